@@ -1,0 +1,1 @@
+"""Which kinds of dolphin are clicking, and how many, from a hydrophone."""

@@ -1,0 +1,1 @@
+"""Live audio on its way to the daemon."""

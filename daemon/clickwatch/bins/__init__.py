@@ -1,0 +1,1 @@
+"""Five-minute bins and encounters."""

@@ -1,0 +1,45 @@
+"""The `clickwatch` command."""
+
+import importlib
+import os
+import pkgutil
+import sys
+
+import click
+
+from clickwatch.cli import commands
+from clickwatch.values.errors import InputError
+
+
+class Commands(click.Group):
+    """Imports only the command that is asked for, which keeps start-up short."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        return importlib.import_module(f"{commands.__name__}.{cmd_name}").command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise click.ClickException(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from None
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="clickwatch")
+def clickwatch() -> None:
+    """Say which kinds of dolphin are clicking, and how many. Start with `clickwatch demo`."""
+
+
+def main() -> None:
+    # The matrices are small: spinning BLAS threads would only drain the battery.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    clickwatch(sys.argv[1:], prog_name="clickwatch")

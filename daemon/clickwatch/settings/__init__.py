@@ -1,0 +1,22 @@
+"""Every setting, with its default and its limits."""
+
+from pydantic import Field
+
+from clickwatch.settings.bins import BinSettings
+from clickwatch.settings.calibration import CalibrationSettings
+from clickwatch.settings.detector import DetectorSettings
+from clickwatch.settings.replay import ReplaySettings
+from clickwatch.settings.section import Section
+from clickwatch.settings.trains import TrainSettings
+from clickwatch.settings.types import TypeSettings
+
+
+class Settings(Section):
+    station: str = Field("clickwatch", min_length=1, max_length=100)
+    """Name of this station, carried by every event."""
+    calibration: CalibrationSettings = Field(default_factory=CalibrationSettings)
+    detector: DetectorSettings = Field(default_factory=DetectorSettings)
+    trains: TrainSettings = Field(default_factory=TrainSettings)
+    bins: BinSettings = Field(default_factory=BinSettings)
+    types: TypeSettings = Field(default_factory=TypeSettings)
+    replay: ReplaySettings = Field(default_factory=ReplaySettings)

@@ -1,0 +1,46 @@
+"""What counts as a click."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from clickwatch.settings.section import Section
+
+
+class DetectorSettings(Section):
+    """Levels in dB re 1 µPa apply only with a calibration; without one the trigger follows the background."""
+
+    low_hz: float = Field(10_000, ge=2_000, le=200_000)
+    """Bottom of the band."""
+    high_hz: float = Field(90_000, ge=8_000, le=250_000)
+    """Top of the band, clipped to half the sample rate."""
+    threshold_sigmas: float = Field(7, ge=4, le=1000)
+    """Trigger level, in standard deviations of the background."""
+    min_level_db: float | None = Field(None, ge=60, le=250)
+    """Drop clicks under this peak-to-peak level, in dB re 1 µPa."""
+    edge_db: float | None = Field(None, ge=40, le=200)
+    """A click lasts while its energy over 50 µs exceeds this level, in dB re 1 µPa, and its window follows it."""
+    rise_db: float = Field(6, ge=0, le=40)
+    """A click must exceed the moment before it by this much, so that ringing is not reported again."""
+    min_peak_hz: float = Field(0, ge=0, le=250_000)
+    """Drop clicks whose peak frequency is lower."""
+    max_peak_hz: float = Field(250_000, ge=2_000, le=250_000)
+    """Drop clicks whose peak frequency is higher."""
+    max_duration_us: float | None = Field(None, gt=0, le=2_000)
+    """Drop clicks whose envelope stays above half its height for longer."""
+    window: Literal["tukey", "hann"] = "tukey"
+    """Taper of the window for the spectrum."""
+    window_us: float = Field(900, ge=100, le=2_000)
+    """Length of that window."""
+    taper: float = Field(0.3, ge=0, le=1)
+    """Tapered share of a Tukey window."""
+    max_clicks_per_s: int = Field(1_000, ge=10, le=2_000)
+    """Past this rate the loudest are kept, and the rest are counted as thinned."""
+
+    @model_validator(mode="after")
+    def _bands_have_width(self) -> Self:
+        if self.high_hz < self.low_hz + 5_000:
+            raise ValueError("high_hz must be at least 5000 above low_hz")
+        if self.max_peak_hz <= self.min_peak_hz:
+            raise ValueError("max_peak_hz must be above min_peak_hz")
+        return self

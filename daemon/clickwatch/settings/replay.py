@@ -1,0 +1,7 @@
+"""Reading recorders' files."""
+
+from clickwatch.settings.section import Section
+
+
+class ReplaySettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""Click group separation."""
+
+from clickwatch.settings.section import Section
+
+
+class TrainSettings(Section):
+    pass

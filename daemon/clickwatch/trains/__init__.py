@@ -1,0 +1,1 @@
+"""Clicks to trains and counts of animals."""

@@ -1,0 +1,1 @@
+"""Clicks to named types."""

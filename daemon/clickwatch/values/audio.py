@@ -1,0 +1,54 @@
+"""Audio as sources hand it over."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from clickwatch.values.time import sample_at, time_of
+
+LOWEST_RATE, HIGHEST_RATE = 48_000, 1_000_000
+FULL_SCALE = {np.dtype(np.int16): 2.0**15, np.dtype(np.int32): 2.0**31, np.dtype(np.float32): 1.0}
+
+
+@dataclass(frozen=True)
+class Block:
+    """Unbroken samples, shaped (frames, channels), of a type in `FULL_SCALE`.
+
+    `index` numbers the first sample. A source starts it at `sample_at(start_us, rate)`, which fixes the detector's
+    grid in UTC, and then counts. To follow a drifting clock it nudges `start_us`, by up to 100 µs a block. A jump in
+    `index` is a break in the audio.
+    """
+
+    samples: np.ndarray
+    rate: int
+    start_us: int
+    index: int
+
+    @classmethod
+    def starting(cls, samples: np.ndarray, rate: int, start_us: int) -> "Block":
+        """The first block of a stream. One-dimensional samples are one channel."""
+        index = sample_at(start_us, rate)
+        return cls(samples[:, None] if samples.ndim == 1 else samples, rate, time_of(index, rate), index)
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    @property
+    def skew_us(self) -> int:
+        """How far UTC is ahead of the sample count."""
+        return self.start_us - time_of(self.index, self.rate)
+
+    @property
+    def end_us(self) -> int:
+        return time_of(self.index + len(self), self.rate) + self.skew_us
+
+    def cut(self, first: int, stop: int | None = None) -> "Block":
+        index = self.index + first
+        return Block(self.samples[first:stop], self.rate, time_of(index, self.rate) + self.skew_us, index)
+
+
+@dataclass(frozen=True)
+class Break:
+    """A source's word that its audio has stopped, and why. The next block ends the gap."""
+
+    cause: str

@@ -1,0 +1,105 @@
+"""Detected clicks, and the listening that they came from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+HZ_PER_BIN = 500
+DB_PER_STEP = 0.25
+WAVE_SAMPLES = 200
+
+# Levels are dB re 1 µPa when calibrated, otherwise dB re full scale.
+CLICK = np.dtype(
+    [
+        ("time_us", "<i8"),  # the envelope's peak
+        ("level_db", "<f4"),  # peak to peak
+        ("snr_db", "<f4"),  # envelope peak over the background's rms
+        ("excess_db", "<f4"),  # largest sample over the trigger level
+        ("peak_hz", "<f4"),
+        ("bandwidth_hz", "<f4"),  # within 10 dB of the peak
+        ("duration_us", "<f4"),  # the envelope's main lobe, above half its height
+        ("sweep_khz_per_ms", "<f4"),  # slope of frequency through the click; beaked whales rise
+        ("bearing_deg", "<f4"),  # NaN when unknown
+        ("spectrum_peak_db", "<f4"),
+        ("wave_peak", "<f4"),  # of full scale, for a wave value of 127
+        ("low_hz", "<f4"),  # the band listened to; the spectrum means nothing outside it
+        ("high_hz", "<f4"),
+        ("rate", "<i4"),
+        ("clipped", "?"),
+    ],
+    align=True,
+)
+
+FRAME = np.dtype(
+    [
+        ("start_us", "<i8"),
+        ("end_us", "<i8"),
+        ("noise_db", "<f4"),  # rms in the band
+        ("threshold_db", "<f4"),  # peak-to-peak level of the weakest click that could be heard
+        ("thinned", "<i8"),  # impulses past the rate limit, counted but not kept
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Clicks:
+    """Clicks in time order, a row each in three arrays."""
+
+    table: np.ndarray  # CLICK
+    spectra: np.ndarray  # uint8 steps of DB_PER_STEP under the click's own peak; column k is k * HZ_PER_BIN
+    waves: np.ndarray  # int8, WAVE_SAMPLES of band-passed audio with the peak in the middle
+
+    @classmethod
+    def empty(cls, columns: int = 0) -> "Clicks":
+        return cls(np.empty(0, CLICK), np.empty((0, columns), np.uint8), np.empty((0, WAVE_SAMPLES), np.int8))
+
+    @classmethod
+    def join(cls, parts: Sequence["Clicks"]) -> "Clicks":
+        parts = [part for part in parts if len(part)]
+        if len(parts) <= 1:
+            return parts[0] if parts else cls.empty()
+        return cls(
+            join_records([part.table for part in parts]),
+            np.concatenate([part.spectra for part in parts]),
+            np.concatenate([part.waves for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Clicks":
+        return Clicks(self.table[rows], self.spectra[rows], self.waves[rows])
+
+    @property
+    def time_us(self) -> np.ndarray:
+        return self.table["time_us"]
+
+    def between(self, start_us: int, end_us: int) -> "Clicks":
+        first, stop = self.time_us.searchsorted((start_us, end_us))
+        return self[first:stop]
+
+    def relative_spectra_db(self) -> np.ndarray:
+        """Each spectrum with its peak at 0 dB."""
+        return self.spectra * np.float32(-DB_PER_STEP)
+
+
+@dataclass(frozen=True)
+class Heard:
+    """A stretch of unbroken listening: all that the stages after the detector get."""
+
+    frames: np.ndarray  # FRAME, back to back, at least one
+    clicks: Clicks
+
+    @property
+    def start_us(self) -> int:
+        return int(self.frames["start_us"][0])
+
+    @property
+    def end_us(self) -> int:
+        return int(self.frames["end_us"][-1])
+
+
+def join_records(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """Concatenate structured arrays of one type; NumPy's own way spends ten times as long comparing their fields."""
+    return np.frombuffer(bytearray().join([part.tobytes() for part in parts]), parts[0].dtype)

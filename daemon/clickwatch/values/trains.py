@@ -1,0 +1,36 @@
+"""What click group separation gives to the stages after it."""
+
+from dataclasses import dataclass, field
+
+from clickwatch.values.clicks import Clicks
+from clickwatch.values.events import Event
+from clickwatch.values.time import SECOND_US
+
+PART_US = 15 * SECOND_US  # long trains are cut on this UTC grid, so no part crosses a bin's edge
+SETTLE_US = 4 * SECOND_US  # this long after a grid line, all before it has been given out
+MEMORY_US = 30 * SECOND_US  # a run started this early finds the same trains and counts
+
+
+@dataclass(frozen=True)
+class Train:
+    """One source's run of clicks, or one part of a long run."""
+
+    id: int  # the time of the first part's first click
+    clicks: Clicks
+    ici_s: float
+    machine: bool = False  # an echosounder or the like: never counted as an animal
+    details: Event = field(default_factory=dict)  # further fields of the `train` event
+
+    @property
+    def start_us(self) -> int:
+        return int(self.clicks.time_us[0])
+
+    @property
+    def end_us(self) -> int:
+        return int(self.clicks.time_us[-1])
+
+
+@dataclass
+class Separated:
+    trains: list[Train] = field(default_factory=list)
+    counts: list[Event] = field(default_factory=list)  # `animals` events; none crosses the PART_US grid

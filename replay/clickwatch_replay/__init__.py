@@ -1,0 +1,1 @@
+"""Recorder files, their clocks, and simulated scenes."""
