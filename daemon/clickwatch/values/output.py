@@ -1,0 +1,34 @@
+"""What the pipeline gives to the store."""
+
+from dataclasses import dataclass, field
+
+from clickwatch.values.clicks import Heard
+from clickwatch.values.events import Event
+from clickwatch.values.nodes import Node
+from clickwatch.values.trains import MEMORY_US
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """With the Heard since `needs_from_us`, all that it takes to carry on after a crash. Plain values only."""
+
+    heard_until_us: int = 0
+    closed_until_us: int = 0  # audio before this is in a closed bin
+    stopped: bool = True  # trains were flushed at heard_until_us
+    gap: Event | None = None  # the open one
+    encounter: Event | None = None  # the open one
+
+    @property
+    def needs_from_us(self) -> int:
+        return self.closed_until_us - MEMORY_US
+
+
+@dataclass
+class Output:
+    """Must be stored whole or not at all."""
+
+    checkpoint: Checkpoint = field(default_factory=Checkpoint)
+    events: list[Event] = field(default_factory=list)
+    heard: list[Heard] = field(default_factory=list)
+    nodes: list[Node] = field(default_factory=list)
+    memory: bytes | None = None  # discovery's, when it has changed
