@@ -1,0 +1,126 @@
+"""Clicks in one unbroken stream, found in frames of 100 ms on a grid fixed in UTC."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from clickwatch.detect.features import Features, decibels
+from clickwatch.detect.timeline import Timeline
+from clickwatch.detect.trigger import DIGITAL_SILENCE, Trigger, scan
+from clickwatch.settings import Settings
+from clickwatch.values.audio import FULL_SCALE, Block, Break
+from clickwatch.values.clicks import FRAME, Clicks, Heard
+from clickwatch.values.ring import Ring
+
+FRAMES_PER_S = 10
+MARGIN_S = 6e-3
+ATTACK_S, BEFORE_S, HOLD_S, SETTLE_S = 0.1e-3, 0.6e-3, 0.5e-3, 2e-3
+PIECE = 2**20  # samples searched in one call
+CLIPPED = 0.99  # of full scale
+DEAD = Break("dead input")
+
+
+class Detector:
+    def __init__(self, settings: Settings, first: Block) -> None:
+        self.rate, self.dtype, self.channels = first.rate, first.samples.dtype, first.samples.shape[1]
+        self._features = Features(settings.detector, settings.calibration, self.rate)
+        self._trigger = self._build_trigger(settings)
+        self._look_ahead = self._trigger.margin + self._trigger.band.reach
+        capacity = PIECE + self.rate // FRAMES_PER_S + 2 * self._look_ahead + 1
+        self._ring = Ring(capacity, self.channels, self.dtype, first.index)
+        self._timeline = Timeline(first)
+        self._searched = first.index
+
+    def continues_with(self, block: Block) -> bool:
+        layout = (block.rate, block.samples.dtype, block.samples.shape[1])
+        return (
+            layout == (self.rate, self.dtype, self.channels)
+            and block.index == self._ring.stop
+            and self._timeline.can_follow(block)
+        )
+
+    def feed(self, block: Block) -> list[Heard | Break]:
+        self._timeline.follow(block)
+        results = []
+        for first in range(0, len(block), PIECE):
+            self._ring.write(block.samples[first : first + PIECE])
+            results += self._search(self._edges_until(self._ring.stop - self._look_ahead))
+        return results
+
+    def flush(self) -> list[Heard | Break]:
+        edges = self._edges_until(self._ring.stop - 1)
+        return self._search([*edges, self._ring.stop])
+
+    def _build_trigger(self, settings: Settings) -> Trigger:
+        features, rate = self._features, self.rate
+        least_trigger = 0.0
+        if features.min_level_db is not None:
+            least_trigger = 10 ** ((features.min_level_db - features.band_full_scale_db) / 20) / 2
+        half_step = 0.5 / FULL_SCALE[self.dtype] if self.dtype.kind == "i" else 0.0
+        return Trigger(
+            band=features.band_pass,
+            scale=np.float32(1 / FULL_SCALE[self.dtype]),
+            margin=max(round(MARGIN_S * rate), features.snippet_reach),
+            sigmas=float(settings.detector.threshold_sigmas),
+            least_noise=max(half_step, float(DIGITAL_SILENCE)),
+            least_trigger=least_trigger,
+            rise=10 ** (settings.detector.rise_db / 20),
+            attack=round(ATTACK_S * rate),
+            before=round(BEFORE_S * rate),
+            hold=round(HOLD_S * rate),
+            settle=round(SETTLE_S * rate),
+            snippet_reach=features.snippet_reach,
+            most_per_frame=settings.detector.max_clicks_per_s // FRAMES_PER_S,
+        )
+
+    def _edges_until(self, limit: int) -> list[int]:
+        """Where the search stopped, then each edge of the grid up to `limit`."""
+        first, last = (index * FRAMES_PER_S // self.rate for index in (self._searched, limit))
+        return [self._searched, *(-(-frame * self.rate // FRAMES_PER_S) for frame in range(first + 1, last + 1))]
+
+    def _search(self, edge_list: list[int]) -> list[Heard | Break]:
+        if len(edge_list) < 2:
+            return []
+        ring, edges = self._ring, np.array(edge_list)
+        room = (len(edges) - 1) * self._trigger.most_per_frame
+        peaks = np.empty(room, np.int64)
+        snippets = np.empty((room, 2 * self._trigger.snippet_reach + 1), np.float32)
+        count, measured = scan(self._trigger, ring.samples[0], ring.first, ring.stop, edges, peaks, snippets)
+        noise, trigger, thinned = measured.T
+
+        times = self._timeline.times(edges)
+        frames = np.empty(len(measured), FRAME)
+        frames["start_us"], frames["end_us"], frames["thinned"] = times[:-1], times[1:], thinned
+        with np.errstate(divide="ignore"):
+            frames["noise_db"] = decibels(noise) + self._features.band_full_scale_db
+            frames["threshold_db"] = decibels(2 * trigger) + self._features.band_full_scale_db
+        clicks = Clicks.empty()
+        if count:
+            frame = edges.searchsorted(peaks[:count], "right") - 1
+            clicks, shifts = self._features.describe(snippets[:count], noise[frame], trigger[frame])
+            centres = peaks[:count] + shifts
+            clicks.table["time_us"] = self._timeline.times(centres).clip(times[frame], times[frame + 1] - 1)
+            clicks = self._screen(clicks, centres)
+        self._searched = edge_list[-1]
+        self._timeline.forget_before(self._searched - self._look_ahead)
+        return _split_at_dead(frames, clicks, noise > 0)
+
+    def _screen(self, clicks: Clicks, centres: np.ndarray) -> Clicks:
+        """Add what only the raw audio shows, and drop the clicks that the settings reject."""
+        loud = np.flatnonzero(clicks.table["wave_peak"] > CLIPPED / 8)
+        if len(loud):
+            reach = self._trigger.attack
+            raw = self._ring.read(centres[loud, None] + np.arange(-reach, reach + 1))[0] * self._trigger.scale
+            clicks.table["clipped"][loud] = np.abs(raw).max(axis=1) >= CLIPPED
+        keep = self._features.accepted(clicks.table)
+        return clicks if keep.all() else clicks[keep]
+
+
+def _split_at_dead(frames: np.ndarray, clicks: Clicks, live: np.ndarray) -> list[Heard | Break]:
+    if live.all():
+        return [Heard(frames, clicks)]
+    results: list[Heard | Break] = []
+    for first, stop in pairwise([0, *(np.flatnonzero(np.diff(live)) + 1), len(live)]):
+        run = frames[first:stop]
+        results.append(Heard(run, clicks.between(run["start_us"][0], run["end_us"][-1])) if live[first] else DEAD)
+    return results

@@ -1,0 +1,94 @@
+"""Short symmetric FIR filters. Unlike recursive ones they vectorise, and need no warm-up."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from clickwatch.values.jit import kernel
+
+KAISER_BETA = 4.5  # 50 dB down in the stop band
+REACH_CYCLES = 1.2  # of the band's lowest frequency; the stop band then ends at 0.4 of it
+PAIRS_PER_PASS = 6
+
+
+class Fir(NamedTuple):
+    """y[i] = centre * x[i] + the sum of weight * (x[i - lag] + mirror * x[i + lag]). Zero weights are left out."""
+
+    centre: np.float32
+    lags: np.ndarray
+    weights: np.ndarray
+    mirror: np.float32
+    reach: int
+
+
+def band_pass(rate: int, low_hz: float, high_hz: float) -> Fir:
+    """Linear phase, 6 dB down at both edges. A band that reaches half the rate makes a high-pass."""
+    lags, window = _lags_and_window(rate, low_hz)
+    low, high = 2 * low_hz / rate, 2 * high_hz / rate
+    weights = (high * np.sinc(high * lags) - low * np.sinc(low * lags)) * window
+    window = window * (np.abs(weights) > 1e-9)
+    leak = (high - low + 2 * weights.sum()) / (1 + 2 * window.sum())  # taken out, so that DC offsets vanish
+    return _packed(high - low - leak, lags, weights - leak * window, mirror=1)
+
+
+def quadrature(rate: int, low_hz: float) -> Fir:
+    """The Hilbert transform, from `low_hz` up."""
+    lags, window = _lags_and_window(rate, low_hz)
+    return _packed(0, lags, 2 / (np.pi * lags) * (lags % 2) * window, mirror=-1)
+
+
+def gain(fir: Fir, cycles_per_sample: np.ndarray) -> np.ndarray:
+    """Of a band-pass."""
+    return fir.centre + 2 * np.cos(2 * np.pi * np.outer(cycles_per_sample, fir.lags)) @ fir.weights
+
+
+def _lags_and_window(rate: int, low_hz: float) -> tuple[np.ndarray, np.ndarray]:
+    reach = round(REACH_CYCLES * rate / low_hz)
+    return np.arange(1, reach + 1), np.kaiser(2 * reach + 1, KAISER_BETA)[reach + 1 :]
+
+
+def _packed(centre: float, lags: np.ndarray, weights: np.ndarray, mirror: int) -> Fir:
+    used = np.abs(weights) > 1e-9
+    padding = (0, -used.sum() % PAIRS_PER_PASS)
+    return Fir(
+        np.float32(centre),
+        np.pad(lags[used], padding).astype(np.uint64),
+        np.pad(weights[used], padding).astype(np.float32),
+        np.float32(mirror),
+        int(lags[-1]),
+    )
+
+
+@kernel
+def apply(fir: Fir, x: np.ndarray, y: np.ndarray) -> None:
+    """Fill y from x, which is longer by the filter's reach at both ends.
+
+    Unsigned indices spare numba the test for negative ones, which would stop it vectorising.
+    """
+    reach, mirror, carry = uint64(fir.reach), fir.mirror, fir.centre
+    so_far = x[fir.reach :]
+    for i in range(len(y)):
+        y[i] = carry * so_far[i]
+    for k in range(0, len(fir.lags), PAIRS_PER_PASS):
+        a, b, c, d, e, f = (
+            fir.lags[k],
+            fir.lags[k + 1],
+            fir.lags[k + 2],
+            fir.lags[k + 3],
+            fir.lags[k + 4],
+            fir.lags[k + 5],
+        )
+        w = fir.weights
+        wa, wb, wc, wd, we, wf = w[k], w[k + 1], w[k + 2], w[k + 3], w[k + 4], w[k + 5]
+        for i in range(len(y)):
+            at = uint64(i) + reach
+            y[i] += (
+                wa * (x[at - a] + mirror * x[at + a])
+                + wb * (x[at - b] + mirror * x[at + b])
+                + wc * (x[at - c] + mirror * x[at + c])
+            ) + (
+                wd * (x[at - d] + mirror * x[at + d])
+                + we * (x[at - e] + mirror * x[at + e])
+                + wf * (x[at - f] + mirror * x[at + f])
+            )

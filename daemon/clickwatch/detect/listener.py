@@ -1,0 +1,52 @@
+"""Any blocks to stretches of listening: a new detector for each unbroken stream."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from clickwatch.detect.detector import Detector
+from clickwatch.settings import Settings
+from clickwatch.values.audio import FULL_SCALE, HIGHEST_RATE, LOWEST_RATE, Block, Break
+from clickwatch.values.clicks import Heard
+from clickwatch.values.errors import InputError
+
+LOUDEST_FLOAT = 1e4  # times full scale
+
+
+class Listener:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._detector: Detector | None = None
+
+    def feed(self, block: Block) -> list[Heard | Break]:
+        if not len(block):
+            return []
+        if block.samples.dtype.kind == "f":
+            block = _silence_damage(block)
+        if self._detector and self._detector.continues_with(block):
+            return self._detector.feed(block)
+        _check(block)
+        detector = Detector(self._settings, block)
+        ended = self.flush()
+        self._detector = detector
+        return ended + detector.feed(block)
+
+    def flush(self) -> list[Heard | Break]:
+        """Search the last moment of a stream that has ended."""
+        detector, self._detector = self._detector, None
+        return detector.flush() if detector else []
+
+
+def _check(block: Block) -> None:
+    if not LOWEST_RATE <= block.rate <= HIGHEST_RATE:
+        raise InputError(f"the sample rate is {block.rate} Hz; clickwatch needs {LOWEST_RATE} to {HIGHEST_RATE} Hz")
+    if block.samples.dtype not in FULL_SCALE:
+        raise InputError(f"samples are {block.samples.dtype}; clickwatch needs int16, int32 or float32")
+
+
+def _silence_damage(block: Block) -> Block:
+    """NaN and absurd values become digital silence, which counts as not heard."""
+    samples = block.samples
+    if -LOUDEST_FLOAT < samples.min() and samples.max() < LOUDEST_FLOAT:
+        return block
+    return replace(block, samples=np.where(np.abs(samples) < LOUDEST_FLOAT, samples, 0))

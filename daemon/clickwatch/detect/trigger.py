@@ -1,0 +1,211 @@
+"""The per-sample loop: filter each frame, measure its background, and pick its clicks.
+
+A frame's result depends only on its own samples and a margin either side, so there is no state to warm up.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import int32, uint64
+
+from clickwatch.detect.filters import Fir, apply
+from clickwatch.values.jit import kernel
+
+PROBES = 2048  # samples of a frame that measure its background, to about 0.2 dB
+MEDIAN_OVER_SIGMA = 0.6745  # of the magnitude of Gaussian noise
+DIGITAL_SILENCE = np.float32(1e-7)  # under any converter's noise, over the filter's rounding of a DC offset
+LEAST_LIVE_SHARE = 0.04  # less than a margin's worth: clicks on digital silence, not the edge of a background
+TILE = 256
+
+
+class Trigger(NamedTuple):
+    """Lengths are in samples, and levels are amplitudes where full scale is 1."""
+
+    band: Fir
+    scale: np.float32
+    margin: int
+    sigmas: float
+    least_noise: float
+    least_trigger: float
+    rise: float
+    attack: int  # a click may take this long to rise
+    before: int  # the moment that it must rise above
+    hold: int  # its peak is sought this long, and no other click starts
+    settle: int  # after this long under the trigger level, no rise is asked for
+    snippet_reach: int
+    most_per_frame: int
+
+
+@kernel
+def scan(
+    trigger: Trigger,
+    ring: np.ndarray,
+    first: int,
+    stop: int,
+    edges: np.ndarray,
+    peaks: np.ndarray,
+    snippets: np.ndarray,
+) -> tuple[int, np.ndarray]:
+    """Search the frames between `edges` of a stream whose samples `first` to `stop` went into `ring`.
+
+    Fills `peaks` with sample numbers and `snippets` with band-passed audio around each. Returns how many, and for
+    each frame its noise (0 if the input is dead), trigger level and number thinned.
+    """
+    margin, reach = trigger.margin, trigger.band.reach
+    longest = 0
+    for frame in range(len(edges) - 1):
+        longest = max(longest, edges[frame + 1] - edges[frame])
+    raw = np.empty(longest + 2 * (margin + reach), np.float32)
+    band = np.empty(longest + 2 * margin, np.float32)
+    probes = np.empty(PROBES, np.float32)
+    found = np.empty(len(band), np.int64)
+    frames = np.zeros((len(edges) - 1, 3))
+    count = size = 0
+    for frame in range(len(edges) - 1):
+        origin = edges[frame] - margin
+        shared = 2 * margin if frame else 0
+        for i in range(shared):
+            band[i] = band[size - shared + i]
+        size = edges[frame + 1] + margin - origin
+        _unwrap(ring, first, stop, origin + shared - reach, trigger.scale, raw[: size - shared + 2 * reach])
+        apply(trigger.band, raw, band[shared:size])
+
+        median = _live_median(band[max(first - origin, 0) : min(stop - origin, size)], probes)
+        if _constant(ring, edges[frame], edges[frame + 1]) and (median == 0 or size > 3 * margin):
+            continue
+        noise = max(median / MEDIAN_OVER_SIGMA, trigger.least_noise)
+        level = max(noise * trigger.sigmas, trigger.least_trigger)
+        picked = _pick(trigger, band[:size], np.float32(level), found)
+        kept = _keep_loudest(band, found[:picked], trigger.most_per_frame)
+        frames[frame, 0], frames[frame, 1], frames[frame, 2] = noise, level, picked - kept
+        for peak in found[:kept]:
+            at = origin + peak
+            if median > 0 and _beside_silence(ring, first, stop, at, 2 * reach, trigger.hold):
+                continue
+            peaks[count] = at
+            for i in range(snippets.shape[1]):
+                snippets[count, i] = band[uint64(peak - trigger.snippet_reach + i)]
+            count += 1
+    return count, frames
+
+
+@kernel
+def _unwrap(ring: np.ndarray, first: int, stop: int, start: int, scale: np.float32, out: np.ndarray) -> None:
+    """Copy from the ring as floats. Past either end of the stream its end sample repeats, which makes no step."""
+    done = 0
+    while done < len(out):
+        index = start + done
+        if first <= index < stop:
+            at = index % len(ring)
+            run = min(len(out) - done, stop - index, len(ring) - at)
+            for i in range(run):
+                out[uint64(done + i)] = np.float32(ring[uint64(at + i)]) * scale
+            done += run
+        else:
+            out[done] = np.float32(ring[min(max(index, first), stop - 1) % len(ring)]) * scale
+            done += 1
+
+
+@kernel
+def _constant(ring: np.ndarray, start: int, stop: int) -> bool:
+    value = ring[start % len(ring)]
+    for index in range(start + 1, stop):
+        if ring[index % len(ring)] != value:
+            return False
+    return True
+
+
+@kernel
+def _beside_silence(ring: np.ndarray, first: int, stop: int, at: int, gap: int, length: int) -> bool:
+    """Whether a peak is only the step between a background and a run of digital silence."""
+    early, late = at - gap - length, at + gap
+    return (early >= first and _constant(ring, early, early + length)) or (
+        late + length <= stop and _constant(ring, late, late + length)
+    )
+
+
+@kernel
+def _live_median(band: np.ndarray, probes: np.ndarray) -> float:
+    """The median magnitude outside digital silence, or 0 if nearly all is silent.
+
+    Bisection by counting vectorises; sorting would cost as much as the filter.
+    """
+    stride = len(band) // PROBES + 1
+    probes = probes[: len(band) // stride]
+    for i in range(len(probes)):
+        probes[i] = abs(band[uint64(i * stride)])
+    silent = _count_under(probes, DIGITAL_SILENCE)
+    if len(probes) - silent <= LEAST_LIVE_SHARE * len(probes):
+        return 0.0
+    low, high = float(DIGITAL_SILENCE), 1e5
+    for _ in range(12):
+        middle = np.sqrt(low * high)
+        if 2 * _count_under(probes, np.float32(middle)) < len(probes) + silent:
+            low = middle
+        else:
+            high = middle
+    return np.sqrt(low * high)
+
+
+@kernel
+def _count_under(values: np.ndarray, level: np.float32) -> int:
+    count = int32(0)
+    for i in range(len(values)):
+        count = int32(count + int32(abs(values[i]) < level))
+    return count
+
+
+@kernel
+def _loudest(band: np.ndarray, start: int, stop: int) -> int:
+    best, height = start, np.float32(0)
+    for i in range(start, stop):
+        if abs(band[uint64(i)]) > height:
+            best, height = i, abs(band[uint64(i)])
+    return best
+
+
+@kernel
+def _pick(trigger: Trigger, band: np.ndarray, level: np.float32, found: np.ndarray) -> int:
+    """Peaks between the margins. A click starts where the signal is over `level` and well over the moment before."""
+    count, stop = 0, len(band) - trigger.margin
+    free = last_over = trigger.attack + trigger.before
+    for tile in range(free, stop, TILE):
+        end = min(tile + TILE, stop)
+        if _count_under(band[tile:end], level) == end - tile:
+            continue
+        earlier = -1  # the loudest sample of the moment before, while it stays in that moment
+        for i in range(tile, end):
+            height = abs(band[uint64(i)])
+            if height < level:
+                continue
+            settled, last_over = i - last_over > trigger.settle, i
+            if i < free:
+                continue
+            if not settled:
+                since = i - trigger.attack - trigger.before
+                if earlier >= since and height < trigger.rise * abs(band[earlier]):
+                    continue
+                earlier = _loudest(band, since, i - trigger.attack)
+                if height < trigger.rise * abs(band[earlier]):
+                    continue
+            peak = _loudest(band, i, i + trigger.hold)
+            free = max(i + trigger.hold, peak + trigger.hold // 2)
+            if trigger.margin <= peak < stop:
+                found[count] = peak
+                count += 1
+    return count
+
+
+@kernel
+def _keep_loudest(band: np.ndarray, peaks: np.ndarray, most: int) -> int:
+    """Move the loudest `most` peaks to the front, still in time order."""
+    count = len(peaks)
+    while count > most:
+        weakest = 0
+        for i in range(count):
+            if abs(band[peaks[i]]) < abs(band[peaks[weakest]]):
+                weakest = i
+        count -= 1
+        for i in range(weakest, count):
+            peaks[i] = peaks[i + 1]
+    return count
