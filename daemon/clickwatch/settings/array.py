@@ -1,0 +1,32 @@
+"""Hydrophones in line."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from clickwatch.settings.section import Section
+
+Bearing = Annotated[float, Field(ge=0, le=180)]
+
+
+class ArraySettings(Section):
+    """Channel 0 is the forward hydrophone. A bearing of 0° is dead ahead and 180° dead astern, on either side."""
+
+    spacing_m: float | None = Field(None, ge=0.02, le=30)
+    """Distance from each hydrophone to the next. Setting it turns bearings on."""
+    sound_speed_m_s: float = Field(1500, ge=1350, le=1650)
+    """Speed of sound at the array."""
+    tow_m: float = Field(0, ge=0, le=5_000)
+    """How far the array trails behind the GPS antenna."""
+    ship_sector_deg: float = Field(15, ge=0, le=90)
+    """The ship lies within this bearing. Trains there are its noise unless they have an animal's rhythm."""
+    veto_deg: tuple[tuple[Bearing, Bearing], ...] = Field((), max_length=20)
+    """Sectors whose clicks are dropped, such as [[0, 10]]."""
+
+    @model_validator(mode="after")
+    def _vetoes_make_sense(self) -> Self:
+        if any(first >= last for first, last in self.veto_deg):
+            raise ValueError("each sector of veto_deg must run from the lower bearing to the higher")
+        if self.veto_deg and self.spacing_m is None:
+            raise ValueError("veto_deg needs bearings: set spacing_m too")
+        return self

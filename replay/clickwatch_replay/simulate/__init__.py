@@ -1,0 +1,24 @@
+"""Simulated sea sounds with known truth.
+
+The dolphins are sketches drawn from the published table of types, not the authors' templates.
+"""
+
+from clickwatch_replay.simulate.files import write_scenes
+from clickwatch_replay.simulate.named import SCENES, named_scenes
+from clickwatch_replay.simulate.pulses import TYPES, ClickType, Resonances
+from clickwatch_replay.simulate.scene import START_US, Scene
+from clickwatch_replay.simulate.source import Source
+from clickwatch_replay.simulate.voyage import Voyage
+
+__all__ = [
+    "SCENES",
+    "START_US",
+    "TYPES",
+    "ClickType",
+    "Resonances",
+    "Scene",
+    "Source",
+    "Voyage",
+    "named_scenes",
+    "write_scenes",
+]

@@ -1,0 +1,84 @@
+"""When sources sound. A rhythm yields endless batches of (seconds since its start, gain in dB)."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+Beats = Iterator[tuple[np.ndarray, np.ndarray]]
+Rhythm = Callable[[np.random.Generator], Beats]
+BATCH = 256
+SILENT_DB = -np.inf
+BUZZ_ICI_S, BUZZ_S, APPROACH_S, PAUSE_S = 0.004, 0.4, 1.0, 0.5
+
+
+class Wander:
+    """A smooth random curve between -1 and 1 that swings about once in `period_s`."""
+
+    def __init__(self, rng: np.random.Generator, period_s: float) -> None:
+        self._speeds = 2 * np.pi / period_s * rng.uniform(0.5, 1.6, (3, 1))
+        self._phases = rng.uniform(0, 2 * np.pi, (3, 1))
+
+    def __call__(self, seconds: np.ndarray) -> np.ndarray:
+        return np.sin(self._speeds * seconds + self._phases).mean(axis=0)
+
+
+@dataclass(frozen=True)
+class Echolocation:
+    """An interval that drifts and jitters, and a level that swings as the animal scans."""
+
+    ici_s: float
+    roughness: float
+    drift: float
+    scan_db: float
+    fade_every_s: float | None = None
+    fade_s: float = 0.5
+    buzz_every_s: float | None = None
+
+    def __call__(self, rng: np.random.Generator) -> Beats:
+        pace, scan = Wander(rng, max(8, 40 * self.ici_s)), Wander(rng, max(3, 15 * self.ici_s))
+        fade_phase = rng.random()
+        now = rng.uniform(0, self.ici_s)
+        while True:
+            count = (
+                max(2, round(self.buzz_every_s * rng.uniform(0.8, 1.2) / self.ici_s)) if self.buzz_every_s else BATCH
+            )
+            intervals = self.ici_s * (1 + self.drift * pace(now + self.ici_s * np.arange(count)))
+            gain_db = np.zeros(count)
+            if self.buzz_every_s:
+                intervals = np.concatenate([intervals, self._buzz(intervals[-1])])
+                gain_db = np.append(gain_db, 6 * np.log10(np.minimum(intervals[count:] / self.ici_s, 1)))
+                intervals[-1] = PAUSE_S
+            intervals *= np.exp(rng.normal(0, self.roughness, len(intervals)))
+            times = now + np.cumsum(intervals) - intervals
+            now += intervals.sum()
+            gain_db += self.scan_db * (scan(times) + rng.normal(0, 0.1, len(times)))
+            if self.fade_every_s:
+                turned_away = (times / self.fade_every_s + fade_phase) % 1 < self.fade_s / self.fade_every_s
+                gain_db[turned_away] = SILENT_DB
+            yield times, gain_db
+
+    @staticmethod
+    def _buzz(from_s: float) -> np.ndarray:
+        approach = np.geomspace(from_s, BUZZ_ICI_S, max(4, round(3 * APPROACH_S / from_s)))
+        return np.append(approach, np.full(round(BUZZ_S / BUZZ_ICI_S), BUZZ_ICI_S))
+
+
+@dataclass(frozen=True)
+class Crackle:
+    """Impulses at random, or bunched at each pass of a propeller blade."""
+
+    per_s: float
+    spread_db: float
+    blade_hz: float | None = None
+
+    def __call__(self, rng: np.random.Generator) -> Beats:
+        now = 0.0
+        while True:
+            times = now + np.cumsum(rng.exponential(1 / self.per_s, BATCH))
+            now = times[-1]
+            if self.blade_hz:
+                # A rising map, so the order holds, which squeezes each turn towards its middle.
+                turn, phase = np.divmod(times * self.blade_hz, 1)
+                times = (turn + 0.5 + 0.15 * (2 * phase - 1) + 0.35 * (2 * phase - 1) ** 9) / self.blade_hz
+            yield times, rng.normal(0, self.spread_db, BATCH)
