@@ -1,0 +1,1 @@
+"""Recorders’ files as one stream of audio."""

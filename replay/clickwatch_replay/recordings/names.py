@@ -1,0 +1,69 @@
+"""Start times in file names."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from clickwatch.settings.replay import parse_zone
+from clickwatch_replay.recordings.stamps import YEARS, Stamp, slack_of
+
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_DAY = r"(?P<month>\d\d)(?P<day>\d\d)"
+_CLOCK = r"(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)"
+# Three digits after the seconds are PAMGuard's milliseconds; six are trusted as microseconds only before a Z.
+_FRACTION = r"(?:(?:_(?=\d{3}(?!\d)|\d{6}Z)|\.)(?P<fraction>\d{1,6}))?"
+# After a minus, four digits are a zone only in an ISO time; elsewhere they are a counter.
+_ZONE = r"(?P<zone>Z(?![a-z])|_?UTC(?:[+-]\d\d?(?:\d\d)?)?|(?:\+|(?<=T\d{6})-)[01]\d[034][05])?(?!\d)"
+KNOWN_NAMES = [
+    re.compile(expression, re.IGNORECASE)
+    for expression in (
+        rf"^\d+\.(?P<year>\d\d){_DAY}{_CLOCK}(?!\d)",  # SoundTrap
+        # AudioMoth, PAMGuard, icListen, AMAR, Wildlife Acoustics
+        rf"(?<!\d)(?P<year>\d{{4}}){_DAY}[-_T$ .]?{_CLOCK}{_FRACTION}{_ZONE}",
+        r"(?<!\d)(?P<year>\d{4})[-_.](?P<month>\d\d)[-_.](?P<day>\d\d)[-_T ]"  # RTSys
+        rf"(?P<hour>\d\d)[-_.:h]?(?P<minute>\d\d)[-_.:m]?(?P<second>\d\d){_FRACTION}{_ZONE}",
+        rf"(?<!\d)(?P<year>\d\d){_DAY}[-_]{_CLOCK}(?=\D*$|[._]df?\d+\D*$)",  # HARP
+        rf"\.(?P<year>\d\d){_DAY}{_CLOCK}(?!\d)",  # SoundTrap, renamed
+        r"^(?P<hex>[56][0-9A-F]{7})$",  # early AudioMoth
+    )
+]
+
+
+def stamp_from_name(path: Path, pattern: re.Pattern[str] | None = None) -> Stamp | None:
+    if pattern:
+        return _search(pattern, path.as_posix() if "/" in pattern.pattern else path.name, "pattern")
+    return next(filter(None, (_search(known, path.stem, "name") for known in KNOWN_NAMES)), None)
+
+
+def _search(pattern: re.Pattern[str], name: str, source: str) -> Stamp | None:
+    position = 0
+    while match := pattern.search(name, position):
+        fields = {key: text for key, text in match.groupdict().items() if text}
+        try:
+            moment = _moment(fields)
+            if moment.year in YEARS:
+                return Stamp(moment, source, slack_of(len(fields.get("fraction", ""))))
+        except (ValueError, OverflowError):
+            pass  # a serial number, say
+        position = match.start() + 1
+    return None
+
+
+def _moment(fields: dict[str, str]) -> datetime:
+    fraction = timedelta(microseconds=int(fields.get("fraction", "").ljust(6, "0")))
+    if "hex" in fields or "unix" in fields:
+        return (
+            datetime.fromtimestamp(int(fields["hex"], 16) if "hex" in fields else int(fields["unix"]), UTC) + fraction
+        )
+    year = int(fields["year"])
+    if len(fields["year"]) == 2:
+        year += 2000 if year < 70 else 1900
+    month = MONTHS.index(fields["month_name"].lower()) + 1 if "month_name" in fields else int(fields.get("month", 1))
+    day, hour, minute, second = (int(fields.get(key, key == "day")) for key in ("day", "hour", "minute", "second"))
+    zone = parse_zone(fields["zone"].lstrip("_")) if "zone" in fields else None
+    moment = datetime(year, month, day, hour, minute, second, tzinfo=zone) + fraction
+    if "day_of_year" in fields:
+        moment += timedelta(days=int(fields["day_of_year"]) - 1)
+    if moment.year != year:
+        raise ValueError("no such day")
+    return moment

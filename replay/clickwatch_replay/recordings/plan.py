@@ -1,0 +1,155 @@
+"""From paths to a plan: which samples to read, in what order, and at what times."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from clickwatch.settings.replay import ReplaySettings, compile_pattern, parse_zone
+from clickwatch.values.audio import HIGHEST_RATE, LOWEST_RATE
+from clickwatch.values.errors import InputError
+from clickwatch.values.time import SECOND_US, format_time, to_datetime
+from clickwatch_replay.recordings.describe import Description, describe
+from clickwatch_replay.recordings.names import stamp_from_name
+from clickwatch_replay.recordings.stamps import EXACT, Stamp
+from clickwatch_replay.recordings.timeline import Dated, Piece, lay_out
+
+SUFFIXES = (".wav", ".flac", ".rf64", ".bwf")
+ZONE_STEP_US = 900 * SECOND_US
+
+
+@dataclass
+class Plan:
+    pieces: list[Piece]
+    settings: ReplaySettings
+    problems: list[str] = field(default_factory=list)  # a line for each file not read whole; reading adds to them
+    notes: list[str] = field(default_factory=list)  # what was assumed or mended
+    takes: list[Dated] = field(default_factory=list)  # those that others cover too
+
+    @property
+    def seconds(self) -> float:
+        return sum(piece.seconds for piece in self.pieces)
+
+
+def plan(paths: Sequence[Path], settings: ReplaySettings, start_us: int | None = None) -> Plan:
+    """Raises InputError if a path is missing or no file can be used."""
+    found = Plan([], settings)
+    dater = _Dater(settings, start_us)
+    mended = []
+    for path in _audio_files(paths, found.problems):
+        try:
+            description = describe(path)
+            found.takes += _usable(dater.date(path, description), settings)
+            mended += [path] * description.mended
+        except InputError as error:
+            found.problems.append(f"{path}: {error}")
+    if not found.takes:
+        others = len(found.problems) - 1
+        raise InputError(found.problems[0] + (f" (nor can {others} more be used)" if others else ""))
+    found.pieces = lay_out(found.takes)
+    found.notes = dater.notes() + [f"{path}: its header gives the wrong length; read to its end." for path in mended]
+    return found
+
+
+def _audio_files(paths: Sequence[Path], problems: list[str]) -> list[Path]:
+    files: list[Path] = []
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+        inside = list(_walk(path, problems)) if path.is_dir() else [path]
+        if not inside:
+            raise InputError(problems[-1] if problems else f"{path}: no WAV or FLAC files in this folder")
+        files += inside
+    return sorted({os.path.abspath(file): file for file in files}.values(), key=_name_order)  # noqa: PTH100
+
+
+def _walk(folder: Path, problems: list[str]) -> Iterator[Path]:
+    def unreadable(error: OSError) -> None:
+        problems.append(f"{error.filename}: {error.strerror}")
+
+    seen = set()
+    for parent, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        # Hidden entries are a desktop's litter: macOS writes a ._NAME.wav beside each file on a memory card.
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "$RECYCLE", "System Volume")))
+        yield from (Path(parent, name) for name in names if name.lower().endswith(SUFFIXES) and name[0] != ".")
+
+
+def _name_order(path: Path) -> list[str]:
+    """As people count: part2 before part10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]
+
+
+def _usable(takes: list[Dated], settings: ReplaySettings) -> list[Dated]:
+    takes = [dated for dated in takes if dated.take.frames]
+    if not takes:
+        raise InputError("it holds no audio")
+    for dated in takes:
+        if not LOWEST_RATE <= dated.take.rate <= HIGHEST_RATE:
+            raise InputError(
+                f"its rate, {dated.take.rate} Hz, is outside {LOWEST_RATE} to {HIGHEST_RATE} Hz "
+                f"(it starts at {format_time(dated.start_us)}, by its {dated.source})"
+            )
+    if settings.channel >= (channels := takes[0].take.audio.channels):
+        raise InputError(f"replay.channel is {settings.channel}, but it has only {channels}, counted from 0")
+    return takes
+
+
+class _Dater:
+    """Chooses each file's time. Undated files follow one another from `--start`, in the order asked."""
+
+    def __init__(self, settings: ReplaySettings, start_us: int | None) -> None:
+        self._time_from = settings.time_from
+        self._zone = parse_zone(settings.zone) if settings.zone else None
+        self._pattern = compile_pattern(settings.name_pattern) if settings.name_pattern else None
+        self._start_us = self._next_us = start_us
+        self._zoneless = 0
+
+    def date(self, path: Path, description: Description) -> list[Dated]:
+        stamp = self._choose(path, description)
+        undated = stamp is None
+        if stamp is None:
+            if self._next_us is None:
+                sought = (
+                    "replay.name_pattern does not fit its name" if self._pattern else "no time in its name or header"
+                )
+                raise InputError(f"{sought}; give --start TIME, or set replay.name_pattern")
+            stamp = Stamp(to_datetime(self._next_us), "--start", EXACT)
+        self._zoneless += stamp.moment.tzinfo is None
+        start_us = stamp.time_us(self._zone)
+        slack_us = description.stamps[0].slack_us if len(description.takes) > 1 else stamp.slack_us
+        takes = [Dated(take, start_us + take.after_us, slack_us, stamp.source) for take in description.takes]
+        if undated:
+            self._next_us = takes[-1].end_us
+        return takes
+
+    def notes(self) -> list[str]:
+        notes = []
+        if self._zoneless and self._zone is None:
+            files = "1 file states" if self._zoneless == 1 else f"{self._zoneless} files state"
+            notes.append(f"{files} no time zone, so UTC is assumed; replay.zone sets another.")
+        if self._start_us is not None and self._next_us == self._start_us:
+            notes.append("--start is unused, as every file has a time; replay.time_from=start overrides them.")
+        return notes
+
+    def _choose(self, path: Path, description: Description) -> Stamp | None:
+        named = stamp_from_name(path, self._pattern) if self._time_from in ("auto", "name") else None
+        stamps = description.stamps if self._time_from in ("auto", "header") else []
+        if named is None or not stamps:
+            return named or next(iter(stamps), None)
+        if self._pattern or named.slack_us == EXACT:
+            return named
+        for stamp in stamps:
+            if stamp.source in ("HARP header", "SoundTrap log"):
+                return stamp
+            # Tools that cut files copy the header into every part, so it must agree with the name but for a zone.
+            apart_us = stamp.time_us(None) - named.time_us(None)
+            if stamp.moment.tzinfo and not named.moment.tzinfo and abs(apart_us) < 15 * 3600 * SECOND_US:
+                apart_us = (apart_us + ZONE_STEP_US // 2) % ZONE_STEP_US - ZONE_STEP_US // 2
+            if abs(apart_us) <= 2 * SECOND_US and (stamp.moment.tzinfo or stamp.slack_us < named.slack_us):
+                return stamp
+        return named

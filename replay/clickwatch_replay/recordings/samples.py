@@ -1,0 +1,71 @@
+"""Reading a file's samples in their own type."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from clickwatch.values.audio import FULL_SCALE
+from clickwatch.values.errors import InputError
+
+NATIVE = {"PCM_16": "<i2", "PCM_32": "<i4", "FLOAT": "<f4"}
+DECODED_AS = {"PCM_S8": "int16", "PCM_U8": "int16", "PCM_16": "int16", "PCM_24": "int32", "PCM_32": "int32"}
+
+Read = Callable[[int], np.ndarray]
+
+
+@dataclass(frozen=True, slots=True)
+class AudioFile:
+    path: Path
+    channels: int
+    subtype: str
+    frame_bytes: int = 0
+    data_offset: int | None = None  # None when compressed
+    gain: int = 1  # by which the recorder multiplied its samples
+
+
+@contextmanager
+def reading(audio: AudioFile, first: int) -> Iterator[Read]:
+    """Gives a function that returns the next so many frames, or raises InputError."""
+
+    def checked(samples: np.ndarray, frames: int) -> np.ndarray:
+        if len(samples) < frames:
+            raise InputError("it ends early")
+        if audio.gain > 1:
+            return np.divide(samples, FULL_SCALE[samples.dtype] * audio.gain, dtype=np.float32)
+        return samples
+
+    try:
+        if audio.data_offset is None:
+            with soundfile.SoundFile(audio.path) as sound:
+                if first:
+                    sound.seek(first)
+                dtype = DECODED_AS.get(audio.subtype, "float32")
+                yield lambda frames: checked(sound.read(frames, dtype, always_2d=True), frames)
+        else:
+            with audio.path.open("rb") as file:
+                file.seek(audio.data_offset + first * audio.frame_bytes)
+                yield lambda frames: checked(_read_plain(file, audio, frames), frames)
+    except (OSError, soundfile.LibsndfileError) as error:
+        raise InputError(reason(error)) from None
+
+
+def reason(error: Exception) -> str:
+    if isinstance(error, soundfile.LibsndfileError):
+        return error.error_string.removeprefix("Error : ").rstrip(".") or "it cannot be decoded"
+    return getattr(error, "strerror", None) or str(error)
+
+
+def _read_plain(file: io.BufferedReader, audio: AudioFile, frames: int) -> np.ndarray:
+    data = np.empty(frames * audio.frame_bytes, np.uint8)
+    filled = file.readinto(data.data)
+    data = data[: filled - filled % audio.frame_bytes]
+    if audio.subtype in NATIVE:
+        return data.view(NATIVE[audio.subtype]).reshape(-1, audio.channels)
+    layout = {"format": "RAW", "subtype": audio.subtype, "endian": "LITTLE", "channels": audio.channels}
+    dtype = DECODED_AS.get(audio.subtype, "float32")
+    return soundfile.read(io.BytesIO(data.data), dtype=dtype, always_2d=True, samplerate=1, **layout)[0]
