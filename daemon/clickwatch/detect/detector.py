@@ -17,7 +17,7 @@ MARGIN_S = 6e-3
 ATTACK_S, BEFORE_S, HOLD_S, SETTLE_S = 0.1e-3, 0.6e-3, 0.5e-3, 2e-3
 PIECE = 2**20  # samples searched in one call
 CLIPPED = 0.99  # of full scale
-DEAD = Break("dead input")
+DEAD = "dead input"
 
 
 class Detector:
@@ -121,6 +121,6 @@ def _split_at_dead(frames: np.ndarray, clicks: Clicks, live: np.ndarray) -> list
         return [Heard(frames, clicks)]
     results: list[Heard | Break] = []
     for first, stop in pairwise([0, *(np.flatnonzero(np.diff(live)) + 1), len(live)]):
-        run = frames[first:stop]
-        results.append(Heard(run, clicks.between(run["start_us"][0], run["end_us"][-1])) if live[first] else DEAD)
+        span_us = int(frames["start_us"][first]), int(frames["end_us"][stop - 1])
+        results.append(Heard(frames[first:stop], clicks.between(*span_us)) if live[first] else Break(DEAD, span_us))
     return results

@@ -21,7 +21,7 @@ def decibels(amplitude: np.ndarray) -> np.ndarray:
 class Features:
     def __init__(self, settings: DetectorSettings, calibration: CalibrationSettings, rate: int) -> None:
         self._settings, self._rate = settings, rate
-        self.low_hz, self.high_hz = settings.low_hz, min(settings.high_hz, rate / 2)
+        self.low_hz, self.high_hz = settings.band_at(rate)
         if self.high_hz < self.low_hz + NARROWEST_BAND_HZ:
             raise InputError(f"audio at {rate} Hz holds nothing above detector.low_hz ({self.low_hz:.0f} Hz)")
         self.band_pass = filters.band_pass(rate, self.low_hz, self.high_hz)

@@ -37,6 +37,9 @@ class DetectorSettings(Section):
     max_clicks_per_s: int = Field(1_000, ge=10, le=2_000)
     """Past this rate the loudest are kept, and the rest are counted as thinned."""
 
+    def band_at(self, rate: int) -> tuple[float, float]:
+        return self.low_hz, min(self.high_hz, rate / 2)
+
     @model_validator(mode="after")
     def _bands_have_width(self) -> Self:
         if self.high_hz < self.low_hz + 5_000:

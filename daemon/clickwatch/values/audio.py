@@ -52,3 +52,4 @@ class Break:
     """A source's word that its audio has stopped, and why. The next block ends the gap."""
 
     cause: str
+    span_us: tuple[int, int] | None = None  # when samples did come, but held nothing

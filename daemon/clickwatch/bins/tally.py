@@ -1,0 +1,71 @@
+"""One five-minute bin while it is open: what was heard in it, and how well."""
+
+from bisect import bisect_left
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from clickwatch.settings.bins import BinSettings
+from clickwatch.settings.calibration import CalibrationSettings
+from clickwatch.values.clicks import Clicks, join_records
+from clickwatch.values.events import Event
+from clickwatch.values.time import SECOND_US
+from clickwatch.values.trains import Train
+
+
+@dataclass
+class Tally:
+    start_us: int
+    end_us: int
+    frames: list[np.ndarray] = field(default_factory=list)
+    trains: list[Train] = field(default_factory=list)
+    click_count: int = 0
+    max_animals: int = 0
+    at_least: bool = False
+    _clicks: list[Clicks] = field(default_factory=list)
+
+    def add_clicks(self, clicks: Clicks) -> None:
+        self._clicks.append(clicks)
+        self.click_count += len(clicks)
+
+    def add_count(self, animals: Event) -> None:
+        self.max_animals, self.at_least = max((self.max_animals, self.at_least), count_of(animals))
+
+    def clicks(self, since_us: int = 0) -> Clicks:
+        first = bisect_left(self._clicks, since_us, key=lambda part: part.time_us[-1])
+        joined = Clicks.join(self._clicks[first:])
+        if first == 0 and len(joined):
+            self._clicks = [joined]
+        return joined.between(since_us, self.end_us)
+
+    def event(self, settings: BinSettings, calibration: CalibrationSettings) -> Event:
+        frames = join_records(self.frames)
+        heard_us = frames["end_us"].clip(max=self.end_us) - frames["start_us"].clip(min=self.start_us)
+        thresholds = np.sort(frames["threshold_db"])
+        above_reference = None
+        if calibration.calibrated:
+            audible_db = settings.reference_level_db + 0.01  # a trigger set at that very level is not masking
+            above_reference = int(np.sum(self.clicks().table["level_db"] >= settings.reference_level_db))
+        else:
+            audible_db = thresholds[len(frames) // 10] + settings.masking_rise_db
+        return {
+            "topic": "bin",
+            "start_us": self.start_us,
+            "end_us": self.end_us,
+            "effort_s": int(heard_us.sum()) / SECOND_US,
+            "masked_s": int(heard_us[frames["threshold_db"] > audible_db].sum()) / SECOND_US,
+            "click_count": self.click_count,
+            "thinned_count": int(frames["thinned"][frames["start_us"] >= self.start_us].sum()),
+            "reference_count": above_reference,
+            "reference_level_db": settings.reference_level_db if calibration.calibrated else None,
+            "noise_db": round(float(np.sort(frames["noise_db"])[len(frames) // 2]), 2),
+            "threshold_db": round(float(thresholds[len(frames) // 2]), 2),
+            "level_reference": calibration.level_reference,
+            "max_animals": self.max_animals,
+            "at_least": self.at_least,
+        }
+
+
+def count_of(animals: Event) -> tuple[int, bool]:
+    """Ordered so that "at least 5" is more than "5"."""
+    return animals["count"], bool(animals.get("at_least"))
