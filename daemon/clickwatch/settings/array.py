@@ -7,13 +7,16 @@ from pydantic import Field, model_validator
 from clickwatch.settings.section import Section
 
 Bearing = Annotated[float, Field(ge=0, le=180)]
+WIDEST_M = 20
 
 
 class ArraySettings(Section):
     """Channel 0 is the forward hydrophone. A bearing of 0° is dead ahead and 180° dead astern, on either side."""
 
-    spacing_m: float | None = Field(None, ge=0.02, le=30)
+    spacing_m: float | None = Field(None, ge=0.02, le=WIDEST_M)
     """Distance from each hydrophone to the next. Setting it turns bearings on."""
+    hydrophones: int = Field(2, ge=2, le=8)
+    """How many channels, from channel 0, are in that line. Others are ignored."""
     sound_speed_m_s: float = Field(1500, ge=1350, le=1650)
     """Speed of sound at the array."""
     tow_m: float = Field(0, ge=0, le=5_000)
@@ -24,7 +27,9 @@ class ArraySettings(Section):
     """Sectors whose clicks are dropped, such as [[0, 10]]."""
 
     @model_validator(mode="after")
-    def _vetoes_make_sense(self) -> Self:
+    def _makes_sense(self) -> Self:
+        if (self.spacing_m or 0) * (self.hydrophones - 1) > WIDEST_M:
+            raise ValueError(f"the line of hydrophones can be at most {WIDEST_M} m long")
         if any(first >= last for first, last in self.veto_deg):
             raise ValueError("each sector of veto_deg must run from the lower bearing to the higher")
         if self.veto_deg and self.spacing_m is None:
