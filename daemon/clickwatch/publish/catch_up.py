@@ -1,0 +1,61 @@
+"""Answering subscribers who ask for what they missed. docs/events.md gives the messages."""
+
+import threading
+import time
+from typing import Any
+
+import msgpack
+import zmq
+from pydantic import BaseModel, Field
+
+from clickwatch.store.reader import LATEST, StoreReader
+from clickwatch.values.errors import InputError
+
+REPLY_BYTES = 256 * 1024
+WAKE_MS = 250
+
+
+class Request(BaseModel, strict=True, defer_build=True):
+    since: int = Field(ge=0, lt=LATEST)
+    topics: list[str] = Field([""], max_length=100)
+
+
+class CatchUp(threading.Thread):
+    """Reads only the store, on its own thread, so a subscriber's backlog never delays the pipeline."""
+
+    def __init__(self, socket: zmq.Socket, store: StoreReader) -> None:
+        super().__init__(name="catch-up", daemon=True)
+        self._socket, self._store = socket, store
+        self._stopping = False
+        self.last_asked = 0.0
+
+    def run(self) -> None:
+        while not self._stopping:
+            if self._socket.poll(WAKE_MS):
+                self._socket.send_multipart(self._answer(self._socket.recv_multipart()[0]))
+                self.last_asked = time.monotonic()
+
+    def stop(self) -> None:
+        self._stopping = True
+        self.join()
+
+    def _answer(self, message: bytes) -> list[bytes]:
+        try:
+            head, bodies = self._page(Request.model_validate(msgpack.unpackb(message)))
+        except (ValueError, TypeError):
+            head, bodies = {"error": "a request is a msgpack map with `since`, a seq, and `topics`, a list"}, []
+        except InputError as error:
+            head, bodies = {"error": str(error)}, []
+        return [msgpack.packb(head), *bodies]
+
+    def _page(self, request: Request) -> tuple[dict[str, Any], list[bytes]]:
+        last_seq = self._store.last_seq()
+        until, bodies, size = last_seq, [], 0
+        for event in (e for page in self._store.pages(request.topics, since=request.since, until=until) for e in page):
+            bodies.append(event.body)
+            if (size := size + len(event.body)) >= REPLY_BYTES:
+                until = event.seq
+                break
+        # Asked after the events, so that one dropped meanwhile is reported rather than missed.
+        gone = [lost._asdict() for lost in self._store.gone(request.topics, request.since) if lost.first_seq <= until]
+        return {"store_id": self._store.store_id, "until": until, "last_seq": last_seq, "gone": gone}, bodies

@@ -1,0 +1,69 @@
+"""Events and the heartbeat on ZeroMQ."""
+
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack
+
+import msgpack
+import zmq
+
+from clickwatch.publish.catch_up import CatchUp
+from clickwatch.publish.sockets import Endpoint, Sockets
+from clickwatch.settings.network import NetworkSettings
+from clickwatch.store.reader import StoreReader
+from clickwatch.store.records import Packed
+from clickwatch.values.events import Event
+
+QUEUE_EVENTS = 100_000
+JOIN_S = 0.4  # a waiting subscriber tries to connect every 0.1 to 0.2 s
+QUIET_S, FAREWELL_S = 0.3, 1.5
+
+
+class Publisher:
+    def __init__(self, endpoint: str, network: NetworkSettings, store: StoreReader) -> None:
+        with ExitStack() as stack:
+            sockets = stack.enter_context(Sockets(network))
+            # XPUB is PUB that also shows who subscribes, so that a newcomer gets a status at once.
+            self._socket = sockets.bind(zmq.XPUB, endpoint, options={zmq.SNDHWM: QUEUE_EVENTS, zmq.XPUB_VERBOSE: 1})
+            beside = network.catch_up or str(Endpoint.parse(endpoint).beside("catch-up"))
+            requests = sockets.bind(zmq.REP, beside, options={zmq.SNDHWM: 4, zmq.RCVHWM: 4})
+            self.endpoint = self._socket.get_string(zmq.LAST_ENDPOINT)
+            self.catch_up_endpoint = requests.get_string(zmq.LAST_ENDPOINT)
+            self._catch_up = CatchUp(requests, store)
+            self._catch_up.start()
+            stack.callback(self._catch_up.stop)
+            self._opened = stack.pop_all()
+        self._bound = time.monotonic()
+        self._followed = False
+
+    def wait_for_joiners(self) -> None:
+        """Subscribers that were started first would otherwise miss the first events."""
+        time.sleep(max(0, self._bound + JOIN_S - time.monotonic()))
+
+    def newcomer(self) -> bool:
+        """Whether anyone has subscribed to `status` by name since the last call."""
+        found = False
+        for _ in range(1000):
+            if not self._socket.get(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
+                break
+            found |= self._socket.recv() == b"\x01status"
+        self._followed |= found
+        return found
+
+    def send(self, events: Iterable[Packed]) -> None:
+        send = self._socket.send
+        for event in events:
+            send(event.topic.encode(), zmq.SNDMORE)
+            send(event.body)
+
+    def send_status(self, status: Event) -> None:
+        self._socket.send_multipart([b"status", msgpack.packb(status)])
+
+    def close(self) -> None:
+        """Stays a moment while subscribers are still catching up."""
+        began = time.monotonic()
+        while self._followed and time.monotonic() < min(
+            began + FAREWELL_S, max(began, self._catch_up.last_asked) + QUIET_S
+        ):
+            time.sleep(0.02)
+        self._opened.close()

@@ -1,0 +1,215 @@
+"""Reading a store, beside its writer or from read-only media."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import msgpack
+import numpy as np
+
+from clickwatch.store.database import StoreError, connect, explained, get_state
+from clickwatch.store.numbers import Numbers
+from clickwatch.store.records import AudioFile, Clip, Gone, Packed, Run, clicks_of, unpack_fields
+from clickwatch.values.clicks import FRAME, Clicks, Heard
+from clickwatch.values.events import Event
+from clickwatch.values.nodes import Node
+from clickwatch.values.output import Checkpoint
+
+EARLIEST, LATEST = -(2**63), 2**63 - 1
+PAGE_EVENTS, PAGE_NODES, PAGE_CLICKS = 2000, 500, 8192
+
+Topics = str | Sequence[str]
+
+
+class StoreReader:
+    """Holds nothing open, so any thread may use it, and a slow caller never holds up the writer.
+
+    Time ranges include their start and exclude their end; None leaves that side open.
+    """
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        self.store_id: str = self._state("store_id")
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        with explained(self.folder), closing(connect(self.folder)) as db:
+            yield db
+
+    def _rows(self, query: str, *values: Any) -> list[Any]:
+        with self._open() as db:
+            return db.execute(query, values).fetchall()
+
+    def _state(self, key: str, default: Any = None) -> Any:
+        with self._open() as db:
+            return get_state(db, key, default)
+
+    def topics(self) -> dict[str, int]:
+        """Each topic, and how many events it has had."""
+        return {topic: count for topic, (count, _) in self._state("topics", {}).items()}
+
+    def last_seq(self) -> int:
+        return Numbers(self._state("topics", {})).last_seq
+
+    def events(
+        self,
+        topic: Topics = "",
+        *,
+        since: int = 0,
+        until: int | None = None,
+        start_us: int | None = None,
+        end_us: int | None = None,
+    ) -> Iterator[Event]:
+        """Events in order, after seq `since` and up to seq `until`, whose topic has one of the given prefixes.
+
+        An event's time is its `start_us`, or else its first `time_us`.
+        """
+        for page in self.pages(topic, since=since, until=until, start_us=start_us, end_us=end_us):
+            try:
+                yield from [msgpack.unpackb(event.body) for event in page]
+            except (ValueError, TypeError):
+                raise StoreError(f"the store {self.folder} is damaged: an event cannot be read") from None
+
+    def pages(
+        self,
+        topic: Topics = "",
+        *,
+        since: int = 0,
+        until: int | None = None,
+        start_us: int | None = None,
+        end_us: int | None = None,
+    ) -> Iterator[list[Packed]]:
+        """As `events`, but still packed, and a list at a time."""
+        numbers = Numbers(self._state("topics", {}))
+        until = numbers.last_seq if until is None else until
+        names = [name for name in numbers.topics if name.startswith(prefixes(topic))]
+        wanted, values = f"topic IN ({','.join('?' * len(names))})", list[Any](names)
+        if start_us is not None or end_us is not None:
+            wanted += " AND time_us >= ? AND time_us < ?"
+            values += _range(start_us, end_us)
+            query = f"SELECT min(seq), max(seq) FROM events INDEXED BY events_by_time WHERE {wanted}"
+            ((first, last),) = self._rows(query, *values)
+            since, until = max(since, (first or 1) - 1), min(until, last or 0)
+        # Most rows are clicks: with them a plain scan is quickest, and without them it is avoided.
+        source = "NOT INDEXED WHERE" if "clicks" in names else "INDEXED BY events_by_topic WHERE topic != 'clicks' AND"
+        query = f"SELECT * FROM events {source} {wanted} AND seq > ? AND seq <= ? ORDER BY seq LIMIT {PAGE_EVENTS}"
+        while names and since < until and (rows := self._rows(query, *values, since, until)):
+            yield list(map(Packed._make, rows))
+            since = rows[-1][0] if len(rows) == PAGE_EVENTS else until
+
+    def latest(self, topic: str) -> Event | None:
+        """The event of exactly this topic that has the latest time."""
+        rows = self._rows("SELECT body FROM events WHERE topic = ? ORDER BY time_us DESC, seq DESC LIMIT 1", topic)
+        return msgpack.unpackb(rows[0][0]) if rows else None
+
+    def gone(self, topic: Topics = "", since: int = 0) -> list[Gone]:
+        """Ranges after seq `since` that were dropped for space or never stored."""
+        query = "SELECT topic, max(first_seq, ?1 + 1), last_seq FROM gone WHERE last_seq > ?1 ORDER BY 2, 1"
+        return [Gone(*row) for row in self._rows(query, since) if row[0].startswith(prefixes(topic))]
+
+    def clicks(self, start_us: int | None = None, end_us: int | None = None) -> Iterator[Clicks]:
+        """Clicks in time order, some thousands at a time. Spectra within a batch have one width."""
+        start_us, end_us = _range(start_us, end_us)
+        next_us = self._rows("SELECT coalesce(max(first_us), ?1) FROM clicks WHERE first_us <= ?1", start_us)[0][0]
+        while rows := self._click_page(next_us, end_us):
+            for _, alike in groupby(rows, lambda row: len(row[3]) // row[1]):
+                if len(clicks := clicks_of(list(alike)).between(start_us, end_us)):
+                    yield clicks
+            next_us = rows[-1][0] + 1
+
+    def _click_page(self, start_us: int, end_us: int) -> list[Any]:
+        rows, count = [], 0
+        with self._open() as db:
+            for row in db.execute("SELECT * FROM clicks WHERE first_us >= ? AND first_us < ?", (start_us, end_us)):
+                rows.append(row)
+                if (count := count + row[1]) >= PAGE_CLICKS:
+                    break
+        return rows
+
+    def clicks_kept_from_us(self) -> int | None:
+        """Clicks before this time were dropped for space. None if none were."""
+        return self._state("clicks_kept_from_us")
+
+    def nodes(self, start_us: int | None = None, end_us: int | None = None) -> Iterator[Node]:
+        """Summary nodes of the bins that start in the range, by bin and then by position."""
+        return (node for _, node in self.placed_nodes(start_us, end_us))
+
+    def placed_nodes(self, start_us: int | None = None, end_us: int | None = None) -> Iterator[tuple[int, Node]]:
+        """As `nodes`, each with its position in its bin, from 0."""
+        start_us, end_us = _range(start_us, end_us)
+        query = (
+            f"SELECT * FROM nodes WHERE (start_us, position) > (?, ?) AND start_us < ? ORDER BY 1, 2 LIMIT {PAGE_NODES}"
+        )
+        position = -1
+        while rows := self._rows(query, start_us, position, end_us):
+            for start_us, position, body in rows:  # noqa: B007 (the last row's key starts the next page)
+                yield position, Node(**unpack_fields(body))
+
+    def clip_index(self, start_us: int | None = None, end_us: int | None = None) -> list[tuple[int, str]]:
+        """The bin's start and the label of each evidence clip."""
+        query = "SELECT bin_us, label FROM clips WHERE bin_us >= ? AND bin_us < ? ORDER BY 1, 2"
+        return self._rows(query, *_range(start_us, end_us))
+
+    def clip(self, bin_us: int, label: str) -> Clip | None:
+        rows = self._rows("SELECT body FROM clips WHERE bin_us = ? AND label = ?", bin_us, label)
+        return Clip(**unpack_fields(rows[0][0])) if rows else None
+
+    def runs(self) -> list[Run]:
+        rows = self._rows("SELECT first_seq, version, settings, library FROM runs ORDER BY id")
+        return [Run(first_seq, version, json.loads(text), library) for first_seq, version, text, library in rows]
+
+    def settings(self) -> dict[str, Any]:
+        """The latest run's settings, as nested plain values."""
+        rows = self._rows("SELECT settings FROM runs ORDER BY id DESC LIMIT 1")
+        return json.loads(rows[0][0]) if rows else {}
+
+    def heard(self) -> list[tuple[int, int]]:
+        """Start and end of each stretch of unbroken listening, in order."""
+        with self._open() as db:
+            db.execute("BEGIN")
+            spans = db.execute("SELECT * FROM spans").fetchall()
+            if last := get_state(db, "span"):
+                spans.append(tuple(last))
+        merged: list[tuple[int, int]] = []
+        for start_us, end_us in sorted(spans):
+            if merged and start_us <= merged[-1][1]:
+                start_us, end_us = merged[-1][0], max(end_us, merged.pop()[1])
+            merged.append((start_us, end_us))
+        return merged
+
+    def files(self) -> list[AudioFile]:
+        return [AudioFile(*row) for row in self._rows("SELECT * FROM files ORDER BY start_us")]
+
+    def checkpoint(self) -> Checkpoint:
+        return Checkpoint(**self._state("checkpoint", {}))
+
+    def memory(self) -> bytes | None:
+        """What discovery last asked to keep."""
+        rows = self._rows("SELECT body FROM memory")
+        return rows[0][0] if rows else None
+
+    def recent(self) -> Iterator[Heard]:
+        """All that was heard since the checkpoint's `needs_from_us`, a stretch of unbroken listening at a time."""
+        from_us = self.checkpoint().needs_from_us
+        blobs = self._rows("SELECT frames FROM frames WHERE end_us > ?", from_us)
+        frames = np.frombuffer(bytearray().join(blob for (blob,) in blobs), FRAME)
+        for stretch in unbroken(frames[frames["end_us"] > from_us]):
+            clicks = self.clicks(int(stretch["start_us"][0]), int(stretch["end_us"][-1]))
+            yield Heard(stretch, Clicks.join(list(clicks)))
+
+
+def unbroken(frames: np.ndarray) -> list[np.ndarray]:
+    breaks = np.flatnonzero(frames["start_us"][1:] != frames["end_us"][:-1]) + 1
+    return np.split(frames, breaks) if len(frames) else []
+
+
+def prefixes(topic: Topics) -> tuple[str, ...]:
+    return (topic,) if isinstance(topic, str) else tuple(topic)
+
+
+def _range(start_us: int | None, end_us: int | None) -> tuple[int, int]:
+    return EARLIEST if start_us is None else int(start_us), LATEST if end_us is None else int(end_us)

@@ -1,0 +1,102 @@
+"""What the store holds besides the pipeline's own values, and how values become bytes."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import msgpack
+import numpy as np
+
+from clickwatch.values.clicks import CLICK, WAVE_SAMPLES, Clicks
+from clickwatch.values.events import Event
+
+ARRAY = 1  # msgpack extension: [dtype, bytes] of a one-dimensional array
+
+
+class Packed(NamedTuple):
+    """A numbered event, as a row of the events table. `body` is what goes on the wire."""
+
+    seq: int
+    topic: str
+    topic_seq: int
+    time_us: int | None
+    body: bytes
+
+    def unpack(self) -> Event:
+        return msgpack.unpackb(self.body)
+
+
+class Gone(NamedTuple):
+    """Events from `first_seq` to `last_seq` that the store does not hold: those of `topic`, or all if it is None."""
+
+    topic: str | None
+    first_seq: int
+    last_seq: int
+
+
+class AudioFile(NamedTuple):
+    """A file that was replayed, or one timed part of it."""
+
+    path: str
+    first: int  # the part's first frame in the file
+    start_us: int
+    samples: int
+    rate: int
+
+
+@dataclass(frozen=True)
+class Run:
+    """What made the events from `first_seq` until the next run's."""
+
+    first_seq: int
+    version: str
+    settings: dict[str, Any]
+    library: bytes | None  # the contents of the library's file
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Audio of channel 0 that holds clicks of one type in one bin."""
+
+    bin_us: int
+    label: str
+    start_us: int
+    rate: int
+    samples: np.ndarray  # of a type in FULL_SCALE
+    click_times_us: np.ndarray  # the type's clicks in it
+    recorded: bool  # False: the audio was not at hand, so the clicks' stored waves stand in silence
+
+
+def pack_fields(value: Any) -> bytes:
+    """A dataclass of plain values and one-dimensional arrays."""
+    return msgpack.packb(vars(value), default=plain)
+
+
+def unpack_fields(body: bytes) -> dict[str, Any]:
+    return msgpack.unpackb(body, ext_hook=_array)
+
+
+def plain(value: np.ndarray | np.generic) -> Any:
+    if isinstance(value, np.ndarray):
+        return msgpack.ExtType(ARRAY, msgpack.packb([value.dtype.str, value.tobytes()]))
+    return value.item()
+
+
+def _array(_code: int, data: bytes) -> np.ndarray:
+    dtype, values = msgpack.unpackb(data)
+    return np.frombuffer(bytearray(values), dtype)
+
+
+def click_row(clicks: Clicks) -> tuple[int, int, bytes, bytes, bytes]:
+    arrays = clicks.table.tobytes(), clicks.spectra.tobytes(), clicks.waves.tobytes()
+    return int(clicks.time_us[0]), len(clicks), *arrays
+
+
+def clicks_of(rows: list[tuple[Any, ...]]) -> Clicks:
+    """Join rows of the clicks table whose spectra have one width."""
+    _, counts, *blobs = zip(*rows, strict=True)
+    features, spectra, waves = (bytearray().join(parts) for parts in blobs)
+    return Clicks(
+        np.frombuffer(features, CLICK),
+        np.frombuffer(spectra, np.uint8).reshape(sum(counts), -1),
+        np.frombuffer(waves, np.int8).reshape(-1, WAVE_SAMPLES),
+    )
