@@ -36,9 +36,9 @@ class ReplaySettings(Section):
     time_from: Literal["auto", "name", "header", "start"] = "auto"
     """Trust only names, only headers and logs, or only --start."""
     skip_start_s: float = Field(0, ge=0, le=3600)
-    """Skip this much audio each time the recorder starts."""
+    """Skip this much audio at the start of every file."""
     skip_tones: bool = True
-    """Skip calibration tones where they are found at the start of a recording."""
+    """Skip calibration tones where they are found at the start of a file."""
 
     @field_validator("zone")
     @classmethod

@@ -2,8 +2,10 @@
 
 import os
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 
 from clickwatch.settings.replay import ReplaySettings, compile_pattern, parse_zone
@@ -31,6 +33,13 @@ class Plan:
     def seconds(self) -> float:
         return sum(piece.seconds for piece in self.pieces)
 
+    def between(self, start_us: int, end_us: int) -> "Plan":
+        """A part of the plan, with problems and notes of its own. Every sample keeps its time."""
+        first = bisect_right(self.pieces, start_us, key=lambda piece: piece.end_us)
+        stop = bisect_left(self.pieces, end_us, key=lambda piece: piece.start_us)
+        pieces = (piece.between(start_us, end_us) for piece in self.pieces[first:stop])
+        return Plan([piece for piece in pieces if piece.first < piece.stop], self.settings)
+
 
 def plan(paths: Sequence[Path], settings: ReplaySettings, start_us: int | None = None) -> Plan:
     """Raises InputError if a path is missing or no file can be used."""
@@ -47,9 +56,31 @@ def plan(paths: Sequence[Path], settings: ReplaySettings, start_us: int | None =
     if not found.takes:
         others = len(found.problems) - 1
         raise InputError(found.problems[0] + (f" (nor can {others} more be used)" if others else ""))
-    found.pieces = lay_out(found.takes)
+    found.pieces = with_gaps(_skip_starts(lay_out(found.takes), settings.skip_start_s))
     found.notes = dater.notes() + [f"{path}: its header gives the wrong length; read to its end." for path in mended]
     return found
+
+
+def with_gaps(pieces: list[Piece]) -> list[Piece]:
+    """Mark the pieces that do not follow the one before."""
+    marked = pieces[:1]
+    for before, piece in pairwise(pieces):
+        joined = piece.follows(before)
+        marked.append(piece if joined == (piece.gap is None) else replace(piece, gap=None if joined else "no audio"))
+    return marked
+
+
+def _skip_starts(pieces: list[Piece], seconds: float) -> list[Piece]:
+    kept = []
+    for piece in pieces:
+        first = round(seconds * piece.take.rate) - piece.take.first
+        if first <= piece.first:
+            kept.append(piece)
+        elif first < piece.stop:
+            kept.append(replace(piece, first=first, gap="skipped" if kept else None))
+    if not kept:
+        raise InputError(f"replay.skip_start_s is {seconds:g}, which leaves no audio")
+    return kept
 
 
 def _audio_files(paths: Sequence[Path], problems: list[str]) -> list[Path]:
@@ -57,11 +88,12 @@ def _audio_files(paths: Sequence[Path], problems: list[str]) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
+        path = Path(os.path.abspath(path))  # noqa: PTH100 (a link's own name may hold the time)
         inside = list(_walk(path, problems)) if path.is_dir() else [path]
         if not inside:
             raise InputError(problems[-1] if problems else f"{path}: no WAV or FLAC files in this folder")
         files += inside
-    return sorted({os.path.abspath(file): file for file in files}.values(), key=_name_order)  # noqa: PTH100
+    return sorted(set(files), key=_name_order)
 
 
 def _walk(folder: Path, problems: list[str]) -> Iterator[Path]:

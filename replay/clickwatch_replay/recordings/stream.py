@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import numpy as np
 
@@ -10,21 +11,26 @@ from clickwatch.values.errors import InputError
 from clickwatch_replay.recordings.plan import Plan
 from clickwatch_replay.recordings.samples import reading
 from clickwatch_replay.recordings.timeline import Piece
+from clickwatch_replay.recordings.tones import LONGEST_S, tones_end
 
 
 def blocks(plan: Plan, block_s: float = 1.0) -> Iterator[Block | Break]:
     """The plan's audio, with a Break at each gap. A file that fails part-way is added to the plan's problems."""
-    before = None
     for piece in plan.pieces:
-        if before and not piece.follows(before):
-            yield Break(piece.cause)
-        before = piece
-        try:
-            yield from _read(piece, plan.settings.channel, block_s)
-        except InputError as error:
-            plan.problems.append(f"{piece.take.audio.path}: {error}")
-            before = None
-            yield Break("corrupt file")
+        if piece.gap:
+            yield Break(piece.gap)
+        frame = _after_tones(piece, plan)
+        if frame > piece.first:
+            yield Break("start-up tones")
+        while frame < piece.stop:
+            try:
+                for block in _read(piece, frame, plan.settings.channel, block_s):
+                    frame += len(block)
+                    yield block
+            except InputError:
+                _report(plan.problems, f"{piece.take.audio.path}: part of it cannot be read")
+                yield Break("corrupt file")
+                frame = (frame // piece.take.rate + 1) * piece.take.rate  # what follows the damage may be sound
 
 
 def paced(stream: Iterable[Block | Break], speed: float | None) -> Iterator[Block | Break]:
@@ -37,12 +43,27 @@ def paced(stream: Iterable[Block | Break], speed: float | None) -> Iterator[Bloc
         yield item
 
 
-def _read(piece: Piece, channel: int, block_s: float) -> Iterator[Block]:
-    take, frame = piece.take, piece.first
+def _after_tones(piece: Piece, plan: Plan) -> int:
+    take, end = piece.take, 0
+    if plan.settings.skip_tones and piece.first < LONGEST_S * take.rate:
+        with suppress(InputError):  # reading will report it
+            end = tones_end(take, plan.settings.channel)
+    if end > piece.first:
+        _report(plan.notes, f"{take.audio.path}: skipped {end / take.rate:.2f} s of start-up tones.")
+    return max(end, piece.first)
+
+
+def _report(lines: list[str], line: str) -> None:
+    if line not in lines[-1:]:
+        lines.append(line)
+
+
+def _read(piece: Piece, frame: int, channel: int, block_s: float) -> Iterator[Block]:
+    take = piece.take
     size = max(1, round(block_s * take.rate))
     with reading(take.audio, take.first + frame) as read:
         while frame < piece.stop:
-            samples = read(min(size, piece.steady_until(frame) - frame))
+            samples = read(min(size - frame % size, piece.steady_until(frame) - frame))
             if channel:
                 samples = np.roll(samples, -channel, axis=1)
             yield Block(samples, take.rate, piece.time_at(frame), piece.index + frame)

@@ -40,7 +40,7 @@ class Piece:
     first: int
     stop: int
     slew_us: int = 0  # gained in nudges from that frame on
-    cause: str = "no recording"  # of the gap before it, if there is one
+    gap: str | None = None  # the cause of the gap before it, if there is one
 
     @property
     def take(self) -> Take:
@@ -78,6 +78,11 @@ class Piece:
         if self.skew_at(frame) == self.skew_us + self.slew_us:
             return self.stop
         return min(self.stop, (frame // self._nudge_frames + 1) * self._nudge_frames)
+
+    def between(self, start_us: int, end_us: int) -> "Piece":
+        first = self.frame_at(start_us) if start_us > self.start_us else self.first
+        stop = self.frame_at(end_us) if end_us < self.end_us else self.stop
+        return replace(self, first=first, stop=stop, gap=self.gap if first == self.first else None)
 
     def follows(self, before: "Piece") -> bool:
         if self.take.rate != before.take.rate:

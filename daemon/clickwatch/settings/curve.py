@@ -1,0 +1,107 @@
+"""A calibration curve in a text file: a HARP `.tf`, or a table as spreadsheets save it."""
+
+import csv
+import re
+from pathlib import Path
+
+MAX_BYTES = 4 * 2**20
+DELIMITERS = (";", "\t", "|", " ", ",")
+NUMBER = re.compile(r"[+-]?(\d+([.,' ]\d{3})*([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
+MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+FREQUENCY, LEVEL = re.compile(r"freq|hz", re.IGNORECASE), re.compile(r"db|sens|level|cal|scale", re.IGNORECASE)
+LEAST_TOP_HZ = 2_000
+
+Rows = dict[int, list[str]]  # by line number
+
+
+def read_curve(path: Path) -> list[tuple[float, float]]:
+    """Points of (Hz, dB) by rising frequency. Raises ValueError with one line."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise ValueError(f"it is over {MAX_BYTES >> 20} MiB")
+        return _points(data.decode("utf-8-sig", errors="replace"))
+    except (OSError, ValueError, csv.Error) as error:
+        raise ValueError(f"{path}: {getattr(error, 'strerror', error)}") from None
+
+
+def _points(text: str) -> list[tuple[float, float]]:
+    lines = re.sub(r"[^\S\t\r\n]", " ", text).replace("−", "-").replace("–", "-").splitlines()
+    delimiter = max(DELIMITERS, key=lambda mark: sum(map(_is_data, _split(lines[:200], mark).values())))
+    rows = _split(lines, delimiter)
+    numbered = [line for line, cells in rows.items() if _is_data(cells)]
+    if len(numbered) < 2:
+        raise ValueError("it needs two or more rows of frequency and dB, saved as UTF-8 text")
+    above = [cells for line, cells in rows.items() if line < numbered[0]]
+    hz_column, db_column, unit_hz = _columns(above, rows[numbered[0]], delimiter)
+    pairs = {}
+    for line, cells in rows.items():
+        pair = [cells[column] if column < len(cells) else "" for column in (hz_column, db_column)]
+        if all(map(NUMBER.fullmatch, pair)):
+            pairs[line] = pair
+        elif NUMBER.fullmatch(pair[0]) or (NUMBER.fullmatch(pair[1]) and numbered[0] <= line <= numbered[-1]):
+            raise ValueError(f"line {line} should hold a frequency and a level: {lines[line - 1].strip()[:60]!r}")
+        if _is_data(cells) and any(cells[len(rows[numbered[0]]) :]):
+            raise ValueError(f"line {line} has more columns than line {numbered[0]}")
+    mark = _decimal_mark(pairs)
+    points: dict[float, float] = {}
+    for hz, db in pairs.values():
+        points.setdefault(_number(hz, mark) * unit_hz, _number(db, mark))
+    if min(points) < 0:
+        raise ValueError("a frequency is negative; the frequency comes first, then the level")
+    if max(points) < LEAST_TOP_HZ:
+        raise ValueError(f"it ends at {max(points):g} Hz; if those are kHz, head the columns `kHz,dB`")
+    return sorted(points.items())
+
+
+def _split(lines: list[str], delimiter: str) -> Rows:
+    rows = {}
+    for number, line in enumerate(lines, 1):
+        line = line.lstrip("#% ") if FREQUENCY.search(line) and not re.search(r"\d\d", line) else line.split("#")[0]
+        line = " ".join(line.split()) if delimiter == " " else line
+        cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+        if any(cells):
+            rows[number] = cells
+    return rows
+
+
+def _is_data(cells: list[str]) -> bool:
+    numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in cells)
+    return numbers >= 2 and 2 * numbers >= sum(map(bool, cells))
+
+
+def _columns(above: list[list[str]], first: list[str], delimiter: str) -> tuple[int, int, int]:
+    """Which column holds frequencies, which levels, and the unit of frequency in Hz."""
+    numeric = [column for column, cell in enumerate(first) if NUMBER.fullmatch(cell)]
+    heading = next((cells for cells in reversed(above) if any(map(FREQUENCY.search, cells))), [])
+    unit_hz = 1000 if re.search("khz", " ".join(heading), re.IGNORECASE) else 1
+    named = dict(enumerate(heading)) if delimiter != " " or len(heading) == len(first) else {}
+    hz_column = next((column for column in numeric if FREQUENCY.search(named.get(column, ""))), numeric[0])
+    levels = [column for column in numeric if column != hz_column]
+    if len(levels) > 1:
+        levels = [column for column in levels if LEVEL.search(named.get(column, ""))]
+    if len(levels) != 1:
+        raise ValueError(f"it has {len(numeric)} columns of numbers; keep frequency and dB, or head them `Hz` and `dB`")
+    return hz_column, levels[0], unit_hz
+
+
+def _decimal_mark(pairs: Rows) -> str:
+    """Point or comma, as the numbers that can be read only one way show."""
+    marks, doubt = set(), None
+    for line, pair in pairs.items():
+        for column, cell in enumerate(pair):
+            found = re.findall("[.,]", cell)
+            if column == 0 and MAYBE_THOUSANDS.fullmatch(cell):  # no level reaches a thousand
+                doubt = doubt or f"line {line}: {cell} could be thousands or a fraction; write it without a separator"
+            elif found and found.count(found[-1]) == 1:
+                marks.add(found[-1])
+                if len(marks) > 1:
+                    raise ValueError(f"line {line}: decimal points and decimal commas are mixed")
+    if doubt and not marks:
+        raise ValueError(doubt)
+    return marks.pop() if marks else ""
+
+
+def _number(cell: str, mark: str) -> float:
+    return float(re.sub("[.,' ]", lambda found: "." if found[0] == mark else "", cell))
