@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from made_clicks import START_US, highest, hump, made, mixed, separate
 
 from clickwatch.settings.trains import TrainSettings
 from clickwatch.trains.hamilton import Pass, amplitude_tolerance, spectral_match
+from made_clicks import START_US, highest, hump, made, mixed, separate
 
 
 def groups_of(clicks, **settings):

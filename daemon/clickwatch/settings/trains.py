@@ -19,7 +19,7 @@ class HamiltonSettings(Section):
     look_back: int = Field(30, ge=1, le=200)
     """How many earlier clicks each click is compared with."""
     lprl_percent: float = Field(6, ge=0, le=50)
-    """Low percentage removal limit: groups with less than this share of the surrounding five seconds are dropped."""
+    """Low percentage removal limit: groups with less than this share of the surrounding seven seconds are dropped."""
 
 
 class TrainSettings(Section):
@@ -31,6 +31,12 @@ class TrainSettings(Section):
     """Tell animals apart by level."""
     use_interval: bool = True
     """Tell animals apart by rhythm."""
+    use_bearing: bool = True
+    """Tell animals apart by bearing, where clicks have one."""
+    max_echo_lag_s: float = Field(0.05, ge=0, le=0.5)
+    """Longest lag at which a train that copies another is taken for its echo; 0 keeps echoes."""
+    buzz_ici_s: float = Field(0.01, ge=0.002, le=0.5)
+    """Ten or more intervals in a row under this are a buzz."""
     min_clicks: int = Field(5, ge=2, le=100)
     """Fewest clicks that make a train."""
     hamilton: HamiltonSettings = Field(default_factory=HamiltonSettings)

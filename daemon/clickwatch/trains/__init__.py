@@ -1,9 +1,29 @@
 """Click group separation: which clicks came from one animal, and how many animals there are."""
 
+import numpy as np
+
 from clickwatch.settings.trains import TrainSettings
 from clickwatch.trains.hamilton import Hamilton
 from clickwatch.trains.stream import Separator
+from clickwatch.trains.tracker import Tracker
+from clickwatch.values.clicks import Clicks
+from clickwatch.values.time import SECOND_US
+from clickwatch.values.trains import MEMORY_US, Separated
 
 
 def separator(settings: TrainSettings) -> Separator:
-    return Separator(settings, Hamilton)
+    return Separator(settings, Tracker if settings.method == "tracker" else Hamilton)
+
+
+def separate(clicks: Clicks, settings: TrainSettings) -> Separated:
+    """All the trains and counts of a finished recording, as the stream would have given them."""
+    stage, steps = separator(settings), []
+    seconds = np.unique(clicks.time_us // SECOND_US)
+    # Long after the last click nothing is left to give out, so silences can be skipped.
+    for second in np.unique(seconds[:, None] + np.arange(MEMORY_US // SECOND_US)).tolist():
+        if second <= seconds[-1]:
+            until_us = (second + 1) * SECOND_US
+            steps.append(stage.step(clicks.between(until_us - SECOND_US, until_us), until_us))
+    steps.append(stage.flush())
+    trains = [train for step in steps for train in step.trains]
+    return Separated(trains, [count for step in steps for count in step.counts])

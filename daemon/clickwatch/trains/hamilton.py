@@ -3,9 +3,8 @@
 import numpy as np
 
 from clickwatch.settings.trains import TrainSettings
-from clickwatch.trains.stream import DELAY_US, NO_GROUP
+from clickwatch.trains.stream import COUNT_US, DELAY_US, NO_GROUP, Count, Grouped
 from clickwatch.values.clicks import HZ_PER_BIN, Clicks
-from clickwatch.values.events import Event
 from clickwatch.values.jit import kernel, summing_kernel
 from clickwatch.values.time import SECOND_US
 
@@ -109,25 +108,27 @@ class Hamilton:
         self._settings = settings
         self._first, self._second = Pass(settings), Pass(settings)
         self._waiting = Clicks.empty()
-        self._times = self._first_groups = np.empty(0, np.int64)
+        self._times = self._first_groups = self._groups = np.empty(0, np.int64)
 
-    def regroup(self, clicks: Clicks, groups: np.ndarray, until_us: int, final: bool) -> set[int]:
-        start = self._times.searchsorted(until_us - SECOND_US - 2 * DELAY_US)
-        self._times = np.concatenate([self._times[start:], clicks.time_us])
-        self._first_groups = np.concatenate([self._first_groups[start:], self._first.group(clicks)])
+    def regroup(self, clicks: Clicks, until_us: int, final: bool) -> Grouped:
+        old = self._times.searchsorted(until_us - COUNT_US - 2 * DELAY_US)
+        self._times = np.concatenate([self._times[old:], clicks.time_us])
+        self._first_groups = np.concatenate([self._first_groups[old:], self._first.group(clicks)])
+        self._groups = np.concatenate([self._groups[old:], np.full(len(clicks), NO_GROUP)])
         waiting = Clicks.join([self._waiting, clicks])
         due = len(waiting) if final else int(waiting.time_us.searchsorted(until_us - DELAY_US))
         if due:
             _, group_of, sizes = np.unique(self._first_groups, return_inverse=True, return_counts=True)
             large = 100 * sizes >= self._settings.hamilton.lprl_percent * len(self._times)
             kept = np.flatnonzero(large[group_of[-len(waiting) :][:due]])
-            groups[kept - len(waiting)] = self._second.group(waiting[kept])
+            self._groups[kept - len(waiting)] = self._second.group(waiting[kept])
         self._waiting = waiting[due:]
-        return set() if final else self._second.open_groups(until_us - DELAY_US)
+        return Grouped(self._groups, set() if final else self._second.open_groups(until_us - DELAY_US), set())
 
-    def count(self, times: np.ndarray, groups: np.ndarray, start_us: int, end_us: int) -> Event:
+    def count(self, start_us: int) -> Count:
         """The number of groups, which the paper offers as an upper bound."""
-        present = groups[(times >= start_us) & (times < end_us) & (groups != NO_GROUP)]
+        groups = self._groups
+        present = groups[(self._times >= start_us) & (self._times < start_us + COUNT_US) & (groups != NO_GROUP)]
         _, sizes = np.unique(groups[np.isin(groups, present)], return_counts=True)
         count = int(np.sum(sizes >= self._settings.min_clicks))
-        return {"count": count, "count_low": min(count, 1), "count_high": count, "at_least": False}
+        return Count(count, min(count, 1), count)

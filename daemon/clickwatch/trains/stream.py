@@ -1,11 +1,12 @@
 """Turns a method's groups into trains and counts, on the UTC grids and within the promised delay."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from clickwatch.settings.trains import TrainSettings
+from clickwatch.trains.details import describe
 from clickwatch.values.clicks import Clicks
 from clickwatch.values.events import Event
 from clickwatch.values.time import SECOND_US, floor_to
@@ -13,17 +14,28 @@ from clickwatch.values.trains import PART_US, Separated, Train
 
 COUNT_US = 3 * SECOND_US
 DELAY_US = 2 * SECOND_US  # a count or a part is given out this long after its end
+WINDOW_US = 11 * SECOND_US  # a method may regroup clicks up to this old
 NO_GROUP = -1
 
 
+class Grouped(NamedTuple):
+    groups: np.ndarray  # a name for each of the latest clicks, or NO_GROUP
+    growing: set[int]  # groups that may yet get more clicks
+    machines: set[int]
+
+
+class Count(NamedTuple):
+    best: int
+    low: int
+    high: int | None  # None: there may be any number more
+
+
 class Method(Protocol):
-    """Groups are named by the time of their first click."""
+    def regroup(self, clicks: Clicks, until_us: int, final: bool) -> Grouped:
+        """Take the clicks that have come since the last call."""
 
-    def regroup(self, clicks: Clicks, groups: np.ndarray, until_us: int, final: bool) -> set[int]:
-        """Take new clicks, revise the tail of `groups` (which ends with them), and name the groups that may grow."""
-
-    def count(self, times: np.ndarray, groups: np.ndarray, start_us: int, end_us: int) -> Event:
-        """The figures of an `animals` event."""
+    def count(self, start_us: int) -> Count:
+        """The animals in the COUNT_US from this time, which lies within WINDOW_US of the last call."""
 
 
 class Separator:
@@ -33,55 +45,85 @@ class Separator:
 
     def _reset(self) -> None:
         self._method = self._new_method(self._settings)
+        self._arrived: list[Clicks] = []
         self._clicks = Clicks.empty()
-        self._groups = np.empty(0, np.int64)
-        self._given = np.empty(0, bool)
-        self._counted_us = self._until_us = 0
+        self._groups, self._given = np.empty(0, np.int64), np.empty(0, bool)
+        self._ids: dict[int, int] = {}
+        self._machines: set[int] = set()
+        self._settled_us = self._until_us = 0
 
     def step(self, clicks: Clicks, until_us: int) -> Separated:
         """Take all remaining clicks before `until_us`. Call it for each second, with clicks or without."""
-        if not len(clicks) and not len(self._groups):
+        if len(clicks):
+            self._arrived.append(clicks)
+        elif not self._arrived and not len(self._groups):
             return Separated()
         self._until_us = until_us
-        return self._advance(clicks, until_us - DELAY_US, final=False)
+        if (until_us - DELAY_US) % COUNT_US:
+            return Separated()
+        return self._settle(until_us - DELAY_US, final=False)
 
     def flush(self) -> Separated:
         """The audio has stopped: give out everything and forget it."""
-        if not len(self._groups):
+        if not self._arrived and not len(self._groups):
             return Separated()
-        separated = self._advance(Clicks.empty(), self._until_us + PART_US, final=True)
+        separated = self._settle(self._until_us + PART_US, final=True)
         self._reset()
         return separated
 
-    def _advance(self, clicks: Clicks, settled_us: int, final: bool) -> Separated:
-        self._clicks = Clicks.join([self._clicks, clicks])
-        self._groups = np.concatenate([self._groups, np.full(len(clicks), NO_GROUP)])
-        self._given = np.concatenate([self._given, np.zeros(len(clicks), bool)])
-        growing = self._method.regroup(clicks, self._groups, self._until_us, final)
-        separated = Separated(self._trains(growing, floor_to(settled_us, PART_US)), self._counts(settled_us))
-        old = self._clicks.time_us.searchsorted(floor_to(settled_us, PART_US) - COUNT_US)
-        self._clicks, self._groups, self._given = self._clicks[old:], self._groups[old:], self._given[old:]
+    def _settle(self, settled_us: int, final: bool) -> Separated:
+        new = Clicks.join(self._arrived)
+        self._arrived, self._clicks = [], Clicks.join([self._clicks, new])
+        grouped = self._method.regroup(new, self._until_us, final)
+        self._groups = np.concatenate([self._groups[: len(self._clicks) - len(grouped.groups)], grouped.groups])
+        self._given = np.concatenate([self._given, np.zeros(len(new), bool)])
+        self._machines |= grouped.machines
+        cut_us = floor_to(settled_us, PART_US)
+        separated = Separated(self._trains(grouped.growing, cut_us), self._counts(settled_us))
+        self._settled_us = settled_us
+        self._forget(cut_us)
         return separated
+
+    def _forget(self, cut_us: int) -> None:
+        old, cut = self._clicks.time_us.searchsorted((min(cut_us, self._until_us - WINDOW_US), cut_us))
+        self._given[:cut] = True  # too late for a train, even if one shows later
+        self._clicks, self._groups, self._given = self._clicks[old:], self._groups[old:], self._given[old:]
+        if old and (self._ids or self._machines):
+            remaining = set(np.unique(self._groups).tolist())
+            self._ids = {group: train_id for group, train_id in self._ids.items() if group in remaining}
+            self._machines &= remaining
 
     def _trains(self, growing: set[int], cut_us: int) -> list[Train]:
         times, trains = self._clicks.time_us, []
         waiting = (self._groups != NO_GROUP) & ~self._given
-        for group in np.unique(self._groups[waiting]).tolist():
-            members = self._groups == group
-            rows = np.flatnonzero(members & waiting & (times < cut_us if group in growing else True))
-            if len(rows) and members.sum() >= self._settings.min_clicks:
-                self._given[rows] = True
-                ici_s = float(np.median(np.diff(times[members]))) / SECOND_US
-                for part in np.split(rows, np.flatnonzero(np.diff(times[rows] // PART_US)) + 1):
-                    trains.append(Train(group, self._clicks[part], ici_s))
+        ended = set(np.unique(self._groups[waiting]).tolist()) - growing
+        for group in sorted(ended.union(np.unique(self._groups[waiting & (times < cut_us)]).tolist())):
+            members = np.flatnonzero(self._groups == group)
+            if len(members) < self._settings.min_clicks and group not in self._ids:
+                continue
+            rows = members[waiting[members] & ((times[members] < cut_us) | (group in ended))]
+            self._given[rows] = True
+            train_id = self._ids.setdefault(group, int(times[rows[0]]))
+            for part in np.split(rows, np.flatnonzero(np.diff(times[rows] // PART_US)) + 1):
+                clicks = self._clicks[part]
+                ici_s, details = describe(clicks, times[members], self._settings.buzz_ici_s)
+                trains.append(Train(train_id, clicks, ici_s, group in self._machines, details))
         return sorted(trains, key=lambda train: train.start_us)
 
     def _counts(self, settled_us: int) -> list[Event]:
         times, events = self._clicks.time_us, []
-        first, stop = times.searchsorted((self._counted_us, floor_to(settled_us, COUNT_US)))
+        first, stop = times.searchsorted((self._settled_us, settled_us))
         for start_us in (np.unique(times[first:stop] // COUNT_US) * COUNT_US).tolist():
-            self._counted_us = start_us + COUNT_US
-            figures = self._method.count(times, self._groups, start_us, self._counted_us)
-            end_us = min(self._counted_us, self._until_us)
-            events.append({"topic": "animals", "start_us": start_us, "end_us": end_us, **figures})
+            count = self._method.count(start_us)
+            events.append(
+                {
+                    "topic": "animals",
+                    "start_us": start_us,
+                    "end_us": min(start_us + COUNT_US, self._until_us),
+                    "count": count.best,
+                    "count_low": count.low,
+                    "count_high": count.high,
+                    "at_least": count.high is None,
+                }
+            )
         return events

@@ -1,0 +1,115 @@
+"""Finds new tracks among the clicks that no track has taken."""
+
+import numpy as np
+
+from clickwatch.trains.cues import Record, resemblance
+from clickwatch.trains.model import LONGEST_S, SHORTEST_S, begin, follow, gain, retrace
+from clickwatch.trains.roster import FREE, MOST_LIVE, SLOTS, count_before, roster
+from clickwatch.values.jit import kernel
+
+BIRTH_EVIDENCE, BIRTH_CLICKS = 4.0, 4
+SEARCHED, PARTNERS = 40, 5  # free clicks that may be a track's second, and the likeliest of them that are tried
+SLOW_SEEDS = 40  # older free clicks are tried again while they are this few, as slow trains take long to show
+GIVE_UP = 3.5  # a chain ends when its evidence has fallen this far
+
+
+@kernel
+def _grow(
+    track: Record, cues: np.ndarray, owners: np.ndarray, free: np.ndarray, chain: np.ndarray, size: int, way: int
+) -> tuple[int, float]:
+    """Extend a chain of places in `free` by the best click for each beat. Returns its best length and what that adds."""
+    best_size, added, most = size, 0.0, 0.0
+    while added > most - GIVE_UP:
+        place, choice, choice_gain = chain[size - 1] + way, -1, -GIVE_UP
+        last = place + way * 2 * SEARCHED
+        while 0 <= place < len(free) and place != last:
+            click = cues[free[place]]
+            beats = abs(click.time - track.time) / track.period
+            if beats > 3.3 or (beats > 1.4 and choice_gain > 0) or (beats > 1.4 and size < 3):
+                break
+            if beats > 0.65 and owners[free[place]] == FREE:
+                value = gain(track, click)
+                if value > choice_gain:
+                    choice, choice_gain = place, value
+            place += way
+        if choice < 0:
+            break
+        follow(track, cues[free[choice]])
+        chain[size] = choice
+        size, added = size + 1, added + choice_gain
+        if added > most:
+            best_size, most = size, added
+    return best_size, most
+
+
+@kernel
+def _rank_partners(
+    cues: np.ndarray, owners: np.ndarray, free: np.ndarray, seed: int, partners: np.ndarray, merits: np.ndarray
+) -> int:
+    click, size = cues[free[seed]], 0
+    for place in range(seed + 1, min(seed + 1 + SEARCHED, len(free))):
+        other = cues[free[place]]
+        gap = other.time - click.time
+        if gap > LONGEST_S:
+            break
+        if gap < SHORTEST_S or owners[free[place]] != FREE:
+            continue
+        merit = resemblance(other, click) / (other.crowd * gap)
+        if merit > 0.03 and (size < PARTNERS or merit > merits[size - 1]):
+            size = min(size + 1, PARTNERS)
+            rank = size - 1
+            while rank and merits[rank - 1] < merit:
+                partners[rank], merits[rank] = partners[rank - 1], merits[rank - 1]
+                rank -= 1
+            partners[rank], merits[rank] = place, merit
+    return size
+
+
+@kernel
+def found_tracks(track: Record, cues: np.ndarray, owners: np.ndarray, first: int, names: np.ndarray) -> int:
+    """Put each new track in an empty slot, name it by a click's time, and return how many there were."""
+    free, size = np.empty(len(cues), np.int64), 0
+    for row in range(len(cues)):
+        if owners[row] == FREE:
+            free[size] = row
+            size += 1
+    free = free[:size]
+    starts, rows = roster(owners)
+    live = 0
+    for slot in range(SLOTS):
+        live += starts[slot + 1] > starts[slot] and rows[starts[slot + 1] - 1] >= first
+    chain, best_chain = np.empty(size, np.int64), np.empty(size, np.int64)
+    partners, merits = np.empty(PARTNERS, np.int64), np.empty(PARTNERS, np.float64)
+    born = slot = 0
+    for seed in range(max(min(count_before(free, first), size - SLOW_SEEDS), 0), size - BIRTH_CLICKS + 1):
+        if owners[free[seed]] != FREE:
+            continue
+        best_size, best = 0, BIRTH_EVIDENCE
+        for rank in range(_rank_partners(cues, owners, free, seed, partners, merits)):
+            chain[0], chain[1] = seed, partners[rank]
+            begin(track, cues[free[seed]])
+            evidence = gain(track, cues[free[chain[1]]])
+            follow(track, cues[free[chain[1]]])
+            length, added = _grow(track, cues, owners, free, chain, np.int64(2), np.int64(1))
+            if length >= BIRTH_CLICKS and evidence + added > best:
+                best_size, best = length, evidence + added
+                for index in range(length):
+                    best_chain[index] = chain[length - 1 - index]
+        if not best_size:
+            continue
+        while slot < SLOTS and starts[slot + 1] > starts[slot]:
+            slot += 1
+        if slot == SLOTS or live + born >= MOST_LIVE:
+            break
+        # The first clicks were guesses; find them again from the far side, now that the rhythm is known.
+        length = max(best_size - 3, BIRTH_CLICKS - 1)
+        for index in range(length):
+            chain[index] = free[best_chain[index]]
+        retrace(track, cues, chain[:length])
+        length, _ = _grow(track, cues, owners, free, best_chain, length, np.int64(-1))
+        if length >= BIRTH_CLICKS:
+            for index in range(length):
+                owners[free[best_chain[index]]] = slot
+            names[slot] = cues[free[best_chain[length - 1]]].time_us
+            born, slot = born + 1, slot + 1
+    return born

@@ -1,0 +1,144 @@
+"""What the tracker knows of each click, and how common such clicks are around it."""
+
+from typing import Any
+
+import numpy as np
+
+from clickwatch.settings.trains import TrainSettings
+from clickwatch.values.clicks import DB_PER_STEP, HZ_PER_BIN, Clicks
+from clickwatch.values.jit import kernel, summing_kernel
+
+Record = Any  # one row of a structured array, inside a kernel
+
+BANDS = 24
+CUE = np.dtype(
+    [
+        ("time_us", "i8"),
+        ("time", "f8"),  # seconds, from an origin that moves with the window
+        ("shape", "f4", (BANDS,)),  # the spectrum, as a unit vector
+        ("level", "f4"),  # NaN when the cue is unknown or switched off
+        ("bearing", "f4"),  # likewise
+        ("crowd", "f4"),  # clicks a second that look like this one, as a density over the cues
+        ("expected", "f4"),  # density of this click's time, by its own track's rhythm
+        ("leeway", "f4"),  # the spread of that rhythm, in seconds
+        ("loudness", "f4"),  # the level, even with that cue off
+        ("rhythmic", "?"),  # False when the interval cue is off
+        ("tonal", "?"),
+        ("echo", "?"),
+    ],
+    align=True,
+)
+
+POWER = (10 ** (-DB_PER_STEP * np.arange(256) / 10)).astype(np.float32)
+POWER_FLOOR = 0.002
+SAME_SHAPE = 0.001  # squared distances under this say no more about who clicked
+TWO_CLICKS = 0.62  # a click's squared distance from its track's mean, as a share of that from another of its clicks
+NEAR, WIDE, REACH_S = 5, 20, 2.5  # neighbours on each side that make up a click's crowd
+LEVEL_KERNEL_DB, BEARING_KERNEL_DEG = 2.5, 1.5
+STRAY_PER_S, STRAY_SHAPE, ANY_LEVEL, ANY_BEARING = 1.0, 0.08, 1 / 30, 1 / 180
+TONE_BANDWIDTH_HZ, TONE_DURATION_US = 6_000, 250
+
+
+def cues_of(clicks: Clicks, settings: TrainSettings) -> np.ndarray:
+    table, cues = clicks.table, np.zeros(len(clicks), CUE)
+    cues["time_us"], cues["loudness"] = table["time_us"], table["level_db"]
+    cues["level"] = table["level_db"] if settings.use_level else np.nan
+    cues["bearing"] = table["bearing_deg"] if settings.use_bearing else np.nan
+    cues["rhythmic"] = settings.use_interval
+    cues["tonal"] = (table["bandwidth_hz"] < TONE_BANDWIDTH_HZ) & (table["duration_us"] > TONE_DURATION_US)
+    if settings.use_spectrum and len(clicks):
+        _fill_shapes(cues, np.ascontiguousarray(clicks.spectra), table["low_hz"].copy(), table["high_hz"].copy())
+    return cues
+
+
+@summing_kernel
+def _fill_shapes(cues: np.ndarray, spectra: np.ndarray, low_hz: np.ndarray, high_hz: np.ndarray) -> None:
+    """The fourth root of power weighs a click's ripple, which multiplies, about as much as noise, which adds."""
+    for row in range(len(cues)):
+        shape, total = cues[row].shape, 0.0
+        top = min(high_hz[row] / HZ_PER_BIN, spectra.shape[1] - 1)
+        bottom = min(low_hz[row] / HZ_PER_BIN, top)
+        width = (top - bottom) / BANDS
+        for band in range(BANDS):
+            first, last, power = int(bottom + band * width), int(bottom + (band + 1) * width), 0.0
+            for column in range(first, last + 1):
+                power += POWER[spectra[row, column]]
+            amplitude = np.sqrt(power / (last + 1 - first) + POWER_FLOOR)
+            shape[band] = np.sqrt(amplitude)
+            total += amplitude
+        for band in range(BANDS):
+            shape[band] /= np.sqrt(total)
+
+
+@summing_kernel
+def shape_distance(one: Record, other: Record) -> float:
+    total = np.float32(0)
+    for band in range(BANDS):
+        difference = one.shape[band] - other.shape[band]
+        total += difference * difference
+    return total
+
+
+@kernel
+def likeness(distance: float) -> float:
+    """Density of a squared distance between shapes, in eight effective dimensions and at no particular scale."""
+    inverse = 1 / (distance + SAME_SHAPE)
+    return inverse * inverse * inverse * inverse
+
+
+@kernel
+def bell(error: float, variance: float) -> float:
+    """Student's t density with five degrees of freedom: a normal curve that forgives the odd outlier."""
+    fall = 1 / (1 + error * error / (5 * variance))
+    return 0.3796 * fall * fall * fall / np.sqrt(variance)
+
+
+@kernel
+def level_density(level: float, around: float, variance: float) -> float:
+    return 1.0 if np.isnan(level) else bell(level - around, variance)
+
+
+@kernel
+def bearing_density(bearing: float, around: float, variance: float) -> float:
+    if np.isnan(bearing):
+        return 1.0
+    return ANY_BEARING if np.isnan(around) else 0.98 * bell(bearing - around, variance) + 0.02 * ANY_BEARING
+
+
+@kernel
+def resemblance(click: Record, other: Record) -> float:
+    return (
+        likeness(TWO_CLICKS * shape_distance(click, other))
+        * level_density(click.level, other.level, LEVEL_KERNEL_DB**2)
+        * bearing_density(click.bearing, other.bearing, BEARING_KERNEL_DEG**2)
+    )
+
+
+@kernel
+def measure_crowds(cues: np.ndarray, first: int, now: float) -> None:
+    """A track has to beat chance among clicks like its own, so alike but irregular clicks never make one.
+
+    The denser of two neighbourhoods counts, so that a short burst is no surprise either.
+    """
+    for row in range(first, len(cues)):
+        click = cues[row]
+        near = wide = near_span = wide_span = 0.0
+        for side in (-1, 1):
+            limit = REACH_S if side < 0 else min(REACH_S, now - click.time)
+            span = 0.0
+            for step in range(1, WIDE + 1):
+                other = row + side * step
+                if 0 <= other < len(cues) and abs(cues[other].time - click.time) <= limit:
+                    span = abs(cues[other].time - click.time)
+                    alike = resemblance(click, cues[other])
+                else:
+                    span, alike = limit, 0.0
+                wide += alike
+                if step <= NEAR:
+                    near += alike
+                if step == NEAR:
+                    near_span += span
+            wide_span += span
+        stray = STRAY_PER_S * likeness(STRAY_SHAPE)
+        stray *= (1.0 if np.isnan(click.level) else ANY_LEVEL) * (1.0 if np.isnan(click.bearing) else ANY_BEARING)
+        click.crowd = stray + max(near / (near_span + 1e-4), wide / (wide_span + 1e-4))

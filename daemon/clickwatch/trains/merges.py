@@ -1,0 +1,87 @@
+"""Joins tracks that one animal explains better than two, and drops those that came to nothing."""
+
+import numpy as np
+
+from clickwatch.trains.births import BIRTH_CLICKS, BIRTH_EVIDENCE
+from clickwatch.trains.cues import Record
+from clickwatch.trains.model import LONGEST_FADE_S, retrace
+from clickwatch.trains.roster import FREE, SLOTS, count_before, roster
+from clickwatch.values.jit import kernel
+
+NEW_ANIMAL = 6.0  # evidence that a second animal has to earn
+BEFORE, AFTER = 12, 20  # clicks compared on each side of the place where two tracks meet
+
+
+@kernel
+def _advantage(track: Record, cues: np.ndarray, older: np.ndarray, newer: np.ndarray, first: int) -> float:
+    """What is won by joining two tracks: end to end over a fade, or interleaved when each took every other click."""
+    meeting = max(newer[0], min(first, older[-1], newer[-1]))
+    one, other = count_before(older, meeting), count_before(newer, meeting)
+    start = max(older[max(one - BEFORE, 0)], newer[other - BEFORE] if other >= BEFORE else 0)
+    stop = min(
+        older[one + AFTER] if one + AFTER < len(older) else len(cues),
+        newer[other + AFTER] if other + AFTER < len(newer) else len(cues),
+    )
+    older = older[count_before(older, start) : count_before(older, stop)]
+    newer = newer[count_before(newer, start) : count_before(newer, stop)]
+    if not len(older) or not len(newer):
+        return -1.0
+    both = np.empty(len(older) + len(newer), np.int64)
+    one = other = close = 0
+    for index in range(len(both)):
+        if other == len(newer) or (one < len(older) and older[one] < newer[other]):
+            both[index] = older[one]
+            one += 1
+        else:
+            both[index] = newer[other]
+            other += 1
+        if index >= 2:
+            gap = cues[both[index]].time - cues[both[index - 1]].time
+            last_gap = cues[both[index - 1]].time - cues[both[index - 2]].time
+            close += gap < 0.6 * last_gap
+    if close > 2 + len(both) // 5:  # no rhythm at all: spare the sums
+        return -1.0
+    return NEW_ANIMAL + retrace(track, cues, both) - retrace(track, cues, older) - retrace(track, cues, newer)
+
+
+@kernel
+def merge_best(track: Record, cues: np.ndarray, owners: np.ndarray, first: int, confirmed: np.ndarray) -> bool:
+    """Join the pair that gains most, if any does."""
+    starts, rows = roster(owners)
+    best, keeper, joiner = 0.0, FREE, FREE
+    for slot in range(SLOTS):
+        newer = rows[starts[slot] : starts[slot + 1]]
+        if not len(newer) or newer[-1] < first:
+            continue
+        for other in range(SLOTS):
+            if starts[other] == starts[other + 1] or rows[starts[other]] >= newer[0]:
+                continue
+            older = rows[starts[other] : starts[other + 1]]
+            if cues[max(newer[0], first)].time - cues[older[-1]].time < 2 * LONGEST_FADE_S:
+                advantage = _advantage(track, cues, older, newer, first)
+                if advantage > best:
+                    best, keeper, joiner = advantage, other, slot
+    if keeper == FREE:
+        return False
+    if confirmed[joiner] and not confirmed[keeper]:
+        keeper, joiner = joiner, keeper
+    for row in rows[starts[joiner] : starts[joiner + 1]]:
+        owners[row] = keeper
+    confirmed[joiner] = False
+    return True
+
+
+@kernel
+def review(track: Record, cues: np.ndarray, owners: np.ndarray, confirmed: np.ndarray, needed: float) -> None:
+    """Confirm the tracks that have the evidence needed, and free the clicks of those with next to none."""
+    starts, rows = roster(owners)
+    for slot in range(SLOTS):
+        own = rows[starts[slot] : starts[slot + 1]]
+        if not len(own):
+            confirmed[slot] = False
+        elif not confirmed[slot]:
+            evidence = retrace(track, cues, own)
+            confirmed[slot] = evidence >= needed
+            if evidence < BIRTH_EVIDENCE - 1 or len(own) < BIRTH_CLICKS:
+                for row in own:
+                    owners[row] = FREE
