@@ -4,18 +4,22 @@ from itertools import pairwise
 
 import numpy as np
 
+from clickwatch.detect.bearing import Bearings
 from clickwatch.detect.features import Features, decibels
 from clickwatch.detect.timeline import Timeline
 from clickwatch.detect.trigger import DIGITAL_SILENCE, Trigger, scan
 from clickwatch.settings import Settings
+from clickwatch.settings.array import ArraySettings
 from clickwatch.values.audio import FULL_SCALE, Block, Break
 from clickwatch.values.clicks import FRAME, Clicks, Heard
+from clickwatch.values.errors import InputError
 from clickwatch.values.ring import Ring
 
 FRAMES_PER_S = 10
 MARGIN_S = 6e-3
 ATTACK_S, BEFORE_S, HOLD_S, SETTLE_S = 0.1e-3, 0.6e-3, 0.5e-3, 2e-3
 PIECE = 2**20  # samples searched in one call
+BEARING_BATCH = 128
 CLIPPED = 0.99  # of full scale
 DEAD = "dead input"
 
@@ -25,7 +29,9 @@ class Detector:
         self.rate, self.dtype, self.channels = first.rate, first.samples.dtype, first.samples.shape[1]
         self._features = Features(settings.detector, settings.calibration, self.rate)
         self._trigger = self._build_trigger(settings)
+        self._bearings = self._build_bearings(settings.array)
         self._look_ahead = self._trigger.margin + self._trigger.band.reach
+        self._look_ahead += self._bearings.reach if self._bearings else 0
         capacity = PIECE + self.rate // FRAMES_PER_S + 2 * self._look_ahead + 1
         self._ring = Ring(capacity, self.channels, self.dtype, first.index)
         self._timeline = Timeline(first)
@@ -50,6 +56,13 @@ class Detector:
     def flush(self) -> list[Heard | Break]:
         edges = self._edges_until(self._ring.stop - 1)
         return self._search([*edges, self._ring.stop])
+
+    def _build_bearings(self, array: ArraySettings) -> Bearings | None:
+        if array.spacing_m is None:
+            return None
+        if self.channels < array.hydrophones:
+            raise InputError(f"array.spacing_m needs {array.hydrophones} channels, but the audio has {self.channels}")
+        return Bearings(array, self.rate, self._features.low_hz, self._features.high_hz)
 
     def _build_trigger(self, settings: Settings) -> Trigger:
         features, rate = self._features, self.rate
@@ -109,10 +122,15 @@ class Detector:
         """Add what only the raw audio shows, and drop the clicks that the settings reject."""
         loud = np.flatnonzero(clicks.table["wave_peak"] > CLIPPED / 8)
         if len(loud):
-            reach = self._trigger.attack
-            raw = self._ring.read(centres[loud, None] + np.arange(-reach, reach + 1))[0] * self._trigger.scale
+            raw = self._ring.around(centres[loud], self._trigger.attack)[:, 0] * self._trigger.scale
             clicks.table["clipped"][loud] = np.abs(raw).max(axis=1) >= CLIPPED
         keep = self._features.accepted(clicks.table)
+        if self._bearings:
+            for first in range(0, len(centres), BEARING_BATCH):
+                rows = slice(first, first + BEARING_BATCH)
+                raw = self._ring.around(centres[rows], self._bearings.reach) * self._trigger.scale
+                clicks.table["bearing_deg"][rows] = self._bearings.measure(raw)
+            keep &= ~self._bearings.vetoed(clicks.table["bearing_deg"])
         return clicks if keep.all() else clicks[keep]
 
 

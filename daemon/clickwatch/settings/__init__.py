@@ -2,9 +2,11 @@
 
 from pydantic import Field
 
+from clickwatch.settings.array import ArraySettings
 from clickwatch.settings.bins import BinSettings
 from clickwatch.settings.calibration import CalibrationSettings
 from clickwatch.settings.detector import DetectorSettings
+from clickwatch.settings.position import PositionSettings
 from clickwatch.settings.replay import ReplaySettings
 from clickwatch.settings.section import Section
 from clickwatch.settings.trains import TrainSettings
@@ -19,4 +21,6 @@ class Settings(Section):
     trains: TrainSettings = Field(default_factory=TrainSettings)
     bins: BinSettings = Field(default_factory=BinSettings)
     types: TypeSettings = Field(default_factory=TypeSettings)
+    array: ArraySettings = Field(default_factory=ArraySettings)
+    position: PositionSettings = Field(default_factory=PositionSettings)
     replay: ReplaySettings = Field(default_factory=ReplaySettings)

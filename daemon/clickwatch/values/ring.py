@@ -19,6 +19,14 @@ class Ring:
             self.samples[:, : len(samples) - fits] = samples[fits:].T
         self.stop += len(samples)
 
-    def read(self, indices: np.ndarray) -> np.ndarray:
-        """Samples shaped (channels, *indices.shape). Past either end of the stream, its end sample repeats."""
-        return self.samples.take(indices.clip(self.first, self.stop - 1) % self.capacity, axis=1)
+    def around(self, centres: np.ndarray, reach: int) -> np.ndarray:
+        """Floats shaped (centres, channels, 2 * reach). Past either end of the stream, its end sample repeats."""
+        windows = np.empty((len(centres), len(self.samples), 2 * reach), np.float32)
+        for window, start in zip(windows, (centres - reach).tolist(), strict=True):
+            at = start % self.capacity
+            if self.first <= start <= self.stop - 2 * reach and at + 2 * reach <= self.capacity:
+                window[:] = self.samples[:, at : at + 2 * reach]
+            else:
+                indices = np.arange(start, start + 2 * reach).clip(self.first, self.stop - 1)
+                window[:] = self.samples[:, indices % self.capacity]
+        return windows
