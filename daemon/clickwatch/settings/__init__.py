@@ -6,10 +6,12 @@ from clickwatch.settings.array import ArraySettings
 from clickwatch.settings.bins import BinSettings
 from clickwatch.settings.calibration import CalibrationSettings
 from clickwatch.settings.detector import DetectorSettings
+from clickwatch.settings.network import NetworkSettings
 from clickwatch.settings.position import PositionSettings
 from clickwatch.settings.replay import ReplaySettings
 from clickwatch.settings.section import Section
-from clickwatch.settings.trains import TrainSettings
+from clickwatch.settings.store import StoreSettings
+from clickwatch.settings.trains import HamiltonSettings, TrainSettings
 from clickwatch.settings.types import TypeSettings
 
 
@@ -24,3 +26,6 @@ class Settings(Section):
     array: ArraySettings = Field(default_factory=ArraySettings)
     position: PositionSettings = Field(default_factory=PositionSettings)
     replay: ReplaySettings = Field(default_factory=ReplaySettings)
+    network: NetworkSettings = Field(default_factory=NetworkSettings)
+    store: StoreSettings = Field(default_factory=StoreSettings)
+    hamilton: HamiltonSettings = Field(default_factory=HamiltonSettings)
