@@ -25,7 +25,7 @@ class Publisher:
             sockets = stack.enter_context(Sockets(network))
             # XPUB is PUB that also shows who subscribes, so that a newcomer gets a status at once.
             self._socket = sockets.bind(zmq.XPUB, endpoint, options={zmq.SNDHWM: QUEUE_EVENTS, zmq.XPUB_VERBOSE: 1})
-            beside = network.catch_up or str(Endpoint.parse(endpoint).beside("catch-up"))
+            beside = str(Endpoint.parse(endpoint).beside("catch-up", str(network.catch_up_port or "*")))
             requests = sockets.bind(zmq.REP, beside, options={zmq.SNDHWM: 4, zmq.RCVHWM: 4})
             self.endpoint = self._socket.get_string(zmq.LAST_ENDPOINT)
             self.catch_up_endpoint = requests.get_string(zmq.LAST_ENDPOINT)

@@ -42,9 +42,9 @@ class Endpoint:
     def local(self) -> bool:
         return self.scheme == "ipc" or is_loopback(self.place)
 
-    def beside(self, name: str) -> "Endpoint":
+    def beside(self, name: str, port: str) -> "Endpoint":
         """Somewhere for a second socket that the same peers can reach."""
-        return replace(self, port="*") if self.port else replace(self, place=f"{self.place}.{name}")
+        return replace(self, port=port) if self.port else replace(self, place=f"{self.place}.{name}")
 
 
 def is_loopback(host: str) -> bool:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from clickwatch.settings.section import Section
 
@@ -18,8 +18,8 @@ class NetworkSettings(Section):
     """When connecting: the `.key` file of the daemon."""
     insecure: bool = False
     """Listen beyond this machine with no keys, so that anyone who can reach the port may read and send."""
-    catch_up: str | None = None
-    """Where subscribers fetch what they missed. With none, a free port beside the one given to `--publish`."""
+    catch_up_port: int | None = Field(None, ge=1, le=65_535)
+    """Port on which subscribers fetch what they missed. With none, any free one; set it for a firewall or tunnel."""
 
     @field_validator("secret_key", "allowed_keys", "server_key")
     @classmethod

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import groupby
 from pathlib import Path
@@ -13,7 +13,7 @@ import numpy as np
 
 from clickwatch.store.database import StoreError, connect, explained, get_state
 from clickwatch.store.numbers import Numbers
-from clickwatch.store.records import AudioFile, Clip, Gone, Packed, Run, clicks_of, unpack_fields
+from clickwatch.store.records import AudioFile, Clip, Gone, Packed, Run, Topics, clicks_of, prefixes, unpack_fields
 from clickwatch.values.clicks import FRAME, Clicks, Heard
 from clickwatch.values.events import Event
 from clickwatch.values.nodes import Node
@@ -21,8 +21,6 @@ from clickwatch.values.output import Checkpoint
 
 EARLIEST, LATEST = -(2**63), 2**63 - 1
 PAGE_EVENTS, PAGE_NODES, PAGE_CLICKS = 2000, 500, 8192
-
-Topics = str | Sequence[str]
 
 
 class StoreReader:
@@ -205,10 +203,6 @@ class StoreReader:
 def unbroken(frames: np.ndarray) -> list[np.ndarray]:
     breaks = np.flatnonzero(frames["start_us"][1:] != frames["end_us"][:-1]) + 1
     return np.split(frames, breaks) if len(frames) else []
-
-
-def prefixes(topic: Topics) -> tuple[str, ...]:
-    return (topic,) if isinstance(topic, str) else tuple(topic)
 
 
 def _range(start_us: int | None, end_us: int | None) -> tuple[int, int]:

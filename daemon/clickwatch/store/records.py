@@ -1,5 +1,6 @@
 """What the store holds besides the pipeline's own values, and how values become bytes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,6 +11,12 @@ from clickwatch.values.clicks import CLICK, WAVE_SAMPLES, Clicks
 from clickwatch.values.events import Event
 
 ARRAY = 1  # msgpack extension: [dtype, bytes] of a one-dimensional array
+
+Topics = str | Sequence[str]  # prefixes
+
+
+def prefixes(topic: Topics) -> tuple[str, ...]:
+    return (topic,) if isinstance(topic, str) else tuple(topic)
 
 
 class Packed(NamedTuple):
