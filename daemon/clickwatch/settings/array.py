@@ -21,6 +21,10 @@ class ArraySettings(Section):
     """Speed of sound at the array."""
     tow_m: float = Field(0, ge=0, le=5_000)
     """How far the array trails behind the GPS antenna."""
+    track_gap_s: float = Field(120, ge=20, le=1800)
+    """A bearing track ends after this long without a train."""
+    swim_m_s: float = Field(0.5, ge=0, le=10)
+    """Typical speed of animals along the ship's track. Bearings cannot show it, so it widens `distance_sd_m`."""
     ship_sector_deg: float = Field(15, ge=0, le=90)
     """The ship lies within this bearing. Trains there are its noise unless they have an animal's rhythm."""
     veto_deg: tuple[tuple[Bearing, Bearing], ...] = Field((), max_length=20)

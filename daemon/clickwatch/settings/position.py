@@ -1,10 +1,14 @@
 """Where the station is."""
 
+from pathlib import Path
 from typing import Self
+from urllib.parse import urlsplit
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from clickwatch.settings.section import Section
+
+LIVE_SCHEMES = ("serial", "udp", "tcp")
 
 
 class PositionSettings(Section):
@@ -20,6 +24,18 @@ class PositionSettings(Section):
     """Speed of the serial port."""
     stale_s: float = Field(15, ge=1, le=600)
     """With no newer fix for this long, the position is unknown."""
+
+    @field_validator("nmea")
+    @classmethod
+    def _known_source(cls, nmea: str | None, info: ValidationInfo) -> str | None:
+        if nmea is None:
+            return None
+        url = urlsplit(nmea)
+        if (url.scheme in ("udp", "tcp") and url.hostname and url.port) or (url.scheme == "serial" and url.path):
+            return nmea
+        if url.scheme in LIVE_SCHEMES or "://" in nmea:
+            raise ValueError("write serial:DEVICE, udp://ADDRESS:PORT, tcp://HOST:PORT or the path of a log")
+        return str((info.context or {}).get("folder", Path()) / Path(nmea).expanduser())
 
     @model_validator(mode="after")
     def _one_whole_source(self) -> Self:

@@ -27,7 +27,7 @@ def write_scenes(
     folder.mkdir(parents=True, exist_ok=True)
     paths = [path for scene in scenes for path in _write_audio(folder, scene, int(file_s), advance)]
     (folder / TRUTH).write_text(json.dumps({"scenes": [_truth(scene) for scene in scenes]}), encoding="utf-8")
-    (folder / SETTINGS).write_text(yaml.safe_dump(_settings(folder, scenes[0])), encoding="utf-8")
+    (folder / SETTINGS).write_text(yaml.safe_dump(_settings(scenes[0])), encoding="utf-8")
     if scenes[0].voyage:
         with (folder / GPS_LOG).open("w", encoding="ascii", newline="\r\n") as log:
             log.writelines(f"{sentence}\n" for scene in scenes for sentence in scene.sentences())
@@ -56,11 +56,11 @@ def _truth(scene: "Scene") -> dict[str, Any]:
     }
 
 
-def _settings(folder: Path, scene: "Scene") -> dict[str, Any]:
+def _settings(scene: "Scene") -> dict[str, Any]:
     settings: dict[str, Any] = {"calibration": {"full_scale_db": scene.full_scale_db}}
     if scene.channels > 1:
         settings["array"] = {"spacing_m": scene.spacing_m}
     if scene.voyage:
         settings.setdefault("array", {})["tow_m"] = scene.voyage.tow_m
-        settings["position"] = {"nmea": str((folder / GPS_LOG).resolve())}
+        settings["position"] = {"nmea": GPS_LOG}
     return settings

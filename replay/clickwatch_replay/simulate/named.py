@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from clickwatch.values.fixes import KNOT_M_S
 from clickwatch.values.time import BIN_US
 from clickwatch_replay.simulate.scene import Scene
-from clickwatch_replay.simulate.voyage import KNOT_M_S, Voyage
+from clickwatch_replay.simulate.voyage import Voyage
 
 TRAINING_TYPES, BINS_PER_TYPE = "BDE", 8
 

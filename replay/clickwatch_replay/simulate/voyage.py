@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pynmea2
 
+from clickwatch.values.fixes import KNOT_M_S
 from clickwatch.values.time import SECOND_US, to_datetime
 
 METRES_PER_DEGREE = 111_195
-KNOT_M_S = 1852 / 3600
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Fixes from NMEA 0183: a serial port, UDP, TCP or a log."""

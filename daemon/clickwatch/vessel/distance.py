@@ -1,0 +1,103 @@
+"""Perpendicular distance from the trackline, by crossing a track's bearings."""
+
+from cmath import phase
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import hypot
+
+import numpy as np
+
+from clickwatch.values.time import SECOND_US
+from clickwatch.vessel.earth import Place, moved, offset, towards, wrapped
+from clickwatch.vessel.sweep import BEARING_SD_DEG
+from clickwatch.vessel.tracks import Point
+from clickwatch.vessel.wake import Pose
+
+STRAIGHT_DEG = 5  # the array's heading stays this close to a leg's mean
+FEWEST_POINTS, LEAST_SWEEP_DEG = 5, 15
+WORST_MISS_DEG = 4  # rms
+WORST_SHARE = 0.15  # of the distance, that the bearings may leave in doubt
+INDEPENDENT_POINTS = 8  # a snaking array errs alike from one point to the next, so more do not average away
+
+NO_POSITION, TURN, NARROW, MISFIT = "no position or way", "turn", "too little sweep", "bearings do not cross"
+
+Leg = list[tuple[Point, Pose]]
+
+
+@dataclass(frozen=True)
+class Crossing:
+    distance_m: float
+    sd_m: float
+    abeam_us: int
+    port: Place
+    starboard: Place
+
+
+def cross_bearings(points: Sequence[Point], swim_m_s: float) -> Crossing | str:
+    """The crossing from the track's best straight leg, or the reason why there is none."""
+    legs = _straight_legs(points)
+    if not legs:
+        return NO_POSITION
+    if len(legs) == 1:
+        return _cross(legs[0], swim_m_s)
+    # With a turn in it, the trackline is known only where the array really went by.
+    results = [_cross(leg, swim_m_s) for leg in legs if leg[0][0].bearing_deg < 85 and leg[-1][0].bearing_deg > 95]
+    crossings = [result for result in results if isinstance(result, Crossing)]
+    return min(crossings, key=lambda crossing: crossing.sd_m / crossing.distance_m) if crossings else TURN
+
+
+def _straight_legs(points: Sequence[Point]) -> list[Leg]:
+    legs: list[Leg] = []
+    heading = 0j
+    for point in points:
+        if point.array is None:
+            continue
+        if not legs or abs(wrapped(point.array.course_deg - np.degrees(phase(heading)))) > STRAIGHT_DEG:
+            legs.append([])
+            heading = 0j
+        legs[-1].append((point, point.array))
+        heading += towards(point.array.course_deg)
+    return legs
+
+
+def _cross(leg: Leg, swim_m_s: float) -> Crossing | str:
+    bearings = np.radians([point.bearing_deg for point, _ in leg])
+    if len(leg) < FEWEST_POINTS or np.degrees(np.ptp(bearings)) < LEAST_SWEEP_DEG:
+        return NARROW
+    origin = leg[0][1].place
+    places = np.array([offset(origin, pose.place) for _, pose in leg])
+    ahead = towards(np.angle(places[-1], deg=True))
+    along = (places / ahead).real
+    abeam_m, distance_m, miss, doubt_m = _fit(along, bearings)
+    if not (distance_m > 0 and np.degrees(miss) <= WORST_MISS_DEG):
+        return MISFIT
+    if not doubt_m <= WORST_SHARE * distance_m:
+        return NARROW
+    speed_m_s = float(np.mean([pose.speed_m_s for _, pose in leg]))
+    nearest = int(np.abs(along - abeam_m).argmin())
+    foot = places[nearest] + ahead * (abeam_m - along[nearest])
+    return Crossing(
+        distance_m,
+        hypot(doubt_m, distance_m * swim_m_s / speed_m_s),
+        leg[nearest][0].time_us + round((abeam_m - along[nearest]) / speed_m_s * SECOND_US),
+        moved(origin, complex(foot - 1j * ahead * distance_m)),
+        moved(origin, complex(foot + 1j * ahead * distance_m)),
+    )
+
+
+def _fit(along: np.ndarray, bearings: np.ndarray) -> tuple[float, float, float, float]:
+    """Where along the leg the source lies and how far off, the rms miss in radians, and that distance's deviation."""
+    sine, cosine = np.sin(bearings), np.cos(bearings)
+    trust = np.maximum(sine, 0.05)  # a line of hydrophones is blunt towards its ends
+    # The point nearest to all the lines of bearing starts Gauss-Newton on the angles, which is unbiased.
+    source = np.linalg.lstsq(np.column_stack([sine, -cosine]) * trust[:, None], along * sine * trust)[0]
+    for _ in range(8):
+        forward, off = source[0] - along, source[1]
+        misses = bearings - np.arctan2(off, forward)
+        weights = trust / np.hypot(1, misses * trust / np.radians(2 * BEARING_SD_DEG))  # a stray point counts little
+        slopes = np.column_stack([np.full(len(along), -off), forward]) * (weights / (forward**2 + off**2 + 1))[:, None]
+        covariance = np.linalg.pinv(slopes.T @ slopes)
+        source = source + covariance @ slopes.T @ (misses * weights)
+    miss = float(np.sqrt(np.average(misses**2, weights=trust**2)))
+    variance = covariance[1, 1] * max(miss, np.radians(BEARING_SD_DEG)) ** 2 * max(1, len(along) / INDEPENDENT_POINTS)
+    return float(source[0]), float(source[1]), miss, float(np.sqrt(variance))

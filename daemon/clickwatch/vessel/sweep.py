@@ -1,0 +1,77 @@
+"""A Kalman filter for a bearing that sweeps as the ship goes by.
+
+On a straight pass the bearing's cotangent changes at a steady rate, which carries a track through the fast swing abeam.
+"""
+
+from collections.abc import Sequence
+from math import atan2, degrees, log, radians, sin, tan
+from typing import NamedTuple
+
+from clickwatch.values.time import SECOND_US
+
+BEARING_SD_DEG = 1.0  # of one mark, abeam: a towed array snakes, and a group has width
+WOBBLE = 0.02  # deg² a second, added to the bearing's variance
+SWERVE, SWERVE_SHARE = 2e-5, 2e-3  # (deg/s)² a second added to the rate's, and the share of its square
+USUAL_RATE, USUAL_RATE_SD = 0.1, 0.15  # deg/s abeam, before anything is known
+
+Mark = tuple[int, float]  # time_us, bearing_deg
+
+
+class Sweep(NamedTuple):
+    time_us: int
+    bearing: float
+    rate: float
+    bearing_variance: float
+    covariance: float
+    rate_variance: float
+
+    @classmethod
+    def starting(cls, marks: Sequence[Mark]) -> "Sweep":
+        """Ready for those marks: any bearing is possible, and so is the rate that they show."""
+        (first_us, first), (last_us, last) = marks[0], marks[-1]
+        shown = max(abs(last - first) - BEARING_SD_DEG, 0) * SECOND_US / max(last_us - first_us, SECOND_US)
+        abeam = _sine(first)
+        return cls(first_us, first, USUAL_RATE * abeam**2, 60.0**2, 0, (USUAL_RATE_SD * abeam + shown) ** 2)
+
+    def through(self, marks: Sequence[Mark]) -> tuple["Sweep", float]:
+        """The filter after those marks, and their log-likelihood."""
+        sweep, likelihood = self, 0.0
+        for time_us, bearing in marks:
+            sweep, step = sweep._at(time_us)._seeing(bearing)
+            likelihood += step
+        return sweep, likelihood
+
+    def _at(self, time_us: int) -> "Sweep":
+        """Trains are reported as they end, so time may also step a little backwards."""
+        seconds, before = (time_us - self.time_us) / SECOND_US, _sine(self.bearing)
+        cotangent = 1 / tan(radians(min(max(self.bearing, 1), 179)))
+        bearing = degrees(atan2(1, cotangent - radians(self.rate) * seconds / before**2))
+        growth = (_sine(bearing) / before) ** 2
+        lever, span = seconds * growth, abs(seconds)
+        swerve = (SWERVE + SWERVE_SHARE * self.rate**2 * growth) * span
+        carried = self.bearing_variance + lever * (2 * self.covariance + lever * self.rate_variance)
+        return Sweep(
+            time_us,
+            bearing,
+            self.rate * growth,
+            carried + WOBBLE * span + swerve * seconds**2 / 3,
+            growth * (self.covariance + lever * self.rate_variance) + swerve * seconds / 2,
+            growth**2 * self.rate_variance + swerve,
+        )
+
+    def _seeing(self, bearing: float) -> tuple["Sweep", float]:
+        spread = self.bearing_variance + BEARING_SD_DEG**2 / max(_sine(bearing), 0.25)
+        miss, gain, rate_gain = bearing - self.bearing, self.bearing_variance / spread, self.covariance / spread
+        seen = Sweep(
+            self.time_us,
+            self.bearing + gain * miss,
+            self.rate + rate_gain * miss,
+            (1 - gain) * self.bearing_variance,
+            (1 - gain) * self.covariance,
+            self.rate_variance - rate_gain * self.covariance,
+        )
+        return seen, -(miss**2 / spread + log(spread)) / 2
+
+
+def _sine(bearing: float) -> float:
+    return max(sin(radians(bearing)), 0.05)

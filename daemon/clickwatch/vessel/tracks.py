@@ -1,0 +1,108 @@
+"""Trains linked into bearing tracks. A track is one animal, or several that keep together."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clickwatch.values.time import SECOND_US
+from clickwatch.vessel.sweep import Mark, Sweep
+from clickwatch.vessel.wake import Pose
+
+MARK_US = 3 * SECOND_US
+FEWEST_CLICKS = 3  # with a bearing, in a mark
+SCATTER = 0.04  # of the cosine from one click to the next, past which a train has no clear bearing
+NEW_TRACK_COST = 1.0  # in log-likelihood
+MOST_TRACKS, MOST_POINTS = 40, 60
+DEGREES_PER_S = 0.1  # what time is worth when points are thinned
+
+
+class Point(NamedTuple):
+    time_us: int
+    bearing_deg: float
+    array: Pose | None
+
+
+class Track(NamedTuple):
+    """Replaced and never changed, and made of plain values, so that a checkpoint can hold it."""
+
+    id: int  # the time of its first train's first click
+    start_us: int
+    end_us: int
+    sweep: Sweep
+    points: tuple[Point, ...] = ()
+    clicks_by_label: tuple[tuple[str | None, int], ...] = ()
+    train_count: int = 0
+
+    @classmethod
+    def recalled(cls, plain: Sequence[Any]) -> "Track":
+        track = cls(*plain)
+        return track._replace(
+            sweep=Sweep(*track.sweep),
+            points=tuple(Point(time_us, bearing, pose and Pose(*pose)) for time_us, bearing, pose in track.points),
+            clicks_by_label=tuple((label, count) for label, count in track.clicks_by_label),
+        )
+
+
+def marks_of(times_us: np.ndarray, bearings_deg: np.ndarray) -> list[Mark]:
+    """A train's bearing every few seconds, or nothing if it has no clear one."""
+    known = ~np.isnan(bearings_deg)
+    if known.sum() < max(FEWEST_CLICKS, len(known) / 4):
+        return []
+    times_us, bearings_deg = times_us[known], bearings_deg[known].astype(float)
+    if _middle(np.abs(np.diff(np.cos(np.radians(bearings_deg))))) > SCATTER:
+        return []
+    count = max(1, min(round((times_us[-1] - times_us[0]) / MARK_US), len(times_us) // FEWEST_CLICKS))
+    pieces = zip(np.array_split(times_us, count), np.array_split(bearings_deg, count), strict=True)
+    return [(int(_middle(times)), round(float(_middle(bearings)), 2)) for times, bearings in pieces]
+
+
+def _middle(values: np.ndarray) -> float:
+    return np.sort(values)[len(values) // 2]
+
+
+class Linker:
+    def __init__(self, gap_s: float) -> None:
+        self._gap_us = round(gap_s * SECOND_US)
+        self.tracks: dict[int, Track] = {}
+
+    def link(self, times_us: np.ndarray, points: Sequence[Point], label: str | None) -> int:
+        """Add a train to the track that best foresaw it, or to a new one, and return that track's id."""
+        start_us, end_us = int(times_us[0]), int(times_us[-1])
+        marks = [(point.time_us, point.bearing_deg) for point in points]
+        sweep, best = Sweep.starting(marks).through(marks)
+        track, best = Track(start_us, start_us, end_us, sweep), best - NEW_TRACK_COST
+        for candidate in self.tracks.values():
+            followed, likelihood = candidate.sweep.through(marks)
+            if likelihood > best and start_us - candidate.end_us <= self._gap_us:
+                track, sweep, best = candidate, followed, likelihood
+        clicks = dict(track.clicks_by_label)
+        clicks[label] = clicks.get(label, 0) + len(times_us)
+        self.tracks[track.id] = Track(
+            track.id,
+            min(track.start_us, start_us),
+            max(track.end_us, end_us),
+            sweep,
+            _thinned([*track.points, *points]),
+            tuple(clicks.items()),
+            track.train_count + 1,
+        )
+        return track.id
+
+    def close(self, known_until_us: float) -> list[Track]:
+        """Take out the tracks that no train after that time can join, and the stalest of too many."""
+        by_end = sorted(self.tracks.values(), key=lambda track: track.end_us)
+        over = sum(track.end_us + self._gap_us < known_until_us for track in by_end)
+        return [self.tracks.pop(track.id) for track in by_end[: max(over, len(by_end) - MOST_TRACKS)]]
+
+
+def _thinned(unsorted: Iterable[Point]) -> tuple[Point, ...]:
+    """Keeps the ends, and drops the points whose neighbours are closest together."""
+    points = sorted(unsorted, key=lambda point: point.time_us)
+    while len(points) > MOST_POINTS:
+        spans = [
+            abs(after.bearing_deg - before.bearing_deg) + DEGREES_PER_S * (after.time_us - before.time_us) / SECOND_US
+            for before, after in zip(points, points[2:], strict=False)
+        ]
+        del points[spans.index(min(spans)) + 1]
+    return tuple(points)
