@@ -1,0 +1,135 @@
+"""A template library as one JSON file."""
+
+import os
+from importlib import resources
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from clickwatch.types.band import Band
+from clickwatch.types.library import MAX_MEMBERS, MAX_TYPES, Library, Template
+from clickwatch.values.errors import InputError
+from clickwatch.values.events import UNKNOWN
+from clickwatch.values.nodes import Node
+
+FORMAT, VERSION = "clickwatch-library", 1
+MAX_BYTES = 100_000_000
+BUILT_IN = ("gulf-of-mexico-sketch",)
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
+
+
+class _Header(_Record):
+    format: Literal["clickwatch-library"]
+    version: int = Field(ge=1)
+
+
+class _Member(_Record):
+    start_us: int = Field(0, ge=-(2**62), le=2**62)
+    click_count: int = Field(0, ge=0, le=10**9)
+    modal_ici_s: float | None = Field(None, ge=1e-4, le=100)
+    traits: dict[str, Annotated[float, Field(ge=-1e9, le=1e9)]] = {}
+    spectrum_db: list[Annotated[float, Field(ge=-300, le=300)]]
+
+
+class _Type(_Record):
+    label: str
+    species: str | None = Field(None, max_length=200)
+    noise: bool = False
+    low_hz: float = Field(ge=0, le=500_000)
+    high_hz: float = Field(ge=0, le=500_000)
+    members: list[_Member] = Field(min_length=1, max_length=MAX_MEMBERS)
+
+
+class _File(_Header):
+    description: str = Field("", max_length=2_000)
+    settings: dict[str, Any] = {}
+    types: list[_Type] = Field(max_length=MAX_TYPES)
+
+
+def read_library(source: str | Path) -> Library:
+    """Read a file, or the built-in library of that name if there is no such file."""
+    path = Path(source)
+    if str(source) in BUILT_IN and not path.exists():
+        path = Path(str(resources.files("clickwatch_presets") / f"{source}.json"))
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise InputError(f"a library file is at most {MAX_BYTES // 10**6} MB")
+        return _parse(content.decode("utf-8-sig"))
+    except FileNotFoundError:
+        raise InputError(f"{source}: no such library file; built in: {', '.join(BUILT_IN)}") from None
+    except OSError as error:
+        raise InputError(f"{source}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{source}: not a clickwatch library, which is JSON in UTF-8") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        fault = f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")
+        raise InputError(f"{source}: damaged, or not a clickwatch library ({fault})") from None
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+
+
+def _parse(text: str) -> Library:
+    if (version := _Header.model_validate_json(text).version) > VERSION:
+        raise InputError(f"the library has format version {version} and this clickwatch reads {VERSION}; upgrade it")
+    record = _File.model_validate_json(text)
+    return Library(tuple(map(_template, record.types)), record.description, record.settings)
+
+
+def _template(record: _Type) -> Template:
+    band = Band(record.low_hz, record.high_hz)
+    first, stop = band.columns.start, band.columns.stop
+    if not band.usable or any(len(member.spectrum_db) != stop - first for member in record.members):
+        raise InputError(f"damaged: the spectra of type {record.label[:40]!r} do not fit its band, {band}")
+    spectra = np.pad(np.array([each.spectrum_db for each in record.members], np.float32), ((0, 0), (first, 0)), "edge")
+    members = (
+        Node(each.start_us, each.click_count, *band, spectrum, each.modal_ici_s, UNKNOWN, None, each.traits)
+        for each, spectrum in zip(record.members, spectra, strict=True)
+    )
+    return Template(record.label, tuple(members), record.species, record.noise)
+
+
+def write_library(library: Library, path: str | Path) -> None:
+    """Replace the file in one step, so that a daemon that watches it never reads half."""
+    record = _File(
+        format=FORMAT,
+        version=VERSION,
+        description=library.description,
+        settings=library.settings,
+        types=[_record(template) for template in library.templates],
+    )
+    target = Path(path).resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}.part")
+    try:
+        with draft.open("w", encoding="utf-8") as file:
+            file.write(record.model_dump_json() + "\n")
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write the library: {error.strerror}") from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _record(template: Template) -> _Type:
+    members = [
+        _Member(
+            start_us=node.start_us,
+            click_count=node.click_count,
+            modal_ici_s=node.modal_ici_s,
+            traits=node.traits,
+            spectrum_db=node.spectrum_db[template.band.columns].astype(float).round(2).tolist(),
+        )
+        for node in template.members
+    ]
+    return _Type(
+        label=template.label, species=template.species, noise=template.noise, members=members, **template.band._asdict()
+    )
