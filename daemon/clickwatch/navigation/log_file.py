@@ -9,7 +9,7 @@ import numpy as np
 from clickwatch.navigation.nmea import Decoder, Reading
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import Event
-from clickwatch.values.fixes import FIX, NO_FIXES
+from clickwatch.values.fixes import FIX
 from clickwatch.values.time import BIN_US, SECOND_US, format_time
 
 MOST_BYTES = 2 * 2**30
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 class LoggedFixes:
-    """Gives the whole log at once, in time order, so that results cannot depend on how the audio is cut."""
+    """Gives the whole log every time, in time order, so that results cannot depend on how the audio is cut."""
 
     def __init__(self, path: Path, stale_s: float) -> None:
         if not path.is_file():
@@ -46,8 +46,7 @@ class LoggedFixes:
             first, last, now = map(format_time, (*self._span_us, stream_us))
             log.warning("%s runs from %s to %s, so audio at %s has no position", self._path, first, last, now)
             self._span_us = None
-        fixes, self._fixes = self._fixes, NO_FIXES
-        return fixes
+        return self._fixes
 
     def health(self) -> Event:
         return {"bad_sentences": self._decoder.bad_sentences}

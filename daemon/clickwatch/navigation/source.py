@@ -12,7 +12,7 @@ from clickwatch.values.events import Event
 
 class Fixes(Protocol):
     def take(self, stream_us: int) -> np.ndarray:
-        """FIX rows not yet taken. Never waits. `stream_us` is the audio's latest time, or 0 before there is any."""
+        """FIX rows for `Survey.locate`. Never waits. `stream_us` is the audio's time, or 0 before there is any."""
 
     def health(self) -> Event:
         """For the `status` event."""
