@@ -104,9 +104,9 @@ def test_dc_and_loud_rumble_do_no_harm():
 def test_constant_or_damaged_samples_are_not_heard_and_make_no_click(filler):
     samples = noise(3) + np.float32(0.05)
     samples[207_000:403_000] = filler
-    before, dead, after = listen([as_block(samples)])
+    before, dead, *after = listen([as_block(samples)])
     assert dead == Break("dead input", (START_US + 1_100_000, START_US + 2_000_000))
-    assert len(before.clicks) == len(after.clicks) == 0
+    assert not any(len(item.clicks) for item in (before, *after))
 
 
 def test_clicks_on_digital_silence_are_found():

@@ -11,7 +11,6 @@ from clickwatch.settings.position import PositionSettings
 from clickwatch.settings.replay import ReplaySettings
 from clickwatch.settings.section import Section
 from clickwatch.settings.store import StoreSettings
-from clickwatch.settings.trains import HamiltonSettings, TrainSettings
 from clickwatch.settings.types import TypeSettings
 
 
@@ -28,4 +27,3 @@ class Settings(Section):
     replay: ReplaySettings = Field(default_factory=ReplaySettings)
     network: NetworkSettings = Field(default_factory=NetworkSettings)
     store: StoreSettings = Field(default_factory=StoreSettings)
-    hamilton: HamiltonSettings = Field(default_factory=HamiltonSettings)
