@@ -11,6 +11,7 @@ from clickwatch.settings.position import PositionSettings
 from clickwatch.settings.replay import ReplaySettings
 from clickwatch.settings.section import Section
 from clickwatch.settings.store import StoreSettings
+from clickwatch.settings.trains import TrainSettings
 from clickwatch.settings.types import TypeSettings
 
 
