@@ -1,5 +1,7 @@
 """Encounters: runs of animals' trains with a long quiet before and after."""
 
+from collections.abc import Callable
+
 from clickwatch.bins.tally import count_of
 from clickwatch.values.events import Event
 from clickwatch.values.time import SECOND_US
@@ -9,9 +11,10 @@ DECIDED_US = PART_US + SETTLE_US  # a train that began this long ago has been re
 
 
 class Encounters:
-    def __init__(self, gap_s: float, current: Event | None = None) -> None:
+    def __init__(self, gap_s: float, place: Callable[[int], Event]) -> None:
         self._gap_us = round(gap_s * SECOND_US)
-        self.current = current  # replaced and never changed, so that a checkpoint can hold it
+        self._place = place
+        self.current: Event | None = None  # replaced and never changed, so that a checkpoint can hold it
         self._counts_before: list[Event] = []  # counts come sooner than the train that opens their encounter
 
     def add_train(self, start_us: int, end_us: int, click_count: int) -> list[Event]:
@@ -28,6 +31,7 @@ class Encounters:
             (count_of(count) for count in self._counts_before if count["end_us"] > start_us), default=(0, False)
         )
         self.current = {"topic": "encounter", "start_us": start_us, "end_us": end_us, "click_count": click_count}
+        self.current |= self._place(start_us)
         self._set_count(highest)
         return [*events, self.current | {"end_us": None, "final": False, "truncated": False}]
 

@@ -24,6 +24,11 @@ class Tally:
     at_least: bool = False
     _clicks: list[Clicks] = field(default_factory=list)
 
+    @property
+    def middle_us(self) -> int:
+        """Of the time heard."""
+        return (int(self.frames[0]["start_us"][0]) + int(self.frames[-1]["end_us"][-1])) // 2
+
     def add_clicks(self, clicks: Clicks) -> None:
         self._clicks.append(clicks)
         self.click_count += len(clicks)

@@ -18,10 +18,12 @@ from clickwatch.types.typer import Typer
 from clickwatch.values.audio import Break
 from clickwatch.values.clicks import Clicks, Heard
 from clickwatch.values.events import NOISE, Event
+from clickwatch.values.fixes import Fix
 from clickwatch.values.nodes import Typed
 from clickwatch.values.output import Checkpoint, Output
 from clickwatch.values.time import SECOND_US, floor_to
 from clickwatch.values.trains import SETTLE_US, Separated, Train
+from clickwatch.vessel.survey import Survey
 
 SEAM_US = 1_000  # streams this close together have no gap between them
 PROVISIONAL_US = 5 * SECOND_US
@@ -34,8 +36,9 @@ class Analysis:
         self._queue = ClickQueue()
         self._separator = separator(settings.trains)
         self._typer = Typer(settings.types, library, memory)
+        self._survey = Survey(settings.array, settings.position)
         self._bins = OpenBins()
-        self._encounters = Encounters(settings.bins.encounter_gap_s)
+        self._encounters = Encounters(settings.bins.encounter_gap_s, self._survey.place)
         self._heard_until_us = self._next_second_us = 0
         self._stopped = True
         self._gap: Event | None = None
@@ -44,7 +47,12 @@ class Analysis:
     @property
     def checkpoint(self) -> Checkpoint:
         return Checkpoint(
-            self._heard_until_us, self._bins.closed_until_us, self._stopped, self._gap, self._encounters.current
+            self._heard_until_us,
+            self._bins.closed_until_us,
+            self._stopped,
+            self._gap,
+            self._encounters.current,
+            self._survey.memory,
         )
 
     def restore(self, checkpoint: Checkpoint, heard: Iterable[Heard]) -> None:
@@ -58,9 +66,13 @@ class Analysis:
         self.drain()
         self._heard_until_us, self._gap = checkpoint.heard_until_us, checkpoint.gap
         self._encounters.current = checkpoint.encounter
+        self._survey.recall(checkpoint.tracks)
 
     def use(self, library: Library) -> None:
         self._typer.use(library)
+
+    def locate(self, fixes: Iterable[Fix]) -> None:
+        self._survey.locate(fixes)
 
     def take(self, item: Heard | Break) -> None:
         if isinstance(item, Heard):
@@ -86,7 +98,7 @@ class Analysis:
         self._stop()
         while self._bins.tallies:
             self._close_bins(self._bins.tallies[0].end_us)
-        self._add_encounters(self._encounters.close(truncated=True))
+        self._output.events += self._survey.flush() + self._encounters.close(truncated=True)
         if self._gap and (self._gap["start_us"] or self._heard_until_us) < self._heard_until_us:
             self._end_gap(self._heard_until_us)  # the audio ended while dead
 
@@ -116,7 +128,7 @@ class Analysis:
             self._add_typed(
                 self._typer.provisional(tally.start_us, tally.clicks, tally.click_count, tally.trains, now_us)
             )
-        self._add_encounters(self._encounters.pass_time(now_us, listening=True))
+        self._output.events += self._survey.step(now_us) + self._encounters.pass_time(now_us, listening=True)
 
     def _pass_clicks(self, until_us: int, publish_until_us: int) -> None:
         self._output.events += self._queue.events(publish_until_us)
@@ -135,7 +147,9 @@ class Analysis:
             self._add_train(train)
 
     def _add_train(self, train: Train) -> None:
-        label = NOISE if train.machine else self._typer.name_train(train)
+        machine = train.machine or self._survey.is_ship(train)
+        label = NOISE if machine else self._typer.name_train(train)
+        train = replace(train, machine=machine, details=train.details | self._survey.describe(train, label))
         event = {
             "topic": "train",
             "id": train.id,
@@ -150,10 +164,7 @@ class Analysis:
         if tally := self._bins.at(train.start_us):
             tally.trains.append(train)
         if label != NOISE:
-            self._add_encounters(self._encounters.add_train(train.start_us, train.end_us, len(train.clicks)))
-
-    def _add_encounters(self, events: list[Event]) -> None:
-        self._output.events += events
+            self._output.events += self._encounters.add_train(train.start_us, train.end_us, len(train.clicks))
 
     def _add_typed(self, typed: Typed) -> None:
         self._output.events += typed.events
@@ -163,12 +174,13 @@ class Analysis:
     def _close_bins(self, until_us: int) -> None:
         while self._bins.tallies and self._bins.tallies[0].end_us <= until_us:
             tally = self._bins.close_first(self._heard_until_us)
-            self._output.events.append(tally.event(self._settings.bins, self._settings.calibration))
+            place = self._survey.place(tally.middle_us)
+            self._output.events.append(tally.event(self._settings.bins, self._settings.calibration) | place)
             self._add_typed(self._typer.close(tally.start_us, tally.clicks(), tally.trains))
 
     def _close_overdue(self, now_us: int) -> None:
         self._close_bins(now_us)
-        self._add_encounters(self._encounters.pass_time(now_us, listening=False))
+        self._output.events += self._survey.step(now_us) + self._encounters.pass_time(now_us, listening=False)
 
     def _stop(self) -> None:
         if not self._stopped:

@@ -17,6 +17,7 @@ class Checkpoint:
     stopped: bool = True  # trains were flushed at heard_until_us
     gap: Event | None = None  # the open one
     encounter: Event | None = None  # the open one
+    tracks: list = field(default_factory=list)  # the open bearing tracks
 
     @property
     def needs_from_us(self) -> int:
