@@ -18,6 +18,7 @@ from clickwatch_replay.recordings.stamps import EXACT, Stamp
 from clickwatch_replay.recordings.timeline import Dated, Piece, lay_out
 
 SUFFIXES = (".wav", ".flac", ".rf64", ".bwf")
+RECENT = 20
 ZONE_STEP_US = 900 * SECOND_US
 
 
@@ -32,6 +33,11 @@ class Plan:
     @property
     def seconds(self) -> float:
         return sum(piece.seconds for piece in self.pieces)
+
+    def report(self, problems: Sequence[str] = (), notes: Sequence[str] = ()) -> None:
+        """Reading goes in order, so a line can only repeat a recent one."""
+        self.problems += [line for line in problems if line not in self.problems[-RECENT:]]
+        self.notes += [line for line in notes if line not in self.notes[-RECENT:]]
 
     def between(self, start_us: int, end_us: int) -> "Plan":
         """A part of the plan, with problems and notes of its own. Every sample keeps its time."""

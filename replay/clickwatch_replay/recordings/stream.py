@@ -14,7 +14,10 @@ from clickwatch_replay.recordings.timeline import Piece
 from clickwatch_replay.recordings.tones import LONGEST_S, tones_end
 
 
-def blocks(plan: Plan, block_s: float = 1.0) -> Iterator[Block | Break]:
+BLOCK_S = 2.0
+
+
+def blocks(plan: Plan, block_s: float = BLOCK_S) -> Iterator[Block | Break]:
     """The plan's audio, with a Break at each gap. A file that fails part-way is added to the plan's problems."""
     for piece in plan.pieces:
         if piece.gap:
@@ -28,7 +31,7 @@ def blocks(plan: Plan, block_s: float = 1.0) -> Iterator[Block | Break]:
                     frame += len(block)
                     yield block
             except InputError:
-                _report(plan.problems, f"{piece.take.audio.path}: part of it cannot be read")
+                plan.report(problems=[f"part of {piece.take.audio.path}: it cannot be read"])
                 yield Break("corrupt file")
                 frame = (frame // piece.take.rate + 1) * piece.take.rate  # what follows the damage may be sound
 
@@ -49,17 +52,14 @@ def _after_tones(piece: Piece, plan: Plan) -> int:
         with suppress(InputError):  # reading will report it
             end = tones_end(take, plan.settings.channel)
     if end > piece.first:
-        _report(plan.notes, f"{take.audio.path}: skipped {end / take.rate:.2f} s of start-up tones.")
+        plan.report(notes=[f"{take.audio.path}: skipped {end / take.rate:.2f} s of start-up tones."])
     return max(end, piece.first)
-
-
-def _report(lines: list[str], line: str) -> None:
-    if line not in lines[-1:]:
-        lines.append(line)
 
 
 def _read(piece: Piece, frame: int, channel: int, block_s: float) -> Iterator[Block]:
     take = piece.take
+    if take.audio.data_offset is None:
+        block_s = min(block_s, 1)  # Damage fails a whole read; this way it costs the same seconds for any block size.
     size = max(1, round(block_s * take.rate))
     with reading(take.audio, take.first + frame) as read:
         while frame < piece.stop:

@@ -1,0 +1,110 @@
+"""What the user is told: the dry run, progress and the closing summary."""
+
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+from tqdm import tqdm
+
+from clickwatch.values.time import SECOND_US, format_time, to_datetime
+from clickwatch_replay.recordings.plan import Plan
+from clickwatch_replay.recordings.timeline import Piece
+
+if TYPE_CHECKING:
+    from clickwatch.service.station import Summary
+
+MOST_NOTES = 10
+
+
+def progress_bar(seconds: float) -> tqdm:
+    """Counts seconds of audio. In a log it shows only now and then."""
+    pace = {} if sys.stderr.isatty() else {"delay": 10, "mininterval": 30, "maxinterval": 30}
+    layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}, {rate_noinv_fmt}"
+    return tqdm(total=seconds, unit=" s of audio", unit_scale=True, bar_format=layout, smoothing=0.05, **pace)  # type: ignore[call-overload]
+
+
+def advance(progress: tqdm, seconds: float) -> None:
+    """Margins are read twice, which must not carry the bar past its end."""
+    progress.update(min(seconds, progress.total - progress.n))
+
+
+def list_files(plan: Plan) -> None:
+    click.echo(f"{'start (UTC)':23}  {'seconds':>10}  {'rate':>7}  ch  {'time from':16}  file")
+    click.echo("\n".join(_file_lines(plan)))
+    click.echo(f"{extent(plan)}.")
+    conclude(plan, most_notes=len(plan.notes))
+
+
+def summarise(plan: Plan, summary: "Summary", store: Path, began: float) -> None:
+    took_s = time.monotonic() - began
+    click.echo(f"{extent(plan)}.")
+    if summary.heard_s:
+        events = summary.events
+        speed = f"{summary.heard_s / took_s:,.0f} times real time"
+        click.echo(f"Heard {_duration(summary.heard_s)} in {_duration(took_s)}, {speed}.")
+        counts = {
+            "click": summary.clicks,
+            "train": events["train"],
+            "bin": events["bin"],
+            "encounter": summary.encounters,
+        }
+        click.echo(f"Added {', '.join(_count(number, noun) for noun, number in counts.items())} to {store}.")
+    else:
+        click.echo(f"Nothing new was heard: {store} already holds this audio, or it is digital silence.")
+    if summary.types:
+        types = (f"{label} in {_count(bins, 'bin')}" for label, bins in summary.types.most_common())
+        click.echo(f"Types: {', '.join(types)}.")
+    conclude(plan)
+
+
+def conclude(plan: Plan, most_notes: int = MOST_NOTES) -> None:
+    """Exits with status 1 if any input was not processed."""
+    for note in plan.notes[:most_notes]:
+        click.echo(click.format_filename(note))
+    if len(plan.notes) > most_notes:
+        click.echo(f"... and {len(plan.notes) - most_notes:,} more notes.")
+    for problem in plan.problems:
+        click.echo(f"Skipped {click.format_filename(problem)}", err=True)
+    if plan.problems:
+        sys.exit(1)
+
+
+def extent(plan: Plan) -> str:
+    files = _count(len({dated.take.audio.path for dated in plan.takes}), "file")
+    gaps = _count(sum(bool(piece.gap) for piece in plan.pieces), "gap")
+    start, end = format_time(plan.pieces[0].start_us), format_time(plan.pieces[-1].end_us)
+    left_out_s = sum(dated.duration_us for dated in plan.takes) / SECOND_US - plan.seconds
+    cause = "overlapping or skipped" if plan.settings.skip_start_s else "overlapping"
+    left_out = f"; {_duration(left_out_s)} {cause} left out" if left_out_s > 0.01 else ""
+    return f"{files}, {_duration(plan.seconds)} of audio from {start} to {end}, with {gaps}{left_out}"
+
+
+def _file_lines(plan: Plan) -> Iterator[str]:
+    placed = {id(piece.dated): piece for piece in plan.pieces}
+    before: Piece | None = None
+    for dated in sorted(plan.takes, key=lambda dated: dated.start_us):
+        take, piece = dated.take, placed.get(id(dated))
+        if piece and piece.gap and before:
+            yield f"{'':23}  {(piece.start_us - before.end_us) / SECOND_US:10.3f}  gap"
+        left_out = piece.first if piece else take.frames
+        if left_out:
+            cause = "skipped" if take.first + left_out <= plan.settings.skip_start_s * take.rate + 1 else "overlap"
+            yield f"{'':23}  {left_out / take.rate:10.3f}  {cause}, left out of the next"
+        start = to_datetime(piece.time_at(0) if piece else dated.start_us).isoformat(" ", "milliseconds")[:23]
+        figures = f"{take.frames / take.rate:10.3f}  {take.rate:7}  {take.audio.channels:2}"
+        yield f"{start}  {figures}  {dated.source:16}  {click.format_filename(take.audio.path)}"
+        before = piece or before
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("days", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.1f} {unit}"
+    return f"{seconds:.1f} s"

@@ -1,0 +1,123 @@
+"""Listening on many cores or machines. Results come back in order, so the stages after the detector see one stream."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import pairwise
+
+from tqdm import tqdm
+
+from clickwatch.cli.archive.listening import Hear, Span, listen
+from clickwatch.cli.archive.telling import advance
+from clickwatch.settings import Settings
+from clickwatch.values.audio import Break
+from clickwatch.values.clicks import Heard
+from clickwatch.values.errors import InputError
+from clickwatch_replay.recordings.plan import Plan
+from clickwatch_replay.recordings.stream import blocks
+
+TASK_S = 120  # of audio
+TASKS_PER_WORKER = 3  # under way or waiting to be stored, which bounds memory
+POLL_S = 0.1
+CONNECT_S = 10
+
+
+@dataclass(frozen=True)
+class Workers:
+    executor: Executor
+    count: Callable[[], int]
+    failures: tuple[type[BaseException], ...]  # what it raises when it has lost them
+
+
+@contextmanager
+def local_workers(count: int) -> Iterator[Workers]:
+    executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _serve_parent)
+    try:
+        yield Workers(executor, lambda: count, (BrokenExecutor,))
+    finally:
+        executor.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def dask_workers(scheduler: str) -> Iterator[Workers]:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise InputError("--scheduler needs Dask: pip install 'clickwatch[cluster]'") from None
+    try:
+        client = Client(scheduler, timeout=CONNECT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler at {scheduler}: {error}") from None
+    with client:
+        failures = (KilledWorker, CancelledError, OSError)
+        yield Workers(client.get_executor(pure=False), lambda: max(1, sum(client.nthreads().values())), failures)
+
+
+def hear_on(workers: Workers, settings: Settings, poll: Callable[[], None], progress: tqdm) -> Hear:
+    def collect(plan: Plan, span: Span, future: Future) -> list[Heard | Break]:
+        while not wait([future], POLL_S).done:
+            poll()
+        items, problems, notes = future.result()
+        plan.report(problems, notes)
+        advance(progress, plan.between(*span).seconds)
+        return items
+
+    def hear(plan: Plan, whole: Span) -> Iterator[Heard | Break]:
+        waiting: deque[tuple[Span, Future]] = deque()
+        for span in split(plan, whole):
+            waiting.append((span, workers.executor.submit(_work, span.with_margins(plan), settings, span)))
+            while len(waiting) > TASKS_PER_WORKER * workers.count():
+                yield from collect(plan, *waiting.popleft())
+        while waiting:
+            yield from collect(plan, *waiting.popleft())
+
+    def guarded(plan: Plan, whole: Span) -> Iterator[Heard | Break]:
+        try:
+            yield from hear(plan, whole)
+        except workers.failures as error:
+            cause = type(error).__name__
+            raise InputError(f"the workers were lost ({cause}); run the same command again to resume") from None
+
+    return guarded
+
+
+def split(plan: Plan, whole: Span) -> Iterator[Span]:
+    """Spans of about equal audio, cut on whole seconds of the sample count, where the detector's frames meet."""
+    cuts, due_s = [whole.start_us], float(TASK_S)
+    for piece in plan.pieces:
+        rate = piece.take.rate
+        while due_s < piece.seconds:
+            frame = piece.first + round(due_s * rate)
+            frame += -(piece.index + frame) % rate
+            if frame >= piece.stop:
+                break
+            cuts.append(piece.time_at(frame))
+            due_s += TASK_S
+        due_s = max(0, due_s - piece.seconds)
+    cuts = [whole.start_us, *(cut for cut in cuts if whole.start_us < cut < whole.end_us), whole.end_us]
+    return (Span(*edges) for edges in pairwise(cuts))
+
+
+def _work(plan: Plan, settings: Settings, span: Span) -> tuple[list[Heard | Break], list[str], list[str]]:
+    for path in {piece.take.audio.path for piece in plan.pieces}:
+        if not path.exists():
+            raise InputError(f"a worker cannot see {path}; every worker needs the files at the same paths")
+    return list(listen(blocks(plan), settings, span)), plan.problems, plan.notes
+
+
+def _serve_parent() -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it."""
+
+    def exit_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=exit_with_parent, daemon=True).start()
