@@ -13,7 +13,6 @@ from clickwatch_replay.recordings.samples import reading
 from clickwatch_replay.recordings.timeline import Piece
 from clickwatch_replay.recordings.tones import LONGEST_S, tones_end
 
-
 BLOCK_S = 2.0
 
 

@@ -28,7 +28,7 @@ def progress_bar(seconds: float) -> tqdm:
 
 def advance(progress: tqdm, seconds: float) -> None:
     """Margins are read twice, which must not carry the bar past its end."""
-    progress.update(min(seconds, progress.total - progress.n))
+    progress.update(min(seconds, (progress.total or 0) - progress.n))
 
 
 def list_files(plan: Plan) -> None:
