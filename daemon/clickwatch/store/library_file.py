@@ -1,5 +1,6 @@
 """A template library as one JSON file."""
 
+import codecs
 import os
 from importlib import resources
 from pathlib import Path
@@ -59,27 +60,29 @@ def read_library(source: str | Path) -> Library:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise InputError(f"a library file is at most {MAX_BYTES // 10**6} MB")
-        return _parse(content.decode("utf-8-sig"))
+        return parse_library(content)
     except FileNotFoundError:
         raise InputError(f"{source}: no such library file; built in: {', '.join(BUILT_IN)}") from None
     except OSError as error:
         raise InputError(f"{source}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{source}: not a clickwatch library, which is JSON in UTF-8") from None
-    except ValidationError as error:
-        first = error.errors()[0]
-        fault = f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")
-        raise InputError(f"{source}: damaged, or not a clickwatch library ({fault})") from None
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
 
 
-def _parse(text: str) -> Library:
-    if (version := _Header.model_validate_json(text).version) > VERSION:
-        raise InputError(f"the library has format version {version} and this clickwatch reads {VERSION}; upgrade it")
-    record = _File.model_validate_json(text)
+def parse_library(content: bytes) -> Library:
+    if len(content) > MAX_BYTES:
+        raise InputError(f"a library file is at most {MAX_BYTES // 10**6} MB")
+    content = content.removeprefix(codecs.BOM_UTF8)
+    try:
+        if (version := _Header.model_validate_json(content).version) > VERSION:
+            raise InputError(
+                f"the library has format {version} and this clickwatch reads {VERSION}; upgrade clickwatch"
+            )
+        record = _File.model_validate_json(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        fault = f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")
+        raise InputError(f"damaged, or not a clickwatch library in UTF-8 JSON ({fault})") from None
     return Library(tuple(map(_template, record.types)), record.description, record.settings)
 
 
@@ -96,20 +99,21 @@ def _template(record: _Type) -> Template:
     return Template(record.label, tuple(members), record.species, record.noise)
 
 
+def library_bytes(library: Library) -> bytes:
+    types = [_record(template) for template in library.templates]
+    record = _File(
+        format=FORMAT, version=VERSION, description=library.description, settings=library.settings, types=types
+    )
+    return record.model_dump_json().encode() + b"\n"
+
+
 def write_library(library: Library, path: str | Path) -> None:
     """Replace the file in one step, so that a daemon that watches it never reads half."""
-    record = _File(
-        format=FORMAT,
-        version=VERSION,
-        description=library.description,
-        settings=library.settings,
-        types=[_record(template) for template in library.templates],
-    )
     target = Path(path).resolve()
     draft = target.with_name(f".{target.name}.{os.getpid()}.part")
     try:
-        with draft.open("w", encoding="utf-8") as file:
-            file.write(record.model_dump_json() + "\n")
+        with draft.open("wb") as file:
+            file.write(library_bytes(library))
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
