@@ -44,7 +44,7 @@ class Publisher:
         """Whether anyone has subscribed to `status` by name since the last call."""
         found = False
         for _ in range(1000):
-            if not self._socket.get(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
+            if not self._socket.poll(0):
                 break
             found |= self._socket.recv() == b"\x01status"
         self._followed |= found

@@ -92,7 +92,7 @@ class Sockets:
             socket.bind(str(where))
         except zmq.ZMQError as error:
             busy = error.errno == errno.EADDRINUSE
-            cause = "the address is already in use" if busy else zmq.strerror(error.errno)
+            cause = "the address is already in use" if busy else zmq.strerror(error.errno or 0)
             raise InputError(f"cannot listen on {where}: {cause}") from None
         return socket
 
@@ -107,12 +107,12 @@ class Sockets:
         try:
             socket.connect(str(where))
         except zmq.ZMQError as error:
-            raise InputError(f"cannot connect to {where}: {zmq.strerror(error.errno)}") from None
+            raise InputError(f"cannot connect to {where}: {zmq.strerror(error.errno or 0)}") from None
         return socket
 
     def _socket(self, kind: int, where: Endpoint, max_bytes: int, options: Mapping[int, int | bytes]) -> zmq.Socket:
         socket = self._context.socket(kind)
-        usual = {
+        usual: dict[int, int | bytes] = {
             zmq.LINGER: LINGER_MS,
             zmq.MAXMSGSIZE: max_bytes,
             zmq.IPV6: where.place.startswith("["),

@@ -10,7 +10,7 @@ class StoreSettings(Section):
 
     quota_mb: float | None = Field(None, ge=1, le=1e9)
     """Largest size of the store. With none, it may use the disk down to the reserve."""
-    reserve_mb: float = Field(500, ge=0, le=1e9)
+    reserve_mb: float = Field(200, ge=0, le=1e9)
     """Room kept for bins, types and effort: this much, but at most a tenth of the disk or of the quota."""
     clip_s: float = Field(1, ge=0, le=5)
     """Length of the evidence clip kept for each type in a bin; 0 keeps none."""

@@ -13,8 +13,10 @@ import msgpack
 from clickwatch.values.errors import InputError
 
 FILE_NAME = "clickwatch.sqlite"
+SPILL_NAME = "unstored"
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"CLKW")
+PAGE_BYTES = 4096
 BUSY_TIMEOUT_S = 10
 DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
@@ -39,10 +41,11 @@ def create(folder: Path) -> None:
     if (folder / FILE_NAME).exists():
         return
     draft = folder / f"{FILE_NAME}.new"
-    draft.unlink(missing_ok=True)
+    for left_over in (draft, folder / SPILL_NAME, folder / f"{FILE_NAME}-wal"):
+        left_over.unlink(missing_ok=True)
     with explained(folder), closing(sqlite3.connect(draft, isolation_level=None)) as db:
         db.executescript(
-            f"""PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = OFF; BEGIN;
+            f"""PRAGMA page_size = {PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = OFF; BEGIN;
             PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION};
             {Path(__file__).with_name("schema.sql").read_text()}"""
         )

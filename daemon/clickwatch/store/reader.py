@@ -20,7 +20,7 @@ from clickwatch.values.nodes import Node
 from clickwatch.values.output import Checkpoint
 
 EARLIEST, LATEST = -(2**63), 2**63 - 1
-PAGE_EVENTS, PAGE_NODES, PAGE_CLICKS = 2000, 500, 8192
+PAGE_EVENTS, PAGE_NODES, PAGE_CLICKS, PAGE_FRAMES = 1000, 500, 8192, 100
 
 
 class StoreReader:
@@ -114,7 +114,7 @@ class StoreReader:
         start_us, end_us = _range(start_us, end_us)
         next_us = self._rows("SELECT coalesce(max(first_us), ?1) FROM clicks WHERE first_us <= ?1", start_us)[0][0]
         while rows := self._click_page(next_us, end_us):
-            for _, alike in groupby(rows, lambda row: len(row[3]) // row[1]):
+            for _, alike in groupby(rows, lambda row: len(row[4]) // row[2]):
                 if len(clicks := clicks_of(list(alike)).between(start_us, end_us)):
                     yield clicks
             next_us = rows[-1][0] + 1
@@ -124,12 +124,12 @@ class StoreReader:
         with self._open() as db:
             for row in db.execute("SELECT * FROM clicks WHERE first_us >= ? AND first_us < ?", (start_us, end_us)):
                 rows.append(row)
-                if (count := count + row[1]) >= PAGE_CLICKS:
+                if (count := count + row[2]) >= PAGE_CLICKS:
                     break
         return rows
 
     def clicks_kept_from_us(self) -> int | None:
-        """Clicks before this time were dropped for space. None if none were."""
+        """Some or all clicks before this time were dropped for space. None if none were."""
         return self._state("clicks_kept_from_us")
 
     def nodes(self, start_us: int | None = None, end_us: int | None = None) -> Iterator[Node]:
@@ -154,7 +154,11 @@ class StoreReader:
 
     def clip(self, bin_us: int, label: str) -> Clip | None:
         rows = self._rows("SELECT body FROM clips WHERE bin_us = ? AND label = ?", bin_us, label)
-        return Clip(**unpack_fields(rows[0][0])) if rows else None
+        clip = Clip(**unpack_fields(rows[0][0])) if rows else None
+        if clip is None or clip.recorded:
+            return clip
+        clicks = next(self.clicks(clip.start_us, int(clip.click_times_us[-1]) + 1), None)
+        return clip.drawn_from(clicks) if clicks else None
 
     def runs(self) -> list[Run]:
         rows = self._rows("SELECT first_seq, version, settings, library FROM runs ORDER BY id")
@@ -191,18 +195,15 @@ class StoreReader:
         return rows[0][0] if rows else None
 
     def recent(self) -> Iterator[Heard]:
-        """All that was heard since the checkpoint's `needs_from_us`, a stretch of unbroken listening at a time."""
+        """All that was heard since the checkpoint's `needs_from_us`."""
         from_us = self.checkpoint().needs_from_us
         blobs = self._rows("SELECT frames FROM frames WHERE end_us > ?", from_us)
         frames = np.frombuffer(bytearray().join(blob for (blob,) in blobs), FRAME)
-        for stretch in unbroken(frames[frames["end_us"] > from_us]):
+        frames = frames[frames["end_us"] > from_us]
+        breaks = np.flatnonzero(frames["start_us"][1:] != frames["end_us"][:-1]) + 1
+        for stretch in filter(len, np.split(frames, sorted({*breaks, *range(0, len(frames), PAGE_FRAMES)}))):
             clicks = self.clicks(int(stretch["start_us"][0]), int(stretch["end_us"][-1]))
             yield Heard(stretch, Clicks.join(list(clicks)))
-
-
-def unbroken(frames: np.ndarray) -> list[np.ndarray]:
-    breaks = np.flatnonzero(frames["start_us"][1:] != frames["end_us"][:-1]) + 1
-    return np.split(frames, breaks) if len(frames) else []
 
 
 def _range(start_us: int | None, end_us: int | None) -> tuple[int, int]:

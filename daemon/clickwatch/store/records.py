@@ -1,7 +1,7 @@
 """What the store holds besides the pipeline's own values, and how values become bytes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import msgpack
@@ -9,6 +9,7 @@ import numpy as np
 
 from clickwatch.values.clicks import CLICK, WAVE_SAMPLES, Clicks
 from clickwatch.values.events import Event
+from clickwatch.values.time import SECOND_US
 
 ARRAY = 1  # msgpack extension: [dtype, bytes] of a one-dimensional array
 
@@ -31,6 +32,9 @@ class Packed(NamedTuple):
     def unpack(self) -> Event:
         return msgpack.unpackb(self.body)
 
+    def unstored(self) -> "Packed":
+        return self._replace(body=msgpack.packb(self.unpack() | {"stored": False}))
+
 
 class Gone(NamedTuple):
     """Events from `first_seq` to `last_seq` that the store does not hold: those of `topic`, or all if it is None."""
@@ -46,6 +50,7 @@ class AudioFile(NamedTuple):
     path: str
     first: int  # the part's first frame in the file
     start_us: int
+    end_us: int
     samples: int
     rate: int
 
@@ -72,6 +77,16 @@ class Clip:
     click_times_us: np.ndarray  # the type's clicks in it
     recorded: bool  # False: the audio was not at hand, so the clicks' stored waves stand in silence
 
+    def drawn_from(self, clicks: Clicks) -> "Clip":
+        """The samples of a clip that was not recorded."""
+        clicks = clicks[np.isin(clicks.time_us, self.click_times_us)]
+        rate = int(clicks.table["rate"][0])
+        start_us = self.start_us - WAVE_SAMPLES * SECOND_US // rate
+        firsts = np.rint((clicks.time_us - start_us) * (rate / SECOND_US)).astype(int) - WAVE_SAMPLES // 2
+        samples = np.zeros(firsts[-1] + 2 * WAVE_SAMPLES, np.float32)
+        samples[firsts[:, None] + np.arange(WAVE_SAMPLES)] = clicks.waves * clicks.table["wave_peak"][:, None] / 127
+        return replace(self, start_us=start_us, rate=rate, samples=samples)
+
 
 def pack_fields(value: Any) -> bytes:
     """A dataclass of plain values and one-dimensional arrays."""
@@ -93,14 +108,14 @@ def _array(_code: int, data: bytes) -> np.ndarray:
     return np.frombuffer(bytearray(values), dtype)
 
 
-def click_row(clicks: Clicks) -> tuple[int, int, bytes, bytes, bytes]:
+def click_row(clicks: Clicks) -> tuple[int, int, int, bytes, bytes, bytes]:
     arrays = clicks.table.tobytes(), clicks.spectra.tobytes(), clicks.waves.tobytes()
-    return int(clicks.time_us[0]), len(clicks), *arrays
+    return int(clicks.time_us[0]), int(clicks.time_us[-1]), len(clicks), *arrays
 
 
 def clicks_of(rows: list[tuple[Any, ...]]) -> Clicks:
     """Join rows of the clicks table whose spectra have one width."""
-    _, counts, *blobs = zip(*rows, strict=True)
+    _, _, counts, *blobs = zip(*rows, strict=True)
     features, spectra, waves = (bytearray().join(parts) for parts in blobs)
     return Clicks(
         np.frombuffer(features, CLICK),

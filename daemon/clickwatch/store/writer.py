@@ -1,27 +1,30 @@
 """Writing a store: one process runs the pipeline into it, and any other may add events."""
 
+import logging
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing, suppress
 from importlib.metadata import version
-from itertools import zip_longest
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
 from clickwatch.settings import Settings
 from clickwatch.store import database
-from clickwatch.store.database import StoreError, explained, get_state, put_state, transaction
-from clickwatch.store.numbers import Numbers
+from clickwatch.store.database import StoreError, explained, put_state, transaction
+from clickwatch.store.heard import add_heard
+from clickwatch.store.numbers import INSERT_EVENT, Numbers, Spill, add_gone
 from clickwatch.store.reader import StoreReader
-from clickwatch.store.records import AudioFile, Clip, Packed, click_row, pack_fields
-from clickwatch.values.clicks import Clicks, Heard, join_records
+from clickwatch.store.records import AudioFile, Clip, Packed, pack_fields
+from clickwatch.store.space import DETAIL_TOPICS, Space
+from clickwatch.store.unstored import Unstored
 from clickwatch.values.events import Event
-from clickwatch.values.nodes import Node
-from clickwatch.values.output import Checkpoint, Output
+from clickwatch.values.output import Output
 
-ROW_CLICKS = 1024
+CLICK_BYTES = 700  # its three arrays and its share of events
+
+log = logging.getLogger(__name__)
 
 
 class StoreWriter:
@@ -31,13 +34,22 @@ class StoreWriter:
         self.folder = Path(folder)
         self._settings = settings
         self.folder.mkdir(parents=True, exist_ok=True)
+        self.space = Space(self.folder, settings.store)
+        self.keeps_detail = True
+        self._spill = Spill(self.folder)
+        self._run: tuple[str, str, bytes | None] | None = None
         with ExitStack() as stack:
             try:
                 stack.enter_context(FileLock(self.folder / "writer.lock", timeout=0, thread_local=False))
             except Timeout:
                 raise StoreError(f"the store {self.folder} is in use by another clickwatch") from None
+            if self.space.disk_is_full():
+                self.space.drop_ballast()
             database.create(self.folder)
             self._db = stack.enter_context(closing(database.connect(self.folder, write=True)))
+            self.space.tune(self._db)
+            self._spill.prepare()
+            self._given = self._spill.read()  # ahead of the database's numbers while it cannot be written
             self.reader = StoreReader(self.folder)
             self.close = stack.pop_all().close
 
@@ -48,34 +60,99 @@ class StoreWriter:
         self.close()
 
     def begin_run(self, library: bytes | None = None) -> None:
-        """Record the settings and library that make the events from here on, unless they are those of the last run."""
-        run = version("clickwatch"), self._settings.model_dump_json(), library
-        with explained(self.folder), transaction(self._db):
-            last = self._db.execute("SELECT version, settings, library FROM runs ORDER BY id DESC LIMIT 1").fetchone()
-            if run != last:
-                first_seq = Numbers.stored(self._db).last_seq + 1
-                self._db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?)", (first_seq, *run))
+        """The next write records these settings and this library as making the events from there on."""
+        self._run = version("clickwatch"), self._settings.model_dump_json(), library
 
     def add_files(self, files: Iterable[AudioFile]) -> None:
         with explained(self.folder), transaction(self._db):
-            self._db.executemany("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", files)
+            self._db.executemany("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", files)
 
-    def write(self, output: Output, clips: Sequence[Clip] = ()) -> list[Packed]:
-        """Store all or nothing, and sync it to disk. Returns the events with their numbers."""
+    def write(self, output: Output, clips: Sequence[Clip] = (), late: Unstored | None = None) -> list[Packed]:
+        """Store all or nothing, and sync it to disk. Returns the events with their numbers.
+
+        With no room left for click detail, its events come back marked as not stored.
+        """
+        try:
+            return self._write(output, clips, late)
+        except StoreError:
+            if not (self.space.disk_is_full() and self.space.drop_ballast()):
+                raise
+        with suppress(sqlite3.Error):
+            self._db.execute("PRAGMA wal_checkpoint")
+        return self._write(output, clips, late)
+
+    def _write(self, output: Output, clips: Sequence[Clip], late: Unstored | None) -> list[Packed]:
         db = self._db
-        with explained(self.folder), transaction(db):
-            events = _add_events(db, output.events, self._settings.station)
-            _add_heard(db, output.heard, output.checkpoint)
-            _add_nodes(db, output.nodes)
-            db.executemany("REPLACE INTO clips VALUES (?, ?, ?)", ((c.bin_us, c.label, pack_fields(c)) for c in clips))
-            if output.memory is not None:
-                db.execute("REPLACE INTO memory VALUES (1, ?)", (output.memory,))
-            put_state(db, "checkpoint", vars(output.checkpoint))
+        with explained(self.folder):
+            click_bytes = CLICK_BYTES * sum(len(heard.clicks) for heard in output.heard)
+            self._make_room(click_bytes)
+            if clips and not self.space.make_room_for_clips(db, click_bytes + sum(c.samples.nbytes for c in clips)):
+                clips = ()
+            with transaction(db):
+                numbers = Numbers.stored(db).caught_up(db, self._given)
+                self._add_run(numbers.last_seq + 1)
+                if late:
+                    late.store(db, self.keeps_detail)
+                events = self._add_events(numbers.assign(output.events, self._settings.station))
+                numbers.store(db)
+                add_heard(db, output.heard, output.checkpoint, self.keeps_detail)
+                db.executemany(
+                    "INSERT INTO nodes SELECT ?1, count(*), ?2 FROM nodes WHERE start_us = ?1",
+                    ((int(node.start_us), pack_fields(node)) for node in output.nodes),
+                )
+                rows = ((clip.bin_us, clip.label, pack_fields(clip)) for clip in clips)
+                db.executemany("REPLACE INTO clips VALUES (?, ?, ?)", rows)
+                if output.memory is not None:
+                    db.execute("REPLACE INTO memory VALUES (1, ?)", (output.memory,))
+                put_state(db, "checkpoint", vars(output.checkpoint))
+        self._run = None
         return events
 
+    def _make_room(self, incoming: int) -> None:
+        kept, self.keeps_detail = self.keeps_detail, self.space.make_room(self._db, incoming)
+        if kept and not self.keeps_detail:
+            log.warning("the store %s has no room for clicks; only bins, types and effort are stored", self.folder)
+
+    def _add_run(self, first_seq: int) -> None:
+        last = "SELECT version, settings, library FROM runs ORDER BY id DESC LIMIT 1"
+        if self._run and self._run != self._db.execute(last).fetchone():
+            self._db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?)", (first_seq, *self._run))
+
+    def _add_events(self, events: list[Packed]) -> list[Packed]:
+        left_out = () if self.keeps_detail else DETAIL_TOPICS
+        self._db.executemany(INSERT_EVENT, [event for event in events if event.topic not in left_out])
+        for topic in left_out:
+            if seqs := [event.seq for event in events if event.topic == topic]:
+                add_gone(self._db, topic, seqs[0], seqs[-1])
+        return [event.unstored() if event.topic in left_out else event for event in events]
+
+    def number(self, events: Sequence[Event]) -> list[Packed]:
+        """Number events that could not be stored. Raises OSError if even the numbers cannot be kept."""
+        try:
+            with suppress(sqlite3.Error):
+                self._db.execute("BEGIN IMMEDIATE")  # keeps `append_events` from taking the same numbers
+            with suppress(sqlite3.Error):
+                self._given = self._given.merged(Numbers.stored(self._db))
+            numbers = Numbers(dict(self._given.topics))
+            packed = numbers.assign(events, self._settings.station)
+            self._spill.write(numbers)
+        finally:
+            self._db.rollback()
+        self._given = numbers
+        return packed
+
     def last_seq(self) -> int:
+        """The highest number given out."""
         with explained(self.folder):
-            return Numbers.stored(self._db).last_seq
+            return Numbers.stored(self._db).merged(self._given).last_seq
+
+    def usage(self) -> dict[str, Any]:
+        quota_mb = self._settings.store.quota_mb
+        return {
+            "free_bytes": self.space.free_bytes(),
+            "store_bytes": sum(file.stat().st_size for file in self.folder.glob(f"{database.FILE_NAME}*")),
+            "quota_bytes": quota_mb and round(quota_mb * 1e6),
+        }
 
 
 def append_events(folder: str | Path, events: Iterable[Event]) -> list[Event]:
@@ -83,48 +160,8 @@ def append_events(folder: str | Path, events: Iterable[Event]) -> list[Event]:
     reader = StoreReader(folder)
     station = reader.settings().get("station", Settings().station)
     with explained(reader.folder), closing(database.connect(reader.folder, write=True)) as db, transaction(db):
-        return [event.unpack() for event in _add_events(db, events, station)]
-
-
-def _add_events(db: sqlite3.Connection, events: Iterable[Event], station: str) -> list[Packed]:
-    numbers = Numbers.stored(db)
-    packed = numbers.assign(events, station)
-    db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", packed)
-    numbers.store(db)
-    return packed
-
-
-def _add_heard(db: sqlite3.Connection, heard: Sequence[Heard], checkpoint: Checkpoint) -> None:
-    span = get_state(db, "span")  # The open one lives beside the checkpoint, which saves writing a page.
-    for stretch in stretches(heard):
-        if span and span[1] != stretch.start_us:
-            db.execute("REPLACE INTO spans VALUES (?, ?)", span)
-            span = None
-        span = [span[0] if span else stretch.start_us, stretch.end_us]
-        frames, clicks = stretch.frames, stretch.clicks
-        if len(needed := frames[frames["end_us"].searchsorted(checkpoint.needs_from_us, "right") :]):
-            db.execute("REPLACE INTO frames VALUES (?, ?, ?)", (stretch.start_us, stretch.end_us, needed.tobytes()))
-        rows = (click_row(clicks[first : first + ROW_CLICKS]) for first in range(0, len(clicks), ROW_CLICKS))
-        db.executemany("REPLACE INTO clicks VALUES (?, ?, ?, ?, ?)", rows)
-    put_state(db, "span", span)
-    db.execute("DELETE FROM frames WHERE start_us < ?1 AND end_us <= ?1", (checkpoint.needs_from_us,))
-    db.execute("DELETE FROM frames WHERE start_us >= ?", (checkpoint.heard_until_us,))  # left by a rewind
-
-
-def stretches(heard: Sequence[Heard]) -> Iterator[Heard]:
-    """Join what was heard without a break or a change of rate."""
-    first, width = 0, 0
-    for stop, (part, following) in enumerate(zip_longest(heard, heard[1:]), 1):
-        width = part.clicks.spectra.shape[1] if len(part.clicks) else width
-        alike = following and (not width or not len(following.clicks) or following.clicks.spectra.shape[1] == width)
-        if not (alike and following.start_us == part.end_us):
-            parts = heard[first:stop]
-            yield Heard(join_records([p.frames for p in parts]), Clicks.join([p.clicks for p in parts]))
-            first, width = stop, 0
-
-
-def _add_nodes(db: sqlite3.Connection, nodes: Iterable[Node]) -> None:
-    db.executemany(
-        "INSERT INTO nodes SELECT ?1, count(*), ?2 FROM nodes WHERE start_us = ?1",
-        ((int(node.start_us), pack_fields(node)) for node in nodes),
-    )
+        numbers = Numbers.stored(db).caught_up(db, Spill(reader.folder).read())
+        packed = numbers.assign(events, station)
+        db.executemany(INSERT_EVENT, packed)
+        numbers.store(db)
+    return [event.unpack() for event in packed]

@@ -1,0 +1,46 @@
+"""Storing what was heard: clicks, spans of listening, and the frames that restoring needs."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+from clickwatch.store.database import get_state, put_state
+from clickwatch.store.records import click_row
+from clickwatch.store.space import note_dropped_clicks
+from clickwatch.values.clicks import Clicks, Heard, join_records
+from clickwatch.values.output import Checkpoint
+
+ROW_CLICKS = 512
+
+
+def add_heard(db: sqlite3.Connection, heard: Sequence[Heard], checkpoint: Checkpoint, with_clicks: bool) -> None:
+    span = get_state(db, "span")  # The open one lives beside the checkpoint, which saves writing a page.
+    for stretch in _stretches(heard):
+        if span and span[1] != stretch.start_us:
+            db.execute("REPLACE INTO spans VALUES (?, ?)", span)
+            span = None
+        span = [span[0] if span else stretch.start_us, stretch.end_us]
+        frames, clicks = stretch.frames, stretch.clicks
+        if len(clicks) and not with_clicks:
+            # Its frames stay out too: restored without their clicks, they would pass for a quiet sea.
+            note_dropped_clicks(db, stretch.end_us)
+            continue
+        if len(needed := frames[frames["end_us"].searchsorted(checkpoint.needs_from_us, "right") :]):
+            db.execute("REPLACE INTO frames VALUES (?, ?, ?)", (stretch.start_us, stretch.end_us, needed.tobytes()))
+        rows = (click_row(clicks[first : first + ROW_CLICKS]) for first in range(0, len(clicks), ROW_CLICKS))
+        db.executemany("REPLACE INTO clicks VALUES (?, ?, ?, ?, ?, ?)", rows)
+    put_state(db, "span", span)
+    db.execute("DELETE FROM frames WHERE start_us < ?1 AND end_us <= ?1", (checkpoint.needs_from_us,))
+    db.execute("DELETE FROM frames WHERE start_us >= ?", (checkpoint.heard_until_us,))  # left by a rewind
+
+
+def _stretches(heard: Sequence[Heard]) -> Iterator[Heard]:
+    """Join what was heard without a break or a change of rate."""
+    first, width = 0, 0
+    for stop, (part, following) in enumerate(zip_longest(heard, heard[1:]), 1):
+        width = part.clicks.spectra.shape[1] if len(part.clicks) else width
+        alike = following and (not width or not len(following.clicks) or following.clicks.spectra.shape[1] == width)
+        if not (alike and following.start_us == part.end_us):
+            parts = heard[first:stop]
+            yield Heard(join_records([p.frames for p in parts]), Clicks.join([p.clicks for p in parts]))
+            first, width = stop, 0
