@@ -18,7 +18,6 @@ from clickwatch.types.typer import Typer
 from clickwatch.values.audio import Break
 from clickwatch.values.clicks import Clicks, Heard
 from clickwatch.values.events import NOISE, Event
-from clickwatch.values.fixes import Fix
 from clickwatch.values.nodes import Typed
 from clickwatch.values.output import Checkpoint, Output
 from clickwatch.values.time import SECOND_US, floor_to
@@ -71,7 +70,7 @@ class Analysis:
     def use(self, library: Library) -> None:
         self._typer.use(library)
 
-    def locate(self, fixes: Iterable[Fix]) -> None:
+    def locate(self, fixes: np.ndarray) -> None:
         self._survey.locate(fixes)
 
     def take(self, item: Heard | Break) -> None:
