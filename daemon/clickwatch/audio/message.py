@@ -1,0 +1,158 @@
+"""The audio message and its reply. docs/deploy.md describes both for people who write their own sender."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import msgpack
+import numpy as np
+import pydantic
+import zmq
+from pydantic import BaseModel, ConfigDict, Field
+
+from clickwatch.values.audio import HIGHEST_RATE, LOWEST_RATE, Block, Break
+from clickwatch.values.errors import InputError
+from clickwatch.values.time import SECOND_US, sample_at
+
+VERSION = 1
+MAX_HEADER_BYTES = 4096
+MAX_SAMPLE_BYTES = 4 * 2**20
+MAX_CHANNELS = 64
+LATEST_US = 4_102_444_800 * SECOND_US  # the year 2100; a later time is in the wrong unit
+
+WINDOW = 8  # messages sent ahead of the daemon's `next`
+MAX_FRAME_BYTES = 2 * MAX_SAMPLE_BYTES  # past this ZeroMQ cuts the connection, before allocating
+SOCKET_OPTIONS: dict[int, int | bytes] = {
+    zmq.LINGER: 200,
+    zmq.SNDHWM: 2 * WINDOW,
+    zmq.RCVHWM: 2 * WINDOW,
+    zmq.HEARTBEAT_IVL: 2_000,  # a peer that lost power never hangs up
+    zmq.HEARTBEAT_TIMEOUT: 10_000,
+}
+
+Count = Annotated[int, Field(ge=0, lt=2**62)]
+Time = Annotated[int, Field(ge=0, le=LATEST_US)]
+
+
+@dataclass(frozen=True)
+class End:
+    """The stream is complete, so its last bin can close."""
+
+
+Item = Block | Break | End
+
+
+@dataclass(frozen=True)
+class Message:
+    stream: str
+    seq: int
+    oldest: int  # the lowest seq that the sender can still send again
+    live: bool
+    item: Item
+    again: bool = False  # a daemon took it before, and may have stored it and then restarted
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(strict=True, defer_build=True)
+
+
+class _Header(_Strict):
+    version: Literal[1]
+    kind: Literal["audio", "break", "end"]
+    stream: str = Field(min_length=1, max_length=100)
+    seq: Count
+    oldest: Count = 0
+    live: bool = False
+    again: bool = False
+
+
+class _AudioHeader(_Strict):
+    rate: int = Field(ge=LOWEST_RATE, le=HIGHEST_RATE)
+    channels: int = Field(ge=1, le=MAX_CHANNELS)
+    format: Literal["int16", "int32", "float32"]
+    start_us: Time
+    index: Annotated[int, Field(ge=0, le=sample_at(LATEST_US, HIGHEST_RATE))]
+
+
+class _BreakHeader(_Strict):
+    cause: str = Field(min_length=1, max_length=1000)
+    span_us: Annotated[list[Time], Field(min_length=2, max_length=2)] | None = None
+
+
+class Reply(_Strict):
+    stream: str
+    next: Count  # the message that the daemon wants
+    stored: Count  # every message before this one is in the store
+    refused: str | None = None
+
+    def encode(self) -> bytes:
+        return msgpack.packb(self.model_dump())
+
+
+def encode(message: Message) -> list[bytes | np.ndarray]:
+    item = message.item
+    header = {"version": VERSION} | {key: value for key, value in vars(message).items() if key != "item"}
+    if isinstance(item, End):
+        return [msgpack.packb(header | {"kind": "end"})]
+    if isinstance(item, Break):
+        return [msgpack.packb(header | {"kind": "break", "cause": item.cause[:1000], "span_us": item.span_us})]
+    header |= {"kind": "audio", "rate": int(item.rate), "start_us": int(item.start_us), "index": int(item.index)}
+    header |= {"channels": item.samples.shape[1], "format": item.samples.dtype.name}
+    return [msgpack.packb(header), np.ascontiguousarray(item.samples)]
+
+
+def decode(frames: list[bytes]) -> Message:
+    """Raises InputError for anything but a whole, sound message."""
+    fields = _unpack(frames[0])
+    try:
+        header = _Header.model_validate(fields)
+        if len(frames) != (expected := 2 if header.kind == "audio" else 1):
+            raise InputError(f"{header.kind} needs {expected} frames, not {len(frames)}")
+        if header.oldest > header.seq:
+            raise InputError("oldest is past seq")
+        item: Item = End()
+        if header.kind == "audio":
+            item = _block(_AudioHeader.model_validate(fields), frames[1])
+        elif header.kind == "break":
+            item = _break(_BreakHeader.model_validate(fields))
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{first['loc'][0]}: {first['msg'].lower()}") from None
+    return Message(header.stream, header.seq, header.oldest, header.live, item, header.again)
+
+
+def decode_reply(frame: bytes) -> Reply:
+    try:
+        return Reply.model_validate(_unpack(frame))
+    except (InputError, pydantic.ValidationError):
+        raise InputError("the answer is not from a clickwatch daemon") from None
+
+
+def _unpack(frame: bytes) -> dict:
+    if len(frame) > MAX_HEADER_BYTES:
+        raise InputError(f"the header is over {MAX_HEADER_BYTES} bytes")
+    try:
+        fields = msgpack.unpackb(frame)
+    except ValueError:
+        fields = None
+    if not isinstance(fields, dict):
+        raise InputError("the header is not a msgpack map")
+    return fields
+
+
+def _block(header: _AudioHeader, data: bytes) -> Block:
+    frame_bytes = header.channels * np.dtype(header.format).itemsize
+    if len(data) > MAX_SAMPLE_BYTES:
+        raise InputError(f"the samples are over {MAX_SAMPLE_BYTES} bytes")
+    if not data or len(data) % frame_bytes:
+        raise InputError(f"{len(data)} bytes are not whole frames of {header.channels} × {header.format}")
+    samples = np.frombuffer(data, header.format).reshape(-1, header.channels)
+    return Block(samples, header.rate, header.start_us, header.index)
+
+
+def _break(header: _BreakHeader) -> Break:
+    if header.span_us is None:
+        return Break(header.cause)
+    start_us, end_us = header.span_us
+    if end_us < start_us:
+        raise InputError("span_us ends before it starts")
+    return Break(header.cause, (start_us, end_us))

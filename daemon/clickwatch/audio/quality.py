@@ -1,0 +1,106 @@
+"""What the raw samples say about the input: its level, and whether it is dead, stuck, clipped or resampled."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from clickwatch.values.audio import FULL_SCALE, Block
+
+CLIPPED = 0.99  # of full scale
+TOO_CLIPPED = 0.01  # of samples
+KEPT_FRAMES = 2**14
+SEGMENT, BANDS = 512, 64
+CLIFF_DB = 20  # no sea falls this much in half an octave, but a resampler's filter does
+ROUNDING = 0.4 * 2.0**-15  # rms; rounding to 16 bits alone gives 0.29 of a step
+
+State = Literal["ok", "dead", "constant", "resampled", "clipping"]
+FAULTS: dict[State, str] = {
+    "dead": "is dead: every sample is zero",
+    "constant": "is constant: every sample has the same value",
+    "resampled": "is resampled or filtered: it has nothing in the upper click band",
+    "clipping": "is clipping",
+}
+
+
+@dataclass(frozen=True)
+class Channel:
+    state: State
+    level_dbfs: float | None  # rms, less any offset
+    peak_dbfs: float | None
+    clipped_share: float
+    reaches_hz: int | None  # the highest frequency that holds any sound
+
+
+class InputMonitor:
+    """Counts clipping in every sample, and keeps the latest samples to look at when asked."""
+
+    def __init__(self) -> None:
+        self._recent: deque[np.ndarray] = deque()
+        self._layout: tuple | None = None
+        self._kept = self._frames = 0
+        self._clipped = np.zeros(0)
+        self.rate = 0
+
+    def add(self, block: Block) -> None:
+        samples = block.samples
+        if (layout := (block.rate, samples.dtype, samples.shape[1])) != self._layout:
+            self._layout, self.rate = layout, block.rate
+            self._recent.clear()
+            self._kept = self._frames = 0
+            self._clipped = np.zeros(samples.shape[1])
+        limit = CLIPPED * FULL_SCALE[samples.dtype]
+        if samples.max() >= limit or samples.min() <= -limit:
+            self._clipped += ((samples >= limit) | (samples <= -limit)).sum(axis=0)
+        self._frames += len(samples)
+        self._recent.append(samples)
+        self._kept += len(samples)
+        while self._kept - len(self._recent[0]) >= KEPT_FRAMES:
+            self._kept -= len(self._recent.popleft())
+
+    def measure(self, low_hz: float, high_hz: float) -> list[Channel] | None:
+        """Each channel since the last call; None if too little audio has come."""
+        if not self._frames or self._kept < SEGMENT:
+            return None
+        raw = np.concatenate([samples[-KEPT_FRAMES:] for samples in self._recent])[-KEPT_FRAMES:]
+        scaled = np.nan_to_num(raw.T / FULL_SCALE[raw.dtype], posinf=0, neginf=0)
+        shares = self._clipped / self._frames
+        self._clipped, self._frames = np.zeros_like(self._clipped), 0
+        least_rms = ROUNDING if raw.dtype == np.int16 else 0.0
+        band = (low_hz, min(high_hz, self.rate / 2))
+        return [
+            _judge(row, float(share), self.rate, band, least_rms) for row, share in zip(scaled, shares, strict=True)
+        ]
+
+
+def _judge(samples: np.ndarray, clipped: float, rate: int, band: tuple[float, float], least_rms: float) -> Channel:
+    lowest, highest = samples.min(), samples.max()
+    peak_dbfs = _decibels(max(highest, -lowest))
+    if lowest == highest:
+        return Channel("constant" if highest else "dead", None, peak_dbfs, round(clipped, 6), None)
+    reaches_hz = _reach(samples, rate, least_rms)
+    state: State = "ok"
+    if reaches_hz < max(band[0], 0.6 * band[1]):
+        state = "resampled"
+    elif clipped > TOO_CLIPPED:
+        state = "clipping"
+    return Channel(state, _decibels(samples.std()), peak_dbfs, round(clipped, 6), reaches_hz)
+
+
+def _reach(samples: np.ndarray, rate: int, least_rms: float) -> int:
+    """Where the background's spectrum falls off a cliff, or to the rounding of the samples, and stays there."""
+    window = np.blackman(SEGMENT)
+    segments = samples[: len(samples) // SEGMENT * SEGMENT].reshape(-1, SEGMENT)
+    spectra = np.abs(np.fft.rfft(segments * window)[:, 1:]) ** 2 / (window**2).sum()
+    bands = spectra.reshape(len(segments), BANDS, -1).mean(axis=2)
+    power = np.sort(bands, axis=0)[len(bands) // 2]  # the median over time leaves clicks out
+    loudest_above = np.maximum.accumulate(power[::-1])[::-1]
+    edges = np.arange(3, BANDS)
+    below = np.minimum(power[edges * 2 // 3], power[edges * 2 // 3 - 1])
+    is_empty = (loudest_above[edges] < below / 10 ** (CLIFF_DB / 10)) | (loudest_above[edges] < least_rms**2)
+    return round((edges[is_empty.argmax()] if is_empty.any() else BANDS) * rate / 2 / BANDS)
+
+
+def _decibels(amplitude: float) -> float | None:
+    return round(20 * float(np.log10(amplitude)), 1) if amplitude else None

@@ -1,0 +1,130 @@
+"""The loop of `clickwatch run`."""
+
+import logging
+import os
+import time
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from clickwatch.audio.live import DeviceSource, Layout
+from clickwatch.audio.receiver import Receiver
+from clickwatch.audio.recorder import Recorder
+from clickwatch.publish.sockets import Sockets
+from clickwatch.service.feeds import DeviceFeed, RemoteFeed
+from clickwatch.service.health import Health
+from clickwatch.service.intake import Intake
+from clickwatch.service.library_watch import LibraryWatch
+from clickwatch.service.process import Process
+from clickwatch.service.station import Station
+from clickwatch.service.warm_up import warm_up
+from clickwatch.settings import Settings
+from clickwatch.values.audio import Break
+
+log = logging.getLogger(__name__)
+
+REVIEW_S = 1.0
+
+
+@dataclass(frozen=True)
+class Options:
+    store: Path
+    publish: str
+    listen: str | None = None  # with none, audio comes from `capture.device`
+    templates: str | None = None
+    jsonl: Path | None = None
+    record: Path | None = None
+    metrics: str | None = None
+
+
+class Daemon:
+    def __init__(self, settings: Settings, options: Options, process: Process, stack: ExitStack) -> None:
+        """Opens everything that can be refused, and leaves the closing to `stack`."""
+        self._process = process
+        self._feed, layout = _open_feed(settings, options.listen, stack)
+        self._library = LibraryWatch(options.templates) if options.templates else None
+        self._metrics = None
+        if options.metrics:
+            from clickwatch.service.metrics import Metrics
+
+            self._metrics = Metrics(options.metrics, settings.network)
+            stack.callback(self._metrics.close)
+        recorder = Recorder(options.record, settings) if options.record else None
+        if recorder:
+            stack.callback(recorder.close)
+        station = Station(settings, options.store, options.templates, options.publish, options.jsonl, live=True)
+        self._station = stack.enter_context(station)
+        if station.library and not options.listen:
+            station.library.require_band(*settings.detector.band_at(layout.rate))
+        self._intake = Intake(station, recorder)
+        self._health = Health(self._intake)
+        self._reviewed_at = 0.0
+        self._reviewed: tuple[str | None, bool] | None = None
+        self._summary = ""
+        self.warming: Future[None] = ThreadPoolExecutor(1).submit(warm_up, settings, station.library, layout)
+
+    def get_ready(self) -> bool:
+        """Publish status while numba compiles, which is slow the first time. False if told to stop meanwhile."""
+        self._intake.cause = "starting"
+        while not (self.warming.done() or self._process.stopping):
+            self._review()
+            self._station.poll()
+            self._feed.hold()
+            wait([self.warming], timeout=0.1)
+        if self._process.stopping:
+            return False
+        self.warming.result()
+        self._intake.cause = "no audio yet"
+        self._process.notify("READY=1")
+        log.info("ready; events are on %s", self._station.publisher and self._station.publisher.endpoint)
+        return True
+
+    def listen(self) -> None:
+        while not self._process.stopping:
+            self._feed.pump(self._intake)
+            self._review()
+            self._station.poll()
+            self._process.feed_watchdog()
+        self._process.notify("STOPPING=1")
+        self._feed.drain(self._intake)
+        if self._intake.lag_s is not None:  # live audio goes on without us
+            self._intake.interrupt(Break("daemon stopped"))
+        self._station.finish()
+        self._intake.cause = "daemon stopped"
+        self._review()
+
+    def _review(self) -> None:
+        state = (self._intake.cause, self._station.checkpoint.stopped)
+        if state == self._reviewed and time.monotonic() < self._reviewed_at + REVIEW_S:
+            return
+        self._reviewed, self._reviewed_at = state, time.monotonic()
+        if self._library:
+            self._library.poll(self._station, self._intake.monitor.rate)
+        problems = [self._library.problem if self._library else None]
+        self._station.health.update(self._health.fields(self._feed.bad_messages, problems))
+        if self._metrics:
+            self._metrics.status = self._station.status()
+        if (summary := "; ".join(self._station.health["problems"]) or "listening") != self._summary:
+            self._summary = summary
+            self._process.notify(f"STATUS={' '.join(summary.split())}")
+
+
+def run(settings: Settings, options: Options, process: Process) -> None:
+    with ExitStack() as stack:
+        daemon = Daemon(settings, options, process, stack)
+        if daemon.get_ready():
+            daemon.listen()
+    if not daemon.warming.done():
+        os._exit(0)  # all is closed, and a compiler cannot be interrupted
+
+
+def _open_feed(settings: Settings, listen: str | None, stack: ExitStack) -> tuple[DeviceFeed | RemoteFeed, Layout]:
+    if listen:
+        sockets = stack.enter_context(Sockets(settings.network))
+        receiver = Receiver(sockets, listen, settings.capture.sender_timeout_s)
+        any_rate = max(200_000, round(2.5 * settings.detector.low_hz))
+        return RemoteFeed(receiver, settings.capture), Layout.of(settings, any_rate)
+    source = DeviceSource(settings)
+    stack.callback(source.close)
+    return DeviceFeed(source), Layout.of(settings)

@@ -1,0 +1,47 @@
+"""Living as a service: signals, the log, and systemd's notify protocol."""
+
+import logging
+import os
+import signal
+import socket
+import time
+from contextlib import suppress
+
+import zmq
+
+TICK_MS = 200
+
+
+class Process:
+    """SIGTERM and Ctrl-C only raise a flag, so that no step is left half done."""
+
+    def __init__(self) -> None:
+        logging.basicConfig(format="%(levelname)s: %(message)s")
+        logging.getLogger("clickwatch").setLevel(logging.INFO)
+        self.stopping = False
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._stop)
+        self._watchdog_s = int(os.environ.get("WATCHDOG_USEC", 0)) / 1e6
+        self._fed_at = 0.0
+
+    def _stop(self, *_: object) -> None:
+        self.stopping = True
+
+    def notify(self, message: str) -> None:
+        if address := os.environ.get("NOTIFY_SOCKET"):
+            with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as link, suppress(OSError):
+                link.sendto(message.encode(), socket.MSG_DONTWAIT, address.replace("@", "\0", address[0] == "@"))
+
+    def feed_watchdog(self) -> None:
+        """Call from the loop that does the work, so that a hang there brings a restart."""
+        if self._watchdog_s and time.monotonic() - self._fed_at > self._watchdog_s / 4:
+            self._fed_at = time.monotonic()
+            self.notify("WATCHDOG=1")
+
+
+def wait_for(*sources: zmq.Socket | int | None) -> None:
+    """Sleep until one of these can be read, or for a tick."""
+    if waited := [(source, zmq.POLLIN) for source in sources if source is not None]:
+        zmq.zmq_poll(waited, TICK_MS)
+    else:
+        time.sleep(TICK_MS / 1000)

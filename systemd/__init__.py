@@ -1,0 +1,1 @@
+"""The systemd units, which `clickwatch init --systemd` copies out."""
