@@ -1,6 +1,7 @@
 """What one file holds, and when it says that it starts."""
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
@@ -13,7 +14,7 @@ from clickwatch_replay.recordings.samples import AudioFile, reason
 from clickwatch_replay.recordings.stamps import Stamp
 from clickwatch_replay.recordings.wav import Wav, info_texts, is_wav, read_wav
 
-UNKNOWN_LENGTH = 2**63 - 1
+UNKNOWN_LENGTH, LONGEST_FLAC = 2**63 - 1, 2**36
 SOUNDTRAP_NAME = re.compile(r"\.\d{12}")
 
 
@@ -84,8 +85,22 @@ def _harp_takes(audio: AudioFile, wav: Wav, table: list[harp.RawFile]) -> list[T
 
 def _describe_compressed(path: Path) -> Description:
     with soundfile.SoundFile(path) as sound:
-        if sound.frames == UNKNOWN_LENGTH:
-            raise InputError("it was never closed, so its length is unknown; `flac -d -F` can recover it")
-        take = Take(AudioFile(path, sound.channels, sound.subtype), sound.samplerate, 0, sound.frames)
+        unfinished = sound.frames == UNKNOWN_LENGTH
+        frames = _last_reachable(path) if unfinished else sound.frames
+        take = Take(AudioFile(path, sound.channels, sound.subtype), sound.samplerate, 0, frames)
         stamps = [headers.from_audiomoth(sound.comment), headers.from_iso(sound.date, "FLAC header")]
-    return Description([take], list(filter(None, stamps)))
+    return Description([take], list(filter(None, stamps)), unfinished)
+
+
+def _last_reachable(path: Path) -> int:
+    """A FLAC that was never closed states no length, but seeking works as far as its audio goes."""
+
+    def is_beyond(frame: int) -> bool:
+        with soundfile.SoundFile(path) as sound:  # one failed seek spoils a decoder
+            try:
+                sound.seek(frame + 1)
+            except soundfile.LibsndfileError:
+                return True
+        return False
+
+    return bisect_left(range(LONGEST_FLAC), True, key=is_beyond)

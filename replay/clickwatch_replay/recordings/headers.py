@@ -19,6 +19,7 @@ def guano_fields(chunk: bytes) -> dict[str, str]:
 
 
 def from_iso(text: str, source: str) -> Stamp | None:
+    text = re.sub(r"(?<=[+-])(?=\d:\d\d$)", "0", text)  # Wildlife Acoustics writes -4:00
     match = ISO_TIME.fullmatch(text)
     try:
         moment = datetime.fromisoformat(text)

@@ -13,7 +13,7 @@ _CLOCK = r"(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)"
 # Three digits after the seconds are PAMGuard's milliseconds; six are trusted as microseconds only before a Z.
 _FRACTION = r"(?:(?:_(?=\d{3}(?!\d)|\d{6}Z)|\.)(?P<fraction>\d{1,6}))?"
 # After a minus, four digits are a zone only in an ISO time; elsewhere they are a counter.
-_ZONE = r"(?P<zone>Z(?![a-z])|_?UTC(?:[+-]\d\d?(?:\d\d)?)?|(?:\+|(?<=T\d{6})-)[01]\d[034][05])?(?!\d)"
+_ZONE = r"(?P<zone>Z(?![a-z])|_?UTC(?:[+-]\d\d?(?:\d\d)?)?|(?:\+|(?<=T\d{6})-|(?<=T\d\d:\d\d:\d\d)-)[01]\d:?[034][05])?(?!\d)"
 KNOWN_NAMES = [
     re.compile(expression, re.IGNORECASE)
     for expression in (
@@ -24,7 +24,7 @@ KNOWN_NAMES = [
         rf"(?P<hour>\d\d)[-_.:h]?(?P<minute>\d\d)[-_.:m]?(?P<second>\d\d){_FRACTION}{_ZONE}",
         rf"(?<!\d)(?P<year>\d\d){_DAY}[-_]{_CLOCK}(?=\D*$|[._]df?\d+\D*$)",  # HARP
         rf"\.(?P<year>\d\d){_DAY}{_CLOCK}(?!\d)",  # SoundTrap, renamed
-        r"^(?P<hex>[56][0-9A-F]{7})$",  # early AudioMoth
+        r"^(?!\d+$)(?P<hex>[56][0-9A-F]{7})$",  # early AudioMoth
     )
 ]
 

@@ -4,22 +4,21 @@ import os
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 
-from clickwatch.settings.replay import ReplaySettings, compile_pattern, parse_zone
+from clickwatch.settings.replay import ReplaySettings
 from clickwatch.values.audio import HIGHEST_RATE, LOWEST_RATE
 from clickwatch.values.errors import InputError
-from clickwatch.values.time import SECOND_US, format_time, to_datetime
-from clickwatch_replay.recordings.describe import Description, describe
-from clickwatch_replay.recordings.names import stamp_from_name
-from clickwatch_replay.recordings.stamps import EXACT, Stamp
+from clickwatch.values.time import format_time
+from clickwatch_replay.recordings.dating import Dater
+from clickwatch_replay.recordings.describe import describe
 from clickwatch_replay.recordings.timeline import Dated, Piece, lay_out
 
 SUFFIXES = (".wav", ".flac", ".rf64", ".bwf")
 RECENT = 20
-ZONE_STEP_US = 900 * SECOND_US
 
 
 @dataclass
@@ -50,19 +49,27 @@ class Plan:
 def plan(paths: Sequence[Path], settings: ReplaySettings, start_us: int | None = None) -> Plan:
     """Raises InputError if a path is missing or no file can be used."""
     found = Plan([], settings)
-    dater = _Dater(settings, start_us)
-    mended = []
-    for path in _audio_files(paths, found.problems):
+
+    @contextmanager
+    def skipping(path: Path) -> Iterator[None]:
         try:
-            description = describe(path)
-            found.takes += _usable(dater.date(path, description), settings)
-            mended += [path] * description.mended
+            yield
         except InputError as error:
             found.problems.append(f"{path}: {error}")
+
+    files = {}
+    for path in _audio_files(paths, found.problems):
+        with skipping(path):
+            files[path] = describe(path)
+    dater = Dater(files, settings, start_us)
+    for path in files:
+        with skipping(path):
+            found.takes += _usable(dater.date(path), settings)
     if not found.takes:
         others = len(found.problems) - 1
         raise InputError(found.problems[0] + (f" (nor can {others} more be used)" if others else ""))
     found.pieces = with_gaps(_skip_starts(lay_out(found.takes), settings.skip_start_s))
+    mended = (path for path, description in files.items() if description.mended)
     found.notes = dater.notes() + [f"{path}: its header gives the wrong length; read to its end." for path in mended]
     return found
 
@@ -135,59 +142,3 @@ def _usable(takes: list[Dated], settings: ReplaySettings) -> list[Dated]:
     if settings.channel >= (channels := takes[0].take.audio.channels):
         raise InputError(f"replay.channel is {settings.channel}, but it has only {channels}, counted from 0")
     return takes
-
-
-class _Dater:
-    """Chooses each file's time. Undated files follow one another from `--start`, in the order asked."""
-
-    def __init__(self, settings: ReplaySettings, start_us: int | None) -> None:
-        self._time_from = settings.time_from
-        self._zone = parse_zone(settings.zone) if settings.zone else None
-        self._pattern = compile_pattern(settings.name_pattern) if settings.name_pattern else None
-        self._start_us = self._next_us = start_us
-        self._zoneless = 0
-
-    def date(self, path: Path, description: Description) -> list[Dated]:
-        stamp = self._choose(path, description)
-        undated = stamp is None
-        if stamp is None:
-            if self._next_us is None:
-                sought = (
-                    "replay.name_pattern does not fit its name" if self._pattern else "no time in its name or header"
-                )
-                raise InputError(f"{sought}; give --start TIME, or set replay.name_pattern")
-            stamp = Stamp(to_datetime(self._next_us), "--start", EXACT)
-        self._zoneless += stamp.moment.tzinfo is None
-        start_us = stamp.time_us(self._zone)
-        slack_us = description.stamps[0].slack_us if len(description.takes) > 1 else stamp.slack_us
-        takes = [Dated(take, start_us + take.after_us, slack_us, stamp.source) for take in description.takes]
-        if undated:
-            self._next_us = takes[-1].end_us
-        return takes
-
-    def notes(self) -> list[str]:
-        notes = []
-        if self._zoneless and self._zone is None:
-            files = "1 file states" if self._zoneless == 1 else f"{self._zoneless} files state"
-            notes.append(f"{files} no time zone, so UTC is assumed; replay.zone sets another.")
-        if self._start_us is not None and self._next_us == self._start_us:
-            notes.append("--start is unused, as every file has a time; replay.time_from=start overrides them.")
-        return notes
-
-    def _choose(self, path: Path, description: Description) -> Stamp | None:
-        named = stamp_from_name(path, self._pattern) if self._time_from in ("auto", "name") else None
-        stamps = description.stamps if self._time_from in ("auto", "header") else []
-        if named is None or not stamps:
-            return named or next(iter(stamps), None)
-        if self._pattern or named.slack_us == EXACT:
-            return named
-        for stamp in stamps:
-            if stamp.source in ("HARP header", "SoundTrap log"):
-                return stamp
-            # Tools that cut files copy the header into every part, so it must agree with the name but for a zone.
-            apart_us = stamp.time_us(None) - named.time_us(None)
-            if stamp.moment.tzinfo and not named.moment.tzinfo and abs(apart_us) < 15 * 3600 * SECOND_US:
-                apart_us = (apart_us + ZONE_STEP_US // 2) % ZONE_STEP_US - ZONE_STEP_US // 2
-            if abs(apart_us) <= 2 * SECOND_US and (stamp.moment.tzinfo or stamp.slack_us < named.slack_us):
-                return stamp
-        return named

@@ -25,6 +25,8 @@ def audio_of(plan: Plan, speed: float | None, progress: tqdm) -> Iterator[Block 
 def hear_here(station: Station, speed: float | None, progress: tqdm) -> Hear:
     def polled(plan: Plan) -> Iterator[Block | Break]:
         for item in audio_of(plan, speed, progress):
+            if isinstance(item, Block):
+                station.note_audio(item)
             yield item
             station.poll()  # the heartbeat goes on through audio that gives nothing
 
