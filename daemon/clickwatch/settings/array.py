@@ -26,7 +26,7 @@ class ArraySettings(Section):
     swim_m_s: float = Field(0.5, ge=0, le=10)
     """Typical speed of animals along the ship's track. Bearings cannot show it, so it widens `distance_sd_m`."""
     ship_sector_deg: float = Field(15, ge=0, le=90)
-    """The ship lies within this bearing. Trains there are its noise unless they have an animal's rhythm."""
+    """The ship lies within this bearing. Trains there with a propeller's spectrum or rhythm are noise."""
     veto_deg: tuple[tuple[Bearing, Bearing], ...] = Field((), max_length=20)
     """Sectors whose clicks are dropped, such as [[0, 10]]."""
 

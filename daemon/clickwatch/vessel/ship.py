@@ -1,12 +1,33 @@
-"""The ship's own noise. Bow-riding dolphins hold its bearing too, so the bearing alone never decides."""
+"""Cavitation, by its spectrum or its rhythm. Bow-riding dolphins share the ship's bearing, so that never decides."""
 
 import numpy as np
 
-from clickwatch.values.clicks import Clicks
+from clickwatch.values.clicks import HZ_PER_BIN, Clicks
 
-RAGGED = 0.15
+BOTTOM_COLUMNS = 8  # the lowest 4 kHz of the band
+BOTTOM_DB = -5
+FEWEST_BEATS = 30  # over fewer, an animal can keep time by chance
+LOCKED, WANDERING = 0.8, 0.4
 
 
-def sounds_like_machinery(clicks: Clicks) -> bool:
-    intervals = np.diff(clicks.time_us)
-    return bool(np.median(np.abs(np.diff(np.log(np.maximum(intervals, 1))))) > RAGGED)
+def is_cavitation(clicks: Clicks) -> bool:
+    return _loud_at_the_bottom(clicks) or (len(clicks) >= FEWEST_BEATS and _keeps_a_shafts_time(clicks.time_us))
+
+
+def _loud_at_the_bottom(clicks: Clicks) -> bool:
+    """Bubbles are as loud at the bottom of the band as anywhere, and a dolphin's click has a peak above it."""
+    first, stop = (int(clicks.table[edge][0] // HZ_PER_BIN) for edge in ("low_hz", "high_hz"))
+    spectrum_db = clicks.relative_spectra_db()[:, first:stop].mean(axis=0)
+    return bool(spectrum_db[:BOTTOM_COLUMNS].mean() - spectrum_db.max() > BOTTOM_DB)
+
+
+def _keeps_a_shafts_time(times_us: np.ndarray) -> bool:
+    """Bursts scatter about a steady beat, each on its own. An animal that is late once stays late."""
+    beats = (times_us - times_us[0]) / np.median(np.diff(times_us))
+    size = 1 << int(64 * beats[-1]).bit_length()
+    spectrum = np.abs(np.fft.rfft(np.bincount(np.rint(16 * beats).astype(int)), size))
+    near = np.arange(round(0.8 * size / 16), round(1.25 * size / 16))
+    phases = np.exp(2j * np.pi * beats * near[spectrum[near].argmax()] * 16 / size)
+    lateness = np.angle(phases * np.conj(phases.mean()))
+    lateness -= np.polyval(np.polyfit(beats, lateness, 1), beats)
+    return bool(abs(phases.mean()) > LOCKED and lateness[1:] @ lateness[:-1] < WANDERING * (lateness @ lateness))

@@ -13,7 +13,7 @@ from clickwatch.values.fixes import KNOT_M_S
 from clickwatch.values.time import SECOND_US, floor_to
 from clickwatch.values.trains import PART_US, SETTLE_US, Train
 from clickwatch.vessel.distance import Crossing, cross_bearings
-from clickwatch.vessel.ship import sounds_like_machinery
+from clickwatch.vessel.ship import is_cavitation
 from clickwatch.vessel.tracks import Linker, Point, Track, marks_of
 from clickwatch.vessel.wake import Pose, Wake
 
@@ -51,7 +51,7 @@ class Survey:
         if self._array.spacing_m is None or self._position.latitude is not None:
             return False
         from_ship = train.clicks.table["bearing_deg"] < self._array.ship_sector_deg
-        return bool(from_ship.mean() > 0.5) and sounds_like_machinery(train.clicks)
+        return bool(from_ship.mean() > 0.5) and is_cavitation(train.clicks)
 
     def describe(self, train: Train, label: str | None) -> Event:
         """Fields for the train's event. Call it once for each train, which joins a track unless it is noise."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from clickwatch.values.time import SECOND_US
 
 BEARING_SD_DEG = 1.0  # of one mark, abeam: a towed array snakes, and a group has width
-WOBBLE = 0.02  # deg² a second, added to the bearing's variance
+WOBBLE = 0.04  # deg² a second, added to the bearing's variance
 SWERVE, SWERVE_SHARE = 2e-5, 2e-3  # (deg/s)² a second added to the rate's, and the share of its square
 USUAL_RATE, USUAL_RATE_SD = 0.1, 0.15  # deg/s abeam, before anything is known
 

@@ -12,7 +12,6 @@ from clickwatch.vessel.wake import Pose
 MARK_US = 3 * SECOND_US
 FEWEST_CLICKS = 3  # with a bearing, in a mark
 SCATTER = 0.04  # of the cosine from one click to the next, past which a train has no clear bearing
-NEW_TRACK_COST = 1.0  # in log-likelihood
 MOST_TRACKS, MOST_POINTS = 40, 60
 DEGREES_PER_S = 0.1  # what time is worth when points are thinned
 
@@ -71,7 +70,7 @@ class Linker:
         start_us, end_us = int(times_us[0]), int(times_us[-1])
         marks = [(point.time_us, point.bearing_deg) for point in points]
         sweep, best = Sweep.starting(marks).through(marks)
-        track, best = Track(start_us, start_us, end_us, sweep), best - NEW_TRACK_COST
+        track = Track(start_us, start_us, end_us, sweep)
         for candidate in self.tracks.values():
             followed, likelihood = candidate.sweep.through(marks)
             if likelihood > best and start_us - candidate.end_us <= self._gap_us:

@@ -24,6 +24,7 @@ class Voyage:
     turn_at_s: float = 0
     turn_deg: float = 0  # to starboard, at a degree a second
     gps_error_m: float = 2
+    snake_deg: float = 0  # how far the array yaws to each side, twice a minute
 
     def heading(self, seconds: np.ndarray) -> np.ndarray:
         turned_deg = np.sign(self.turn_deg) * np.clip(seconds - self.turn_at_s, 0, abs(self.turn_deg))
@@ -48,7 +49,8 @@ class Voyage:
 
         def seen(seconds: np.ndarray) -> np.ndarray:
             animal = self.ship(then) + self.heading(then) * (1j * distance_m + swim_m_s * (seconds - abeam_s))
-            return (animal - self.ship(seconds - lag_s)) / self.heading(seconds - lag_s)
+            yaw = np.exp(1j * np.radians(self.snake_deg) * np.sin(2 * np.pi * seconds / 30))
+            return (animal - self.ship(seconds - lag_s)) / (self.heading(seconds - lag_s) * yaw)
 
         return seen
 
