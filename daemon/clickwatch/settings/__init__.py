@@ -5,6 +5,7 @@ from pydantic import Field
 from clickwatch.settings.array import ArraySettings
 from clickwatch.settings.bins import BinSettings
 from clickwatch.settings.calibration import CalibrationSettings
+from clickwatch.settings.capture import CaptureSettings
 from clickwatch.settings.detector import DetectorSettings
 from clickwatch.settings.network import NetworkSettings
 from clickwatch.settings.position import PositionSettings
@@ -18,6 +19,7 @@ from clickwatch.settings.types import TypeSettings
 class Settings(Section):
     station: str = Field("clickwatch", min_length=1, max_length=100)
     """Name of this station, carried by every event."""
+    capture: CaptureSettings = Field(default_factory=CaptureSettings)
     calibration: CalibrationSettings = Field(default_factory=CalibrationSettings)
     detector: DetectorSettings = Field(default_factory=DetectorSettings)
     trains: TrainSettings = Field(default_factory=TrainSettings)
