@@ -83,7 +83,9 @@ class Sockets:
                 f"{where} can be reached from other machines: set network.secret_key and network.allowed_keys "
                 "(see `clickwatch keys --help`), or opt out with network.insecure=true"
             )
-        if where.scheme == "ipc" and _answers(where.place):  # ZeroMQ would take the path over without a word.
+        if network.secret_key and not (network.allowed_keys or network.server_key):
+            raise InputError("network.allowed_keys is not set, so network.secret_key would protect nothing")
+        if where.scheme == "ipc" and _taken(where.place):  # ZeroMQ would take the path over without a word.
             raise InputError(f"cannot listen on {where}: the address is already in use")
         socket = self._socket(kind, where, max_bytes, options)
         if network.allowed_keys:
@@ -160,6 +162,7 @@ def _read_keys(file: Path) -> tuple[bytes, bytes | None]:
     return public, secret
 
 
-def _answers(path: str) -> bool:
+def _taken(path: str) -> bool:
+    """By anything but the socket of a process that has died."""
     with system.socket(system.AF_UNIX) as probe:
-        return Path(path).is_socket() and probe.connect_ex(path) == 0
+        return probe.connect_ex(path) == 0 if Path(path).is_socket() else Path(path).exists()

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any, Self
 
 from clickwatch.detect.listener import Listener
+from clickwatch.navigation.source import open_fixes
 from clickwatch.pipeline.analysis import Analysis
 from clickwatch.publish.outlets import Outlets
 from clickwatch.settings import Settings
 from clickwatch.store.database import StoreError
 from clickwatch.store.evidence import Evidence
-from clickwatch.store.library_file import read_library
+from clickwatch.store.library_file import library_bytes, read_library
 from clickwatch.store.outage import PatientWriter
 from clickwatch.store.records import Clip
 from clickwatch.store.writer import StoreWriter
@@ -78,16 +79,20 @@ class Station:
         self._clips: list[Clip] = []
         self._committed_at = self._looked_at = self._status_at = time.monotonic()
         with ExitStack() as stack:
+            self._fixes = open_fixes(settings.position)
+            if self._fixes:
+                stack.callback(self._fixes.close)
             self.store = stack.enter_context(StoreWriter(store_dir, settings))
             self.reader = self.store.reader
             self._patient = PatientWriter(self.store, settings.station) if live else None
             self._pending = Output(self.reader.checkpoint())
             self._committed = self._pending.checkpoint
-            self.store.begin_run()
+            self.store.begin_run(library_bytes(self.library) if self.library else None)
             self._outlets = Outlets(self.reader, self.store.last_seq(), settings.network, publish, jsonl, live)
             stack.callback(self._outlets.close)
             self.publisher = self._outlets.publisher
             self._analysis = Analysis(settings, self.library, self.reader.memory())
+            self._locate(0)
             self._analysis.restore(self._committed, self.reader.recent())
             self._write()
             if self.publisher:
@@ -142,8 +147,11 @@ class Station:
         self._rate = rate
 
     def take(self, item: Heard | Break) -> None:
-        self._analysis.take(item)
-        if isinstance(item, Heard):
+        if isinstance(item, Break):
+            self._analysis.take(item)
+        else:
+            self._locate(item.end_us)
+            self._analysis.take(item)
             self.last_heard = item
             self._evidence.add_heard(item)
             self._unseen_us += item.end_us - item.start_us
@@ -153,6 +161,7 @@ class Station:
         self.poll()
 
     def wait(self, now_us: int) -> None:
+        self._locate(now_us)
         self._analysis.wait(now_us)
 
     def use(self, library: Library) -> None:
@@ -162,7 +171,7 @@ class Station:
         self.commit()
         self._analysis.use(library)
         self.library = library
-        self.store.begin_run()
+        self.store.begin_run(library_bytes(library))
 
     def finish(self) -> None:
         """Close the trains, the bin and the encounter. More audio may follow."""
@@ -210,13 +219,15 @@ class Station:
             "catch_up": self.publisher.catch_up_endpoint if self.publisher else None,
             "heard_until_us": self.checkpoint.heard_until_us or None,
             "disk": self.store.usage(),
+            "gps": self._fixes.health() if self._fixes else None,
             **self.health,
             "healthy": not problems,
             "problems": problems,
         }
 
     def _problems(self) -> list[str]:
-        return [problem for problem in (self._store_problem(), self._outlets.problem) if problem]
+        gps = "no GPS fix" if self._fixes and self._fixes.health().get("fix") is False else None
+        return [problem for problem in (self._store_problem(), self._outlets.problem, gps) if problem]
 
     def _store_problem(self) -> str | None:
         if self._patient and self._patient.problem:
@@ -224,6 +235,10 @@ class Station:
         if not self.store.keeps_detail:
             return "the store is full: only bins, types and effort are being stored"
         return "the disk is full" if self.store.space.disk_is_full() else None
+
+    def _locate(self, stream_us: int) -> None:
+        if self._fixes:
+            self._analysis.locate(self._fixes.take(stream_us))
 
     def _gather(self) -> None:
         fresh, pending = self._analysis.drain(), self._pending

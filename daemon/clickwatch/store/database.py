@@ -59,8 +59,8 @@ def connect(folder: Path, write: bool = False) -> sqlite3.Connection:
     if not file.is_file():
         raise StoreError(f"{folder} is not a clickwatch store: it has no {FILE_NAME}")
     mode = "mode=rw" if write else "mode=ro"
-    if not write and not os.access(folder, os.W_OK) and not (folder / f"{FILE_NAME}-wal").exists():
-        mode = "immutable=1"  # No writer has it open, and SQLite could not make its shared-memory file here.
+    if not write and not os.access(folder, os.W_OK) and _at_rest(folder):
+        mode = "immutable=1"  # SQLite could not make its shared-memory file here.
     with explained(folder):
         uri = f"{file.absolute().as_uri()}?{mode}"
         db = sqlite3.connect(uri, BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=True)
@@ -72,6 +72,11 @@ def connect(folder: Path, write: bool = False) -> sqlite3.Connection:
             db.close()
             raise
     return db
+
+
+def _at_rest(folder: Path) -> bool:
+    log = folder / f"{FILE_NAME}-wal"
+    return not (folder / f"{FILE_NAME}-shm").exists() and not (log.exists() and log.stat().st_size)
 
 
 def _check_format(db: sqlite3.Connection, folder: Path) -> None:

@@ -15,7 +15,7 @@ from clickwatch.values.time import SECOND_US
 
 DETAIL_TOPICS = ("clicks", "train")
 MB = 1_000_000
-BALLAST_BYTES = 16 * MB
+BALLAST_BYTES = 8 * MB
 LOG_PAGES = 1000  # the write-ahead log is folded into the database at this size
 STEP_US = 60 * SECOND_US  # of click detail, dropped in one transaction
 VACUUM_PAGES = 256

@@ -1,0 +1,135 @@
+import json
+import time
+
+import numpy as np
+import pytest
+
+from clickwatch.detect.listener import Listener
+from clickwatch.service.station import Station
+from clickwatch.store.evidence import Evidence
+from clickwatch.store.writer import append_events
+from clickwatch.values.errors import InputError
+from clickwatch.values.nodes import Node
+from clickwatch_replay.simulate import Scene
+from stations import at, click_times, hear, heard, settings
+
+
+def lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def whole_run(folder, end_s, **options):
+    with Station(settings(), folder, **options) as station:
+        hear(station, 0, end_s)
+        station.finish()
+    return list(station.reader.events())
+
+
+@pytest.mark.parametrize("cut_s", [10, 150, 300, 310, 340])
+def test_an_interrupted_run_resumes_to_the_same_events(tmp_path, cut_s):
+    store, file = tmp_path / "store", tmp_path / "events.jsonl"
+    with pytest.raises(KeyboardInterrupt), Station(settings(), store, jsonl=file) as station:
+        hear(station, 0, cut_s)
+        station.take(*heard(cut_s, cut_s + 10))
+        raise KeyboardInterrupt
+    file.write_bytes(file.read_bytes()[:-2000])  # The file is not synced, so a power cut may tear it.
+    resumed, whole = whole_run(store, 400, jsonl=file), whole_run(tmp_path / "whole", 400)
+    assert resumed == lines(file)
+    # A train that is older than the stored frames goes on under another id.
+    assert [event | {"id": None} for event in resumed] == [event | {"id": None} for event in whole]
+
+
+def test_the_open_bin_is_finished_from_stored_clicks(tmp_path):
+    with Station(settings(), tmp_path) as station:
+        hear(station, 0, 100)
+    with Station(settings(), tmp_path) as station:
+        hear(station, 900, 910)
+    (closed,) = station.reader.events("bin")
+    assert (closed["effort_s"], closed["click_count"]) == (100, len(click_times(station.reader, at(0), at(100))))
+    assert [(gap["start_us"], gap["end_us"]) for gap in station.reader.events("gap")][-1] == (at(100), at(900))
+    assert any(event["final"] for event in station.reader.events("type."))
+
+
+def test_earlier_audio_can_be_added_and_resumed(tmp_path):
+    with Station(settings(), tmp_path) as station:
+        hear(station, 600, 650)
+        station.rewind()
+        hear(station, 0, 50)
+    with Station(settings(), tmp_path) as station:
+        hear(station, 50, 100)
+        station.finish()
+    assert [(event["start_us"], event["effort_s"]) for event in station.reader.events("bin")] == [
+        (at(600), 50),
+        (at(0), 100),
+    ]
+    assert station.reader.heard() == [(at(0), at(100)), (at(600), at(650))]
+
+
+def test_the_event_file_has_added_events_in_their_place(tmp_path):
+    with Station(settings(), tmp_path, jsonl=tmp_path / "events.jsonl") as station:
+        for start_s in (0, 10):
+            hear(station, start_s, start_s + 10)
+            append_events(tmp_path, [{"topic": "log", "text": 'a "pod"\n', "depth": float("inf")}])
+    stored = [event | {"depth": None} if "depth" in event else event for event in station.reader.events()]
+    assert lines(tmp_path / "events.jsonl") == stored
+
+
+def test_another_stores_event_file_is_replaced_and_any_other_file_is_kept(tmp_path):
+    file = tmp_path / "events.jsonl"
+    whole_run(tmp_path / "first", 30, jsonl=file)
+    assert whole_run(tmp_path / "second", 10, jsonl=file) == lines(file)
+    file.write_text("field notes\n")
+    with pytest.raises(InputError, match="does not hold events"):
+        whole_run(tmp_path / "third", 10, jsonl=file)
+    assert file.read_text() == "field notes\n"
+
+
+def test_polling_stores_events_but_not_each_moment_of_silence(tmp_path):
+    scene = Scene(seconds=2, rate=96_000)
+    scene.dolphin(start_s=1.2)
+    with Station(settings(), tmp_path) as station:
+        for block in scene.blocks(0.2):
+            time.sleep(0.05)
+            station.feed(block)
+            if block.end_us <= at(1):
+                assert station.reader.heard() == []
+        assert station.committed_until_us >= at(1.6)
+        assert station.reader.topics()["clicks"] >= 1
+
+
+@pytest.mark.parametrize("block_s", [0.1, 7])
+def test_each_type_gets_a_clip_of_the_real_audio(tmp_path, block_s):
+    scene = Scene(seconds=28, rate=96_000)
+    sources = [scene.dolphin("B", level_db=145), scene.dolphin("E", start_s=13, end_s=15)]
+    evidence, listener, found = Evidence(clip_s=1), Listener(settings()), []
+    for block in scene.blocks(block_s):
+        evidence.add_audio(block)
+        for stretch in listener.feed(block):
+            evidence.add_heard(stretch)
+            found += stretch.clicks.time_us.tolist()
+    nodes = []
+    for source in sources:
+        times = np.array([time_us for time_us in found if np.abs(source.times_us - time_us).min() < 100])
+        nodes.append(Node(at(0), len(times), 0, 0, np.empty(0), None, source.label, None, {}, times))
+    clips, samples = evidence.clips(nodes, at(300)), scene.samples()[:, 0]
+    assert [(clip.label, clip.recorded) for clip in clips] == [("B", True), ("E", True)]
+    for clip, node in zip(clips, nodes, strict=True):
+        first = round((clip.start_us - at(0)) * 0.096)
+        assert np.array_equal(clip.samples, samples[first : first + 96_000])
+        assert len(clip.click_times_us) >= 5
+        assert np.isin(clip.click_times_us, node.click_times_us).all()
+
+
+@pytest.mark.parametrize("with_audio", [True, False])
+def test_a_stored_clip_is_loud_where_it_says_its_clicks_are(tmp_path, with_audio):
+    scene = Scene(seconds=20, rate=96_000)
+    scene.dolphin("B", ici_s=0.125)
+    with Station(settings(), tmp_path) as station:
+        for item in scene.blocks() if with_audio else heard(0, 20):
+            (station.feed if with_audio else station.take)(item)
+        station.finish()
+    clip = station.reader.clip(at(0), "unknown")
+    loudest_us = clip.start_us + np.abs(clip.samples).argmax() / 0.096
+    assert clip.recorded == with_audio
+    assert len(clip.click_times_us) >= 7
+    assert np.abs(clip.click_times_us - loudest_us).min() < 100
