@@ -72,7 +72,7 @@ def noise(rng: Rng, animals: int) -> Scene:
         scene.ship(per_s=10 ** rng.uniform(1, 2.3), blade_hz=rng.uniform(5, 25), level_db=138)
         scene.echosounder(every_s=rng.uniform(0.1, 1), level_db=145)
     for _ in range(animals):
-        scene.dolphin("E", level_db=142)
+        scene.dolphin("E", level_db=142, start_s=17, end_s=28)
     return scene
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from clickwatch.trains.model import TRACK, follow, gain, patience, retrace
+from clickwatch.trains.model import TRACK, follow, gain, retrace
+from clickwatch.trains.rhythm import patience
 from clickwatch.trains.roster import FREE, MOST_LIVE, SLOTS, count_before, roster
 from clickwatch.values.jit import kernel
 
 BEAM, MARGIN = 12, 9.0  # hypotheses kept, and how far behind the best they may fall
-WELCOME = 0.7  # added to each gain: a click that looks like a live track's is seldom a stray
 FOUNDING, RECALLED = 3, 20  # a track's first clicks are never reassigned; its last ones set its state
 
 # A track after one more click. Hypotheses share these, so each is scored once for each click.
@@ -81,7 +81,7 @@ def assign(cues: np.ndarray, owners: np.ndarray, first: int) -> None:
                 node = nodes[at]
                 if node.tried != row:
                     node.tried, node.child = row, -1
-                    node.gain = gain(tracks[at], click) + WELCOME if row > node.row else -np.inf
+                    node.gain = gain(tracks[at], click) if row > node.row else -np.inf
                 if score + node.gain > floor:
                     new_key = key - node.key + _key(row, node.row, taker)
                     offered = _offer(choices, offered, score + node.gain, new_key, parent, taker)

@@ -3,22 +3,30 @@
 import numpy as np
 
 from clickwatch.trains.cues import Record, resemblance
-from clickwatch.trains.model import LONGEST_S, SHORTEST_S, begin, follow, gain, retrace
+from clickwatch.trains.model import begin, follow, gain, retrace
+from clickwatch.trains.rhythm import LONGEST_S, SHORTEST_S
 from clickwatch.trains.roster import FREE, MOST_LIVE, SLOTS, count_before, roster
 from clickwatch.values.jit import kernel
 
-BIRTH_EVIDENCE, BIRTH_CLICKS = 4.0, 4
+BIRTH_GAIN, BIRTH_CLICKS = 10.0, 4
 SEARCHED, PARTNERS = 40, 5  # free clicks that may be a track's second, and the likeliest of them that are tried
-SLOW_SEEDS = 40  # older free clicks are tried again while they are this few, as slow trains take long to show
-GIVE_UP = 3.5  # a chain ends when its evidence has fallen this far
+SEEDS = 40  # about this many first clicks are tried: older ones too when few are free, a sample when many are
+CLICKS_TO_SHOW = 6
+GIVE_UP = 3.5  # a chain ends when its total has fallen this far
 
 
 @kernel
 def _grow(
-    track: Record, cues: np.ndarray, owners: np.ndarray, free: np.ndarray, chain: np.ndarray, size: int, way: int
+    track: Record,
+    cues: np.ndarray,
+    owners: np.ndarray,
+    free: np.ndarray,
+    chain: np.ndarray,
+    size: np.int64,
+    way: np.int64,
 ) -> tuple[int, float]:
-    """Extend a chain of places in `free` by the best click for each beat. Returns its best length and what that adds."""
-    best_size, added, most = size, 0.0, 0.0
+    """Extend a chain of places in `free` by the best click for each beat. Returns its best length and its gain."""
+    best_size, added, most = int(size), 0.0, 0.0
     while added > most - GIVE_UP:
         place, choice, choice_gain = chain[size - 1] + way, -1, -GIVE_UP
         last = place + way * 2 * SEARCHED
@@ -44,7 +52,13 @@ def _grow(
 
 @kernel
 def _rank_partners(
-    cues: np.ndarray, owners: np.ndarray, free: np.ndarray, seed: int, partners: np.ndarray, merits: np.ndarray
+    cues: np.ndarray,
+    owners: np.ndarray,
+    free: np.ndarray,
+    seed: int,
+    least_gap: float,
+    partners: np.ndarray,
+    merits: np.ndarray,
 ) -> int:
     click, size = cues[free[seed]], 0
     for place in range(seed + 1, min(seed + 1 + SEARCHED, len(free))):
@@ -52,7 +66,7 @@ def _rank_partners(
         gap = other.time - click.time
         if gap > LONGEST_S:
             break
-        if gap < SHORTEST_S or owners[free[place]] != FREE:
+        if gap < least_gap or owners[free[place]] != FREE:
             continue
         merit = resemblance(other, click) / (other.crowd * gap)
         if merit > 0.03 and (size < PARTNERS or merit > merits[size - 1]):
@@ -81,18 +95,21 @@ def found_tracks(track: Record, cues: np.ndarray, owners: np.ndarray, first: int
     chain, best_chain = np.empty(size, np.int64), np.empty(size, np.int64)
     partners, merits = np.empty(PARTNERS, np.int64), np.empty(PARTNERS, np.float64)
     born = slot = 0
-    for seed in range(max(min(count_before(free, first), size - SLOW_SEEDS), 0), size - BIRTH_CLICKS + 1):
+    oldest = max(min(count_before(free, first), size - SEEDS), 0)
+    for seed in range(oldest, size - BIRTH_CLICKS + 1, max((size - oldest) // SEEDS, 1)):
         if owners[free[seed]] != FREE:
             continue
-        best_size, best = 0, BIRTH_EVIDENCE
-        for rank in range(_rank_partners(cues, owners, free, seed, partners, merits)):
+        best_size, best = 0, BIRTH_GAIN
+        # A quick chain from an old click has had its chance.
+        least_gap = max(SHORTEST_S, (cues[first].time - cues[free[seed]].time) / CLICKS_TO_SHOW)
+        for rank in range(_rank_partners(cues, owners, free, seed, least_gap, partners, merits)):
             chain[0], chain[1] = seed, partners[rank]
             begin(track, cues[free[seed]])
-            evidence = gain(track, cues[free[chain[1]]])
+            total = gain(track, cues[free[chain[1]]])
             follow(track, cues[free[chain[1]]])
             length, added = _grow(track, cues, owners, free, chain, np.int64(2), np.int64(1))
-            if length >= BIRTH_CLICKS and evidence + added > best:
-                best_size, best = length, evidence + added
+            if length >= BIRTH_CLICKS and total + added > best:
+                best_size, best = length, total + added
                 for index in range(length):
                     best_chain[index] = chain[length - 1 - index]
         if not best_size:
@@ -106,7 +123,7 @@ def found_tracks(track: Record, cues: np.ndarray, owners: np.ndarray, first: int
         for index in range(length):
             chain[index] = free[best_chain[index]]
         retrace(track, cues, chain[:length])
-        length, _ = _grow(track, cues, owners, free, best_chain, length, np.int64(-1))
+        length, _ = _grow(track, cues, owners, free, best_chain, np.int64(length), np.int64(-1))
         if length >= BIRTH_CLICKS:
             for index in range(length):
                 owners[free[best_chain[index]]] = slot

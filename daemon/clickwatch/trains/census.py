@@ -1,51 +1,101 @@
-"""How many animals are clicking at the same time."""
+"""How many animals are clicking at the same time. `animals` holds each click's slot if it is an animal's own."""
 
 import numpy as np
 
-from clickwatch.trains.roster import SLOTS, roster
+from clickwatch.trains.cues import shape_distance
+from clickwatch.trains.roster import FREE, SLOTS, roster
 from clickwatch.values.jit import kernel
 
+RUN = np.dtype([("first", "i8"), ("stop", "i8"), ("start", "f8"), ("end", "f8")])
 RUN_BREAK = 4.5  # intervals of silence that end a run of clicks
 RUN_CLICKS, EDGE_CLICKS = 5, 2  # the ends of a run are the least sure, so they do not count as overlap
 SURE_S = 0.5  # for the lower bound, this much more is left off each end
+IN_STEP_S, IN_STEP_SHARE = 0.012, 0.08  # nearer than both this time and this share of the interval
 
 
 @kernel
-def _most_at_once(spans: np.ndarray, trim: float, start: float, end: float) -> int:
-    most = 0
-    for one in range(len(spans)):
-        moment, count = max(spans[one, 0] + trim, start), 0
-        for other in range(len(spans)):
-            count += spans[other, 0] + trim <= moment <= spans[other, 1] - trim
-        if moment < end:
-            most = max(most, count)
+def _find_runs(cues: np.ndarray, starts: np.ndarray, rows: np.ndarray, start: float, end: float) -> np.ndarray:
+    """Unbroken runs that reach between two times, as places in `rows`."""
+    runs, size = np.empty(len(cues) // RUN_CLICKS + 1, RUN), 0
+    for slot in range(SLOTS):
+        first = starts[slot]
+        for stop in range(starts[slot] + 1, starts[slot + 1] + 1):
+            if stop < starts[slot + 1]:
+                interval = np.inf
+                for near in range(max(stop - 3, starts[slot] + 1), stop + 1):
+                    interval = min(interval, cues[rows[near]].time - cues[rows[near - 1]].time)
+                if cues[rows[stop]].time - cues[rows[stop - 1]].time <= RUN_BREAK * interval:
+                    continue
+            if stop - first >= RUN_CLICKS:
+                run = runs[size]
+                run.first, run.stop = first, stop
+                run.start, run.end = cues[rows[first + EDGE_CLICKS]].time, cues[rows[stop - 1 - EDGE_CLICKS]].time
+                size += run.start < end and run.end >= start
+            first = stop
+    return runs[:size]
+
+
+@kernel
+def _in_step(cues: np.ndarray, one: np.ndarray, other: np.ndarray, start: float, end: float) -> bool:
+    """Whether two runs click almost together, in either order, as do paths of like strength from one animal."""
+    near = close = shared = 0
+    for row in one:
+        time = cues[row].time
+        while near < len(other) - 2 and cues[other[near + 1]].time < time:
+            near += 1
+        before, after = cues[other[near]].time, cues[other[near + 1]].time
+        if max(start, before) <= time <= min(end, after):
+            shared += 1
+            close += min(time - before, after - time) < min(IN_STEP_S, IN_STEP_SHARE * (after - before))
+    return close > 0.7 * shared
+
+
+@kernel
+def _most_at_once(runs: np.ndarray, twins: np.ndarray, trim: float, start: float, end: float) -> int:
+    most, counted = 0, np.empty(len(runs), np.int64)
+    for opening in range(len(runs)):
+        moment, count = max(runs[opening].start + trim, start), 0
+        for run in range(len(runs)):
+            alone = moment < end and runs[run].start + trim <= moment <= runs[run].end - trim
+            for earlier in counted[:count]:
+                alone &= not twins[run, earlier]
+            counted[count] = run
+            count += alone
+        most = max(most, count)
     return most
 
 
 @kernel
 def census(cues: np.ndarray, animals: np.ndarray, start: float, end: float) -> tuple[int, int, int]:
-    """Tracks that surely overlap between two times, those that overlap, and those that are there at all."""
+    """Between two times: tracks that surely overlap, those that overlap, and those that are there at all."""
     starts, rows = roster(animals)
-    spans, size, present = np.empty((len(cues) // RUN_CLICKS + 1, 2), np.float64), 0, 0
+    present = 0
     for slot in range(SLOTS):
         own = rows[starts[slot] : starts[slot + 1]]
-        if len(own) < RUN_CLICKS:
-            continue
-        present += cues[own[0]].time < end and cues[own[-1]].time >= start
-        first = 0
-        for stop in range(1, len(own) + 1):
-            if stop < len(own):
-                interval = np.inf
-                for near in range(max(stop - 3, 1), min(stop + 1, len(own))):
-                    interval = min(interval, cues[own[near]].time - cues[own[near - 1]].time)
-                if cues[own[stop]].time - cues[own[stop - 1]].time <= RUN_BREAK * interval:
-                    continue
-            if stop - first >= RUN_CLICKS:
-                spans[size, 0], spans[size, 1] = (
-                    cues[own[first + EDGE_CLICKS]].time,
-                    cues[own[stop - 1 - EDGE_CLICKS]].time,
-                )
-                size += spans[size, 0] < end and spans[size, 1] >= start
-            first = stop
-    count = _most_at_once(spans[:size], 0.0, start, end)
-    return _most_at_once(spans[:size], SURE_S, start, end), count, present
+        present += len(own) >= RUN_CLICKS and cues[own[0]].time < end and cues[own[-1]].time >= start
+    runs = _find_runs(cues, starts, rows, start, end)
+    twins = np.empty((len(runs), len(runs)), np.bool_)
+    for run in range(len(runs)):
+        for earlier in range(run):
+            one, other = rows[runs[run].first : runs[run].stop], rows[runs[earlier].first : runs[earlier].stop]
+            twins[run, earlier] = _in_step(cues, one, other, start - 1, end + 1)
+    return _most_at_once(runs, twins, SURE_S, start, end), _most_at_once(runs, twins, 0.0, start, end), present
+
+
+@kernel
+def leftovers(cues: np.ndarray, animals: np.ndarray, first: int, stop: int) -> float:
+    """Clicks in no train that could be animals', for each that is in one.
+
+    Such a click is about as close in spectrum to the last animal's click as those are to each other, and comes too long
+    after it to be its ringing or a stray echo.
+    """
+    last, spread, taken, left = -1, 0.0, 0, 0
+    for row in range(first, stop):
+        if animals[row] != FREE:
+            if last >= 0:
+                taken += 1
+                spread += max(0.05, 1 / taken) * (shape_distance(cues[row], cues[last]) - spread)
+            last = row
+        elif taken and not cues[row].echo and cues[row].time - cues[last].time > IN_STEP_S:
+            left += shape_distance(cues[row], cues[last]) <= spread
+    return left / max(taken, 1)

@@ -19,6 +19,7 @@ CUE = np.dtype(
         ("level", "f4"),  # NaN when the cue is unknown or switched off
         ("bearing", "f4"),  # likewise
         ("crowd", "f4"),  # clicks a second that look like this one, as a density over the cues
+        ("rate", "f4"),  # clicks a second of any kind
         ("expected", "f4"),  # density of this click's time, by its own track's rhythm
         ("leeway", "f4"),  # the spread of that rhythm, in seconds
         ("loudness", "f4"),  # the level, even with that cue off
@@ -33,7 +34,7 @@ POWER = (10 ** (-DB_PER_STEP * np.arange(256) / 10)).astype(np.float32)
 POWER_FLOOR = 0.002
 SAME_SHAPE = 0.001  # squared distances under this say no more about who clicked
 TWO_CLICKS = 0.62  # a click's squared distance from its track's mean, as a share of that from another of its clicks
-NEAR, WIDE, REACH_S = 5, 20, 2.5  # neighbours on each side that make up a click's crowd
+NEIGHBOURS, REACH_S = 16, 2.5  # neighbours on each side that make up a click's crowd
 LEVEL_KERNEL_DB, BEARING_KERNEL_DEG = 2.5, 1.5
 STRAY_PER_S, STRAY_SHAPE, ANY_LEVEL, ANY_BEARING = 1.0, 0.08, 1 / 30, 1 / 180
 TONE_BANDWIDTH_HZ, TONE_DURATION_US = 6_000, 250
@@ -76,14 +77,14 @@ def shape_distance(one: Record, other: Record) -> float:
     for band in range(BANDS):
         difference = one.shape[band] - other.shape[band]
         total += difference * difference
-    return total
+    return float(total)
 
 
 @kernel
 def likeness(distance: float) -> float:
-    """Density of a squared distance between shapes, in eight effective dimensions and at no particular scale."""
+    """Density of a squared distance between shapes, in six effective dimensions and at no particular scale."""
     inverse = 1 / (distance + SAME_SHAPE)
-    return inverse * inverse * inverse * inverse
+    return inverse * inverse * inverse
 
 
 @kernel
@@ -91,6 +92,13 @@ def bell(error: float, variance: float) -> float:
     """Student's t density with five degrees of freedom: a normal curve that forgives the odd outlier."""
     fall = 1 / (1 + error * error / (5 * variance))
     return 0.3796 * fall * fall * fall / np.sqrt(variance)
+
+
+@kernel
+def learn_variance(variance: float, error: float, rate: float, least: float) -> float:
+    """Move a variance towards an error's square, with outliers tamed as `bell` has it."""
+    squared = error * error
+    return max(least, variance + rate * (6 * squared / (5 + squared / variance) - variance))
 
 
 @kernel
@@ -116,29 +124,21 @@ def resemblance(click: Record, other: Record) -> float:
 
 @kernel
 def measure_crowds(cues: np.ndarray, first: int, now: float) -> None:
-    """A track has to beat chance among clicks like its own, so alike but irregular clicks never make one.
-
-    The denser of two neighbourhoods counts, so that a short burst is no surprise either.
-    """
+    """The likest click on each side is left out: it is probably the same animal's, and no rival."""
     for row in range(first, len(cues)):
         click = cues[row]
-        near = wide = near_span = wide_span = 0.0
+        total, span, count = 0.0, 1e-3, 1
         for side in (-1, 1):
-            limit = REACH_S if side < 0 else min(REACH_S, now - click.time)
-            span = 0.0
-            for step in range(1, WIDE + 1):
+            reach, likest = REACH_S if side < 0 else min(REACH_S, now - click.time), 0.0
+            for step in range(1, NEIGHBOURS + 1):
                 other = row + side * step
-                if 0 <= other < len(cues) and abs(cues[other].time - click.time) <= limit:
-                    span = abs(cues[other].time - click.time)
-                    alike = resemblance(click, cues[other])
-                else:
-                    span, alike = limit, 0.0
-                wide += alike
-                if step <= NEAR:
-                    near += alike
-                if step == NEAR:
-                    near_span += span
-            wide_span += span
+                if not 0 <= other < len(cues) or abs(cues[other].time - click.time) > reach:
+                    break
+                alike = resemblance(click, cues[other])
+                total, likest, count = total + min(alike, likest), max(alike, likest), count + 1
+                if step == NEIGHBOURS:
+                    reach = abs(cues[other].time - click.time)
+            span += reach
         stray = STRAY_PER_S * likeness(STRAY_SHAPE)
         stray *= (1.0 if np.isnan(click.level) else ANY_LEVEL) * (1.0 if np.isnan(click.bearing) else ANY_BEARING)
-        click.crowd = stray + max(near / (near_span + 1e-4), wide / (wide_span + 1e-4))
+        click.crowd, click.rate = stray + total / span, count / span

@@ -3,7 +3,8 @@
 import numpy as np
 
 from clickwatch.trains.cues import Record, bell
-from clickwatch.trains.model import begin, follow, timing
+from clickwatch.trains.model import begin, follow
+from clickwatch.trains.rhythm import timing
 from clickwatch.trains.roster import SLOTS, roster
 from clickwatch.values.jit import kernel
 
@@ -24,7 +25,7 @@ def _note_rhythm(track: Record, cues: np.ndarray, own: np.ndarray) -> float:
         click = cues[own[index]]
         level += click.loudness
         if index:
-            click.expected = timing(track, click)[0] + 1e-3
+            click.expected = timing(track, click.time - track.time)[0] + 1e-3
             click.leeway = np.sqrt(track.roughness) * (track.period or click.time - track.time)
             follow(track, click)
     return level / len(own)

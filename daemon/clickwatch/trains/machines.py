@@ -8,7 +8,7 @@ from clickwatch.values.jit import kernel
 
 CLOCKWORK_SHARE, CLOCKWORK_S = 0.001, 15e-6  # change between intervals; animals are ten times as rough
 SAME_LEVEL_DB, SAME_SHAPE = 0.5, 0.002
-FEWEST_PULSES = 6
+FEWEST_PULSES = 4
 
 
 @kernel

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from clickwatch.trains.births import BIRTH_CLICKS, BIRTH_EVIDENCE
+from clickwatch.trains.births import BIRTH_CLICKS
 from clickwatch.trains.cues import Record
-from clickwatch.trains.model import LONGEST_FADE_S, retrace
+from clickwatch.trains.model import evidence, retrace
+from clickwatch.trains.rhythm import LONGEST_FADE_S
 from clickwatch.trains.roster import FREE, SLOTS, count_before, roster
 from clickwatch.values.jit import kernel
 
 NEW_ANIMAL = 6.0  # evidence that a second animal has to earn
+LEAST_EVIDENCE = 3.0
 BEFORE, AFTER = 12, 20  # clicks compared on each side of the place where two tracks meet
 
 
@@ -38,21 +40,21 @@ def _advantage(track: Record, cues: np.ndarray, older: np.ndarray, newer: np.nda
         if index >= 2:
             gap = cues[both[index]].time - cues[both[index - 1]].time
             last_gap = cues[both[index - 1]].time - cues[both[index - 2]].time
-            close += gap < 0.6 * last_gap
-    if close > 2 + len(both) // 5:  # no rhythm at all: spare the sums
+            close += gap < 0.7 * last_gap
+    if close > 3 + len(both) // 8:  # no rhythm at all: spare the sums
         return -1.0
     return NEW_ANIMAL + retrace(track, cues, both) - retrace(track, cues, older) - retrace(track, cues, newer)
 
 
 @kernel
-def merge_best(track: Record, cues: np.ndarray, owners: np.ndarray, first: int, confirmed: np.ndarray) -> bool:
-    """Join the pair that gains most, if any does."""
+def merge_tracks(track: Record, cues: np.ndarray, owners: np.ndarray, first: int, confirmed: np.ndarray) -> None:
+    """Join each live track to the older one that gains most by it, if any does."""
     starts, rows = roster(owners)
-    best, keeper, joiner = 0.0, FREE, FREE
     for slot in range(SLOTS):
         newer = rows[starts[slot] : starts[slot + 1]]
         if not len(newer) or newer[-1] < first:
             continue
+        best, partner = 0.0, FREE
         for other in range(SLOTS):
             if starts[other] == starts[other + 1] or rows[starts[other]] >= newer[0]:
                 continue
@@ -60,15 +62,13 @@ def merge_best(track: Record, cues: np.ndarray, owners: np.ndarray, first: int, 
             if cues[max(newer[0], first)].time - cues[older[-1]].time < 2 * LONGEST_FADE_S:
                 advantage = _advantage(track, cues, older, newer, first)
                 if advantage > best:
-                    best, keeper, joiner = advantage, other, slot
-    if keeper == FREE:
-        return False
-    if confirmed[joiner] and not confirmed[keeper]:
-        keeper, joiner = joiner, keeper
-    for row in rows[starts[joiner] : starts[joiner + 1]]:
-        owners[row] = keeper
-    confirmed[joiner] = False
-    return True
+                    best, partner = advantage, other
+        if partner != FREE:
+            keeper, joiner = (slot, partner) if confirmed[slot] and not confirmed[partner] else (partner, slot)
+            for row in rows[starts[joiner] : starts[joiner + 1]]:
+                owners[row] = keeper
+            confirmed[joiner] = False
+            starts, rows = roster(owners)
 
 
 @kernel
@@ -80,8 +80,8 @@ def review(track: Record, cues: np.ndarray, owners: np.ndarray, confirmed: np.nd
         if not len(own):
             confirmed[slot] = False
         elif not confirmed[slot]:
-            evidence = retrace(track, cues, own)
-            confirmed[slot] = evidence >= needed
-            if evidence < BIRTH_EVIDENCE - 1 or len(own) < BIRTH_CLICKS:
+            odds = evidence(track, cues, own, needed)
+            confirmed[slot] = odds >= needed
+            if odds < LEAST_EVIDENCE or len(own) < BIRTH_CLICKS:
                 for row in own:
                     owners[row] = FREE

@@ -1,178 +1,169 @@
 """One animal's next click: when it should come and what it should look like, learned from those before.
 
-A click's gain is the log of how much better a track explains it than its crowd does. A track's evidence is the sum.
+A click's gain is the log of how much better a track explains it than its crowd does.
 """
 
 import numpy as np
 
-from clickwatch.trains.cues import BANDS, Record, bearing_density, bell, level_density, likeness, shape_distance
-from clickwatch.values.jit import kernel
+from clickwatch.trains.cues import (
+    BANDS,
+    Record,
+    bearing_density,
+    learn_variance,
+    level_density,
+    likeness,
+    shape_distance,
+)
+from clickwatch.trains.rhythm import RHYTHM_FIELDS, begin_rhythm, follow_rhythm, timing
+from clickwatch.values.jit import kernel, summing_kernel
 
 TRACK = np.dtype(
     [
         ("time", "f8"),  # of its last click
         ("shape", "f4", (BANDS,)),
+        ("shape_error", "f4", (BANDS,)),  # the last one
         ("shape_spread", "f4"),
+        ("shape_pull", "f4"),  # how far the shape moves towards each click
         ("clicks", "f4"),
-        ("offset", "f4"),  # of the smoothed beat from the last click
-        ("period", "f4"),
-        ("roughness", "f4"),  # variance of timing errors, as a share of the period squared
-        ("doubt", "f4"),  # further such variance, while the period is new
-        ("agility", "f4"),  # 0 for jitter about a steady beat, 1 for an interval that wanders
-        ("last_error", "f4"),
-        ("miss_rate", "f4"),
         ("level", "f4"),
+        ("level_error", "f4"),
         ("level_variance", "f4"),
+        ("level_pull", "f4"),
         ("bearing", "f4"),
         ("bearing_variance", "f4"),
-        ("resumed", "?"),  # its last click ended a silence, after which any interval may come
+        *RHYTHM_FIELDS,
     ],
     align=True,
 )
 
-SHORTEST_S, LONGEST_S = 0.0015, 1.25  # intervals of 2 ms to 1 s, with room for jitter
-LONGEST_FADE_S, MOST_BEATS = 2.0, 4
-JUMP, FADE = 0, -1  # in place of a number of beats: the interval changed abruptly, or the animal turned away
-JUMP_CHANCE, FADE_CHANCE, NEW_PACE_CHANCE = 0.01, 0.02, 0.1
-FIRST_ROUGHNESS, LEAST_ROUGHNESS, MOST_ROUGHNESS = 0.04**2, 0.008**2, 0.22**2
-PERIOD_DRIFT, LEVEL_DRIFT, BEARING_DRIFT, SHAPE_DRIFT = 0.1**2, 4.0**2, 2.0**2, 0.004  # variance a second of silence
-LEARNING, LEVEL_GAIN, SHAPE_GAIN, ODD_SHAPE = 0.1, 0.6, 0.2, 3.0
-IMPOSSIBLE = -1e3
+LEVEL_DRIFT, BEARING_DRIFT, SHAPE_DRIFT = 4.0**2, 2.0**2, 0.004  # variance a second of silence
+LEARNING = 0.1
+ODD_SHAPE = 3.0  # times a track's usual squared distance
+GARBLED = 0.01  # share of clicks whose cues are spoilt, mostly by another click
+WELCOME = 1.2  # added to each gain: a click that suits a track is seldom a stray
+WORST_GAIN, IMPOSSIBLE = -15.0, -1e3
+RIVAL_BEATS = 4.0
 
 
 @kernel
 def begin(track: Record, click: Record) -> None:
-    track.time, track.clicks, track.offset, track.period = click.time, 1, 0, 0
-    track.roughness, track.doubt, track.agility, track.last_error = FIRST_ROUGHNESS, 0, 0.4, 0
-    track.miss_rate, track.shape_spread, track.resumed = 0.06, 0, False
-    track.level, track.level_variance = click.level, 1.8**2
+    begin_rhythm(track)
+    track.time, track.clicks, track.shape_spread, track.shape_pull = click.time, 1, 0, 0.3
+    track.level, track.level_error, track.level_variance, track.level_pull = click.level, 0, 1.8**2, 0.7
     track.bearing, track.bearing_variance = click.bearing, 1.0
     for band in range(BANDS):
-        track.shape[band] = click.shape[band]
+        track.shape[band], track.shape_error[band] = click.shape[band], 0
 
 
 @kernel
-def patience(track: Record) -> float:
-    """The longest silence that a track survives."""
-    return max(LONGEST_FADE_S, 2.5 * track.period)
+def _silence(track: Record, gap: float) -> float:
+    return max(gap - track.period, 0.0) if track.period else 0.3 * gap
 
 
 @kernel
-def timing(track: Record, click: Record) -> tuple[float, int]:
-    """The density of a click's time, and the likeliest reading of it: a number of beats, JUMP or FADE."""
-    gap, period = abs(click.time - track.time), track.period
-    if gap < SHORTEST_S or gap > patience(track):
-        return 0.0, FADE
-    any_interval = 1 / (gap * np.log(LONGEST_S / SHORTEST_S)) if gap <= LONGEST_S else 0.0
-    if period == 0:
-        return any_interval, JUMP
-    beats = max(1, int((gap - track.offset) / period + 0.42))
-    best, reading = 0.0, FADE
-    if beats <= MOST_BEATS:
-        chance = 1 - track.miss_rate
-        for skipped in range(1, beats):
-            chance *= track.miss_rate if skipped == 1 else 0.35
-        variance = (track.roughness * beats + track.doubt * beats * beats) * period * period
-        best, reading = chance * bell(gap - track.offset - beats * period, variance), beats
-    ratio = gap / period
-    jump = JUMP_CHANCE * ratio / ((1 + ratio * ratio) * 1.571 * gap) if gap <= LONGEST_S else 0.0
-    if track.resumed:
-        jump += NEW_PACE_CHANCE * any_interval
-    fade = FADE_CHANCE / (0.3 + gap * gap) * 0.6 if ratio > 1.5 else 0.0
-    if best < max(jump, fade):
-        reading = JUMP if jump > fade and (ratio < 2.6 or track.resumed) else FADE
-    return best + jump + fade, reading
+def _look(track: Record, click: Record, silence: float) -> float:
+    """The density of a click's spectrum, level and bearing."""
+    distance = shape_distance(track, click)
+    density = likeness(distance * 1.1 / (1 + max(1 / track.clicks, track.shape_pull / 2)))
+    if track.clicks >= 3:
+        odd = distance / (ODD_SHAPE * (track.shape_spread + SHAPE_DRIFT * silence) + 1e-3)
+        density /= 1 + odd * odd
+    density *= level_density(click.level, track.level, track.level_variance + LEVEL_DRIFT * silence)
+    return density * bearing_density(click.bearing, track.bearing, track.bearing_variance + BEARING_DRIFT * silence)
+
+
+@kernel
+def _when(track: Record, click: Record, gap: float) -> float:
+    density = timing(track, gap)[0]
+    return density if click.rhythmic or not density else 1.5 / max(gap, track.period)
 
 
 @kernel
 def gain(track: Record, click: Record) -> float:
-    density, _ = timing(track, click)
+    gap = abs(click.time - track.time)
+    density = _when(track, click, gap)
     if density == 0:
         return IMPOSSIBLE
-    gap = abs(click.time - track.time)
-    if not click.rhythmic:
-        density = 2 / max(gap, track.period)
-    silence = max(gap - track.period, 0.0) if track.period else 0.3 * gap
-    distance = shape_distance(track, click) * (1 + SHAPE_GAIN / 2) / (1 + max(1 / track.clicks, SHAPE_GAIN / 2))
-    density *= likeness(distance)
-    if track.clicks >= 3:
-        odd = distance / (ODD_SHAPE * (track.shape_spread + SHAPE_DRIFT * silence) + 1e-3)
-        density /= 1 + odd * odd * odd
-    density *= level_density(click.level, track.level, track.level_variance + LEVEL_DRIFT * silence)
-    density *= bearing_density(click.bearing, track.bearing, track.bearing_variance + BEARING_DRIFT * silence)
-    return np.log(density / click.crowd + 1e-30)
+    return WELCOME + np.log(density * (_look(track, click, _silence(track, gap)) / click.crowd + GARBLED / click.rate))
 
 
-@kernel
-def _learn(variance: float, error: float, rate: float, least: float) -> float:
-    """Move a variance towards an error's square, with outliers tamed as Student's t has it."""
-    squared = error * error
-    return max(least, variance + rate * (6 * squared / (5 + squared / variance) - variance))
-
-
-@kernel
-def _follow_rhythm(track: Record, click: Record, rate: float) -> None:
-    gap, beats = abs(click.time - track.time), timing(track, click)[1]
-    track.resumed = beats == FADE
-    if beats == FADE:
-        track.offset, track.last_error = 0, 0
-        track.doubt += PERIOD_DRIFT * gap
-    elif beats == JUMP:
-        track.doubt = 0.08**2 if track.period else 0.3 * track.roughness
-        track.offset, track.last_error, track.period = 0, 0, gap
-    else:
-        error = gap - track.offset - beats * track.period
-        variance = track.roughness * beats + track.doubt * beats * beats
-        known = track.roughness * beats / variance
-        sigmas = error / (track.period * np.sqrt(variance))
-        track.roughness = min(
-            _learn(track.roughness, sigmas * np.sqrt(track.roughness), rate, LEAST_ROUGHNESS), MOST_ROUGHNESS
-        )
-        # Errors of one sign in a row mean that the filter lags; alternating ones, that it chases jitter.
-        sigmas = min(max(sigmas, -2.0), 2.0)
-        track.agility = min(max(track.agility + 0.08 * sigmas * track.last_error, 0.0), 1.0)
-        track.offset = -error * known * 0.45 * (1 - track.agility)
-        period = track.period + error / beats * (1 - known * 0.85 * (1 - track.agility))
-        track.period = min(max(period, SHORTEST_S), LONGEST_S)
-        track.last_error, track.doubt = sigmas, 0.5 * track.doubt * known
-        track.miss_rate = min(max(track.miss_rate + 0.06 * ((beats > 1) - track.miss_rate), 0.03), 0.3)
+@summing_kernel
+def _follow_shape(track: Record, click: Record) -> None:
+    distance = shape_distance(track, click)
+    usual = min(distance, ODD_SHAPE * track.shape_spread + 1e-3) if track.clicks >= 3 else distance
+    track.shape_spread += max(LEARNING, 1 / track.clicks) * (usual - track.shape_spread)
+    trust = np.float32(np.sqrt((usual + 1e-6) / (distance + 1e-6)))
+    pull, lag = np.float32(max(track.shape_pull, 1 / (track.clicks + 1))), np.float32(0)
+    for band in range(BANDS):
+        error = trust * (click.shape[band] - track.shape[band])
+        lag += error * track.shape_error[band]
+        track.shape_error[band] = error
+        track.shape[band] += pull * error
+    track.shape_pull = min(max(track.shape_pull + 0.25 * lag / (track.shape_spread + 1e-4), 0.15), 0.9)
 
 
 @kernel
 def follow(track: Record, click: Record) -> None:
-    """Add a click. Tracks run backwards in time just as well."""
-    rate = max(LEARNING, 1 / (track.clicks + 2))
-    silence = max(abs(click.time - track.time) - track.period, 0.0) if track.period else 0.0
-    _follow_rhythm(track, click, rate)
+    """Add a click. Tracks run backwards in time just as well. Each pull grows while its errors keep one sign."""
+    gap, rate = abs(click.time - track.time), max(LEARNING, 1 / (track.clicks + 2))
+    silence = _silence(track, gap)
+    follow_rhythm(track, gap, rate)
+    _follow_shape(track, click)
     if not np.isnan(click.level):
-        known = track.level_variance / (track.level_variance + LEVEL_DRIFT * silence)
-        error = click.level - track.level
-        track.level += error * (1 - known * (1 - LEVEL_GAIN))
-        track.level_variance = _learn(track.level_variance, error * np.sqrt(known), rate, 0.7**2)
+        variance = track.level_variance + LEVEL_DRIFT * silence
+        known, sigmas = track.level_variance / variance, (click.level - track.level) / np.sqrt(variance)
+        track.level += min(max(sigmas, -3.0), 3.0) * np.sqrt(variance) * (1 - known * (1 - track.level_pull))
+        track.level_variance = learn_variance(
+            track.level_variance, sigmas * np.sqrt(track.level_variance), rate, 0.7**2
+        )
+        sigmas = min(max(sigmas, -2.0), 2.0)
+        track.level_pull = min(max(track.level_pull + 0.08 * sigmas * track.level_error, 0.3), 1.0)
+        track.level_error = sigmas
     if np.isnan(track.bearing):
         track.bearing = click.bearing
     elif not np.isnan(click.bearing):
         error, variance = click.bearing - track.bearing, track.bearing_variance + BEARING_DRIFT * silence
         if error * error < 100 * variance or track.clicks < 3:  # a wild bearing is a wrong correlation peak
             track.bearing += 0.7 * error
-        track.bearing_variance = _learn(track.bearing_variance, error, rate, 0.3**2)
-    distance = shape_distance(track, click)
-    if track.clicks >= 3:
-        distance = min(distance, ODD_SHAPE * track.shape_spread + 1e-3)
-    track.shape_spread += max(LEARNING, 1 / track.clicks) * (distance - track.shape_spread)
+        track.bearing_variance = learn_variance(track.bearing_variance, error, rate, 0.3**2)
     track.time, track.clicks = click.time, track.clicks + 1
-    pull = np.float32(max(SHAPE_GAIN, 1 / track.clicks))
-    for band in range(BANDS):
-        track.shape[band] += pull * (click.shape[band] - track.shape[band])
 
 
 @kernel
 def retrace(track: Record, cues: np.ndarray, rows: np.ndarray) -> float:
-    """Run a track along these clicks, and return its evidence."""
+    """Run a track along these clicks, and return the sum of their gains."""
     begin(track, cues[rows[0]])
-    evidence = 0.0
+    total = 0.0
     for index in range(1, len(rows)):
         click = cues[rows[index]]
-        evidence += max(gain(track, click), -15.0)
+        total += max(gain(track, click), WORST_GAIN)
         follow(track, click)
-    return evidence
+    return total
+
+
+@kernel
+def evidence(track: Record, cues: np.ndarray, rows: np.ndarray, enough: float) -> float:
+    """Log odds of the best stretch of a track against chance, or just `enough` if they get that far.
+
+    Gains are generous, so as to hold on to an animal. This is the strict test: each click competes with all others of
+    the next few beats, as if their times had been shuffled. Alike but irregular clicks, such as shrimp, earn nothing.
+    """
+    begin(track, cues[rows[0]])
+    total = most = 0.0
+    for index in range(1, len(rows)):
+        click = cues[rows[index]]
+        gap = click.time - track.time
+        silence, reach = _silence(track, gap), gap + (RIVAL_BEATS - 1) * (track.period or gap)
+        reach = min(reach, max(cues[-1].time - track.time, gap + 0.5 * track.period))
+        rivals, rival = 0.0, rows[index - 1] + 1
+        while rival < len(cues) and cues[rival].time - track.time <= reach + 1e-9:
+            if np.isnan(cues[rival].bearing) == np.isnan(click.bearing):
+                rivals += _look(track, cues[rival], silence)
+            rival += 1
+        share = _look(track, click, silence) / (rivals + 1e-300)
+        total = max(total + np.log(_when(track, click, gap) * reach * share + 1e-3), 0.0)
+        most = max(most, total)
+        if most >= enough:
+            break
+        follow(track, click)
+    return most

@@ -1,25 +1,30 @@
-"""The default method: rhythm, level, spectrum and bearing weighed together, with decisions revised for two seconds."""
+"""The default method: rhythm, level, spectrum and bearing weighed together, with second thoughts."""
+
+import math
 
 import numpy as np
 
 from clickwatch.settings.trains import TrainSettings
 from clickwatch.trains.assign import assign
 from clickwatch.trains.births import found_tracks
-from clickwatch.trains.census import census
+from clickwatch.trains.census import census, leftovers
 from clickwatch.trains.cues import CUE, cues_of, measure_crowds
 from clickwatch.trains.echoes import mark_echoes
 from clickwatch.trains.machines import mark_machines
-from clickwatch.trains.merges import merge_best, review
+from clickwatch.trains.merges import merge_tracks, review
 from clickwatch.trains.model import TRACK
 from clickwatch.trains.roster import FREE, SLOTS
 from clickwatch.trains.stream import COUNT_US, NO_GROUP, WINDOW_US, Count, Grouped
 from clickwatch.values.clicks import Clicks, join_records
 from clickwatch.values.time import SECOND_US
 
-HOP_S, REVISED_S = 1.0, 2.0  # each second, the last two are decided again
+HOP_S, REVISED_S = 1.0, 1.5  # each second, the last one and a half are decided again
 ECHOES_REVISED_S = 7.0
 LONGEST_WAIT_S = 4.0  # by then a silent track can no longer be resumed or joined
-CONFIRMING_EVIDENCE = 12.0
+FURTHER_ANIMAL, FIRST_ANIMAL, FIRST_ANIMAL_AMONG_STRAYS = 10.0, 12.0, 18.0  # evidence that confirms a track
+TOO_MANY, TOO_MANY_WITH_BEARINGS = 6, 10  # counts from here on are only "at least"; see docs/counting.md
+SOME_LEFT, MANY_LEFT = 0.15, 0.4  # animal-like clicks in no train, as a share of those in one
+HIDING_CLICKS_PER_S = 100  # this many in no train could be a school too dense to follow
 
 
 class Tracker:
@@ -38,6 +43,7 @@ class Tracker:
         cues = self._cues = join_records([self._cues[old:], cues_of(clicks, self._settings)])
         owners = self._owners = np.concatenate([self._owners[old:], np.full(len(clicks), FREE)])
         self._confirmed[np.bincount(owners[owners != FREE], minlength=SLOTS + 1) == 0] = False
+        self._machine &= self._confirmed
         times = cues["time"] = (cues["time_us"] - until_us) / SECOND_US
         now = max(self._until_us - until_us, -WINDOW_US) / SECOND_US
         self._until_us = until_us
@@ -52,7 +58,6 @@ class Tracker:
             mark_echoes(
                 self._track, cues, owners, int(times.searchsorted(-ECHOES_REVISED_S)), self._settings.max_echo_lag_s
             )
-            self._machine &= self._confirmed
             mark_machines(cues, owners, self._machine)
             tracked &= ~cues["echo"]
         self._animals = np.where(tracked & ~self._machine[owners], owners, FREE)
@@ -64,19 +69,31 @@ class Tracker:
         measure_crowds(cues, first, now)
         assign(cues, owners, first)
         if found_tracks(self._track, cues, owners, first, self._names):
-            self._merge(cues, owners, first)
+            merge_tracks(self._track, cues, owners, first, self._confirmed)
             assign(cues, owners, first)
-        self._merge(cues, owners, first)
-        # The more clicks there are, the more chains chance offers.
-        needed = CONFIRMING_EVIDENCE + np.log1p(np.count_nonzero(owners[first:] == FREE) / 10)
-        review(self._track, cues, owners, self._confirmed, needed)
+        merge_tracks(self._track, cues, owners, first, self._confirmed)
+        review(self._track, cues, owners, self._confirmed, self._evidence_needed(owners))
 
-    def _merge(self, cues: np.ndarray, owners: np.ndarray, first: int) -> None:
-        while merge_best(self._track, cues, owners, first, self._confirmed):
-            pass
+    def _evidence_needed(self, owners: np.ndarray) -> float:
+        """Chance gives one train in about 5 exp(evidence) stray clicks, and a false first animal opens an encounter."""
+        if (self._confirmed > self._machine).any():
+            return FURTHER_ANIMAL
+        strays_per_s = np.count_nonzero(owners == FREE) * SECOND_US / WINDOW_US
+        return min(FIRST_ANIMAL + 3 * math.log1p(strays_per_s), FIRST_ANIMAL_AMONG_STRAYS)
 
     def count(self, start_us: int) -> Count:
+        first, stop = self._cues["time_us"].searchsorted((start_us, start_us + COUNT_US)).tolist()
+        unexplained = np.count_nonzero(~self._confirmed[self._owners[first:stop]])
+        hidden = unexplained > HIDING_CLICKS_PER_S * COUNT_US / SECOND_US
+        if unexplained == stop - first and not self._confirmed.any():
+            return Count(0, 0, None if hidden else 0)
         start = (start_us - self._until_us) / SECOND_US
         sure, count, present = census(self._cues, self._animals, start, start + COUNT_US / SECOND_US)
         count = max(count, min(present, 1))
-        return Count(count, max(sure, min(count, 1)), present)
+        has_bearings = 2 * np.count_nonzero(np.isnan(self._cues["bearing"][first:stop])) < stop - first
+        limit = TOO_MANY_WITH_BEARINGS if has_bearings else TOO_MANY
+        left = leftovers(self._cues, self._animals, first, stop)
+        if count >= limit:
+            count = max(limit, count - 1)  # in a crowd, one train may well be made of others' clicks
+        high = None if count >= limit or left > MANY_LEFT or hidden else max(present, count + (left > SOME_LEFT))
+        return Count(count, min(max(sure, 1), count), high)
