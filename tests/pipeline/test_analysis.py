@@ -34,7 +34,7 @@ def crossing():
     """Eighty seconds over the edge of a bin."""
     scene = Scene(seconds=80, rate=RATE, start_us=at(250), seed=5)
     scene.dolphin("E", level_db=140, end_s=12)
-    scene.dolphin("E", level_db=140, start_s=45, fade_every_s=9)
+    scene.dolphin("E", level_db=140, start_s=14, fade_every_s=9)
     scene.dolphin("B", level_db=137, start_s=47, ringing_s=0.002)
     scene.shrimp(per_s=3)
     block = whole(scene)
@@ -72,8 +72,9 @@ def test_a_run_started_part_way_agrees_after_its_lead_in(crossing):
     late = events_of([block.cut((50 - MEMORY_US // SECOND_US) * RATE - 12_347)])
 
     def second_bin(events):
+        """The id of a train is the time of its first click, which the late run has not heard."""
         return [
-            event
+            event | {"id": None}
             for event in events
             if event["topic"] != "encounter" and (event.get("start_us") or event["time_us"][0]) >= at(300)
         ]

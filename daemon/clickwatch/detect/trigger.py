@@ -152,7 +152,7 @@ def _count_under(values: np.ndarray, level: np.float32) -> int:
     count = int32(0)
     for i in range(len(values)):
         count = int32(count + int32(abs(values[i]) < level))
-    return count
+    return int(count)
 
 
 @kernel

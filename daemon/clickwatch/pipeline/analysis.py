@@ -11,6 +11,7 @@ import numpy as np
 from clickwatch.bins.encounters import Encounters
 from clickwatch.bins.open_bins import OpenBins
 from clickwatch.pipeline.click_events import GRID_US, ClickQueue
+from clickwatch.pipeline.train_ids import TrainIds
 from clickwatch.settings import Settings
 from clickwatch.trains import separator
 from clickwatch.types.library import Library
@@ -34,6 +35,7 @@ class Analysis:
         self._settings = settings
         self._queue = ClickQueue()
         self._separator = separator(settings.trains)
+        self._train_ids = TrainIds()
         self._typer = Typer(settings.types, library, memory)
         self._survey = Survey(settings.array, settings.position)
         self._bins = OpenBins()
@@ -52,11 +54,13 @@ class Analysis:
             self._gap,
             self._encounters.current,
             self._survey.memory,
+            self._train_ids.memory,
         )
 
     def restore(self, checkpoint: Checkpoint, heard: Iterable[Heard]) -> None:
         """Rebuild the open bin and trains by hearing again what was stored, without repeating its events."""
         self._bins.closed_until_us = checkpoint.closed_until_us
+        self._train_ids = TrainIds(checkpoint.train_ids)
         for stretch in heard:
             self.take(stretch)
             self.drain()
@@ -143,7 +147,7 @@ class Analysis:
             if tally := self._bins.at(count["end_us"] - 1):
                 tally.add_count(count)
         for train in separated.trains:
-            self._add_train(train)
+            self._add_train(self._train_ids.keep(train))
 
     def _add_train(self, train: Train) -> None:
         machine = train.machine or self._survey.is_ship(train)

@@ -91,7 +91,7 @@ class _Loader(yaml.BaseLoader):
 
     depth = 0
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: Any, index: Any) -> Any:
         if self.depth > MAX_DEPTH or self.check_event(yaml.AliasEvent):
             problem = f"aliases and nesting past {MAX_DEPTH} levels are not accepted"
             raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.peek_event().start_mark)

@@ -18,6 +18,7 @@ class Checkpoint:
     gap: Event | None = None  # the open one
     encounter: Event | None = None  # the open one
     tracks: list = field(default_factory=list)  # the open bearing tracks
+    train_ids: list = field(default_factory=list)
 
     @property
     def needs_from_us(self) -> int:
