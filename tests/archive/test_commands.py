@@ -1,6 +1,7 @@
 """`replay` and `batch` as users run them."""
 
 import json
+import multiprocessing
 import shutil
 import signal
 import subprocess
@@ -18,6 +19,7 @@ from clickwatch.cli.archive import workers
 from clickwatch.cli.main import clickwatch
 from clickwatch.store.reader import StoreReader
 from clickwatch.values.errors import InputError
+from clickwatch_replay.recordings.stream import blocks
 from clickwatch_replay.simulate import Scene
 
 RATE = 96_000
@@ -32,9 +34,7 @@ def run(*arguments, status=0):
 
 
 def events(store, *topics):
-    """Provisional types are left out: they depend on how far the store had come."""
-    found = (event for event in StoreReader(store).events() if not topics or event["topic"] in topics)
-    return [event for event in found if event.get("final", True) or not event["topic"].startswith("type.")]
+    return [event for event in StoreReader(store).events() if not topics or event["topic"] in topics]
 
 
 def click_times(store):
@@ -109,13 +109,29 @@ def test_a_moved_part_of_what_was_replayed_adds_nothing(tmp_path, parts, serial)
     assert events(tmp_path / "store") == events(serial)
 
 
-@pytest.mark.parametrize("batches", [[(0, 1), (2, 3, 4, 5)], [(3, 4, 5), (0, 1, 2)], [(0,), (0, 1, 4), range(6)]])
+@pytest.mark.parametrize("batches", [[(0, 1), (2, 3, 4, 5)], [(3, 4, 5), (0, 1, 2)], [(0,), (0, 1, 2, 3, 4), range(6)]])
 def test_later_or_earlier_files_lose_nothing(tmp_path, parts, serial, batches):
     for numbers in batches:
         run("replay", *(parts[number] for number in numbers), "--store", tmp_path)
     assert len(click_times(tmp_path)) == len(click_times(serial))
     assert effort(tmp_path) == pytest.approx(6 * PART_S, abs=0.01)
     assert len(StoreReader(tmp_path).heard()) == 1
+
+
+def test_a_hole_between_two_replays_is_filled(tmp_path, sound):
+    files = [write(tmp_path / named(5 * n), part, RATE) for n, part in enumerate(np.split(sound[: 15 * RATE], 3))]
+    run("replay", *files, "--store", tmp_path / "whole")
+    run("replay", files[0], files[2], "--store", tmp_path / "store")
+    run("replay", *files, "--store", tmp_path / "store")
+    assert click_times(tmp_path / "store") == click_times(tmp_path / "whole")
+    assert effort(tmp_path / "store") == 15
+
+
+def test_another_recorders_audio_for_the_same_time_is_not_dropped_in_silence(tmp_path, serial):
+    shutil.copytree(serial, tmp_path / "store")
+    other = write(tmp_path / f"other_{named(FIRST_S + 3)}", noise(5))
+    assert "5.0 s is left out" in run("replay", other, "--store", tmp_path / "store").output
+    assert StoreReader(tmp_path / "store").files() == StoreReader(serial).files()
 
 
 def test_replayed_files_are_recorded(parts, serial):
@@ -131,8 +147,6 @@ def test_an_interrupted_replay_resumes_to_the_same_events(tmp_path, monkeypatch,
             if number == blocks_read:
                 raise InputError("power cut")
             yield item
-
-    from clickwatch_replay.recordings.stream import blocks
 
     folder, store = rough
     with monkeypatch.context() as patch:
@@ -225,9 +239,10 @@ def test_batch_equals_a_serial_replay_wherever_it_cuts(tmp_path, monkeypatch, ro
 
 def test_batch_resumes_after_losing_a_process(tmp_path, monkeypatch, parts, serial):
     def kill_workers(*_):
-        for child in psutil.Process().children():
-            if "--multiprocessing-fork" in child.cmdline():
-                child.kill()
+        for child in set(multiprocessing.active_children()) - others:
+            child.kill()
+
+    others = set(multiprocessing.active_children())
 
     monkeypatch.setattr(workers, "TASK_S", 3)
     with monkeypatch.context() as patch:

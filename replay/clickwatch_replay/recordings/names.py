@@ -13,7 +13,8 @@ _CLOCK = r"(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)"
 # Three digits after the seconds are PAMGuard's milliseconds; six are trusted as microseconds only before a Z.
 _FRACTION = r"(?:(?:_(?=\d{3}(?!\d)|\d{6}Z)|\.)(?P<fraction>\d{1,6}))?"
 # After a minus, four digits are a zone only in an ISO time; elsewhere they are a counter.
-_ZONE = r"(?P<zone>Z(?![a-z])|_?UTC(?:[+-]\d\d?(?:\d\d)?)?|(?:\+|(?<=T\d{6})-|(?<=T\d\d:\d\d:\d\d)-)[01]\d:?[034][05])?(?!\d)"
+_OFFSET = r"(?:\+|(?<=T\d{6})-|(?<=T\d\d:\d\d:\d\d)-)[01]\d:?[034][05]"
+_ZONE = rf"(?P<zone>Z(?![a-z])|_?UTC(?:[+-]\d\d?(?:\d\d)?)?|{_OFFSET})?(?!\d)"
 KNOWN_NAMES = [
     re.compile(expression, re.IGNORECASE)
     for expression in (

@@ -38,29 +38,34 @@ def _detect(audio: Iterable[Block | Break], settings: Settings) -> Iterator[Hear
 
 
 def _within(items: Iterable[Heard | Break], span: Span) -> Iterator[Heard | Break]:
-    """A Break has no time, so it is placed by its neighbours. Two spans may both give the one between them."""
+    """A Break with no time is placed by its neighbours. Two spans may both give the one between them."""
     inside = False
     opening: list[Break] = []
     for item in items:
-        if isinstance(item, Break):
+        if isinstance(item, Heard):
+            start_us, end_us = item.start_us, item.end_us
+        elif item.span_us:
+            start_us, end_us = item.span_us
+        else:
             if inside:
                 yield item
             opening = [] if inside else opening or [item]
             continue
-        if item.start_us >= span.start_us:
+        if start_us >= span.start_us:
             yield from opening
-        opening, inside = [], item.end_us >= span.start_us
-        if item.end_us > span.start_us and item.start_us < span.end_us:
-            yield _trimmed(item, span)
-        if item.end_us > span.end_us:
+        opening, inside = [], end_us >= span.start_us
+        if span.start_us <= start_us and end_us <= span.end_us:
+            yield item
+        elif end_us > span.start_us and start_us < span.end_us:
+            yield _trimmed(item, Span(max(start_us, span.start_us), min(end_us, span.end_us)))
+        if end_us > span.end_us:
             return
     yield from opening
 
 
-def _trimmed(heard: Heard, span: Span) -> Heard:
-    if span.start_us <= heard.start_us and heard.end_us <= span.end_us:
-        return heard
-    frames = heard.frames[(heard.frames["end_us"] > span.start_us) & (heard.frames["start_us"] < span.end_us)]
-    for edge in ("start_us", "end_us"):
-        frames[edge] = frames[edge].clip(*span)
-    return Heard(frames, heard.clicks.between(*span))
+def _trimmed(item: Heard | Break, span: Span) -> Heard | Break:
+    if isinstance(item, Break):
+        return Break(item.cause, span)
+    frames = item.frames[(item.frames["end_us"] > span.start_us) & (item.frames["start_us"] < span.end_us)]
+    frames["start_us"][0], frames["end_us"][-1] = span
+    return Heard(frames, item.clicks.between(*span))

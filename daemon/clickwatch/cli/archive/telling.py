@@ -53,7 +53,7 @@ def summarise(plan: Plan, summary: "Summary", store: Path, began: float) -> None
         }
         click.echo(f"Added {', '.join(_count(number, noun) for noun, number in counts.items())} to {store}.")
     else:
-        click.echo(f"Nothing new was heard: {store} already holds this audio, or it is digital silence.")
+        click.echo(f"Nothing new was heard: the audio is silent or already in {store}. Another --store starts afresh.")
     if summary.types:
         types = (f"{label} in {_count(bins, 'bin')}" for label, bins in summary.types.most_common())
         click.echo(f"Types: {', '.join(types)}.")
