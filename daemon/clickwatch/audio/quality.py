@@ -32,6 +32,12 @@ class Channel:
     clipped_share: float
     reaches_hz: int | None  # the highest frequency that holds any sound
 
+    def __str__(self) -> str:
+        if self.reaches_hz is None:
+            return self.state
+        levels = f"level {self.level_dbfs} dBFS, peak {self.peak_dbfs} dBFS, {self.clipped_share:.2%} clipped"
+        return f"{levels}, sound up to {self.reaches_hz / 1000:.0f} kHz"
+
 
 class InputMonitor:
     """Counts clipping in every sample, and keeps the latest samples to look at when asked."""

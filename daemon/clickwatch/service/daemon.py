@@ -55,14 +55,14 @@ class Daemon:
             stack.callback(recorder.close)
         station = Station(settings, options.store, options.templates, options.publish, options.jsonl, live=True)
         self._station = stack.enter_context(station)
-        if station.library and not options.listen:
-            station.library.require_band(*settings.detector.band_at(layout.rate))
+        if not options.listen:
+            station.check_rate(layout.rate)
         self._intake = Intake(station, recorder)
         self._health = Health(self._intake)
         self._reviewed_at = 0.0
         self._reviewed: tuple[str | None, bool] | None = None
         self._summary = ""
-        self.warming: Future[None] = ThreadPoolExecutor(1).submit(warm_up, settings, station.library, layout)
+        self.warming: Future[None] = ThreadPoolExecutor(1).submit(warm_up, settings, layout, station.library)
 
     def get_ready(self) -> bool:
         """Publish status while numba compiles, which is slow the first time. False if told to stop meanwhile."""
@@ -100,7 +100,7 @@ class Daemon:
             return
         self._reviewed, self._reviewed_at = state, time.monotonic()
         if self._library:
-            self._library.poll(self._station, self._intake.monitor.rate)
+            self._library.poll(self._station)
         problems = [self._library.problem if self._library else None]
         self._station.health.update(self._health.fields(self._feed.bad_messages, problems))
         if self._metrics:

@@ -16,20 +16,17 @@ class LibraryWatch:
         self._stamp = self._read_stamp()
         self.problem: str | None = None
 
-    def poll(self, station: Station, rate: int) -> None:
-        """`rate` is that of the audio, or 0 before there is any."""
+    def poll(self, station: Station) -> None:
         if (stamp := self._read_stamp()) == self._stamp:
             return
         self._stamp = stamp
         try:
             library = read_library(self._path)
-            if rate:
-                library.require_band(*station.settings.detector.band_at(rate))
+            station.use(library)
         except InputError as error:
             self.problem = f"keeping the previous library: {error}"
             log.error("%s", self.problem)
         else:
-            station.use(library)
             self.problem = None
             log.info("reloaded %s: %d types", self._path, len(library.templates))
 

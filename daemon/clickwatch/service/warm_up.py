@@ -14,13 +14,14 @@ SECONDS = 12
 ANIMALS = ((8, 0.3, 0.2), (11, 0.6, 0.4))  # clicks a second, place of the peak in the band, amplitude
 
 
-def warm_up(settings: Settings, library: Library | None, layout: Layout) -> None:
+def warm_up(settings: Settings, layout: Layout, library: Library | None = None, analyse: bool = True) -> None:
     """Raises InputError if the settings do not suit this audio."""
     listener, analysis = Listener(settings), Analysis(settings, library)
     second = _one_second(settings, layout)
     for count in range(SECONDS):
         for heard in listener.feed(Block.starting(second, layout.rate, BIN_US + count * 1_000_000)):
-            analysis.take(heard)
+            if analyse:
+                analysis.take(heard)
     analysis.finish()
 
 
