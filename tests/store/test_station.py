@@ -32,7 +32,10 @@ def test_an_interrupted_run_resumes_to_the_same_events(tmp_path, cut_s):
         hear(station, 0, cut_s)
         station.take(*heard(cut_s, cut_s + 10))
         raise KeyboardInterrupt
-    file.write_bytes(file.read_bytes()[:-2000])  # The file is not synced, so a power cut may tear it.
+    text = file.read_bytes()
+    file.write_bytes(
+        text[:-2000] + bytes(1000) + text[-1000:-50]
+    )  # The file is not synced, so a power cut may tear it.
     resumed, whole = whole_run(store, 400, jsonl=file), whole_run(tmp_path / "whole", 400)
     assert resumed == lines(file)
     # A train that is older than the stored frames goes on under another id.

@@ -13,6 +13,7 @@ from clickwatch.values.errors import InputError
 from clickwatch.values.events import Event
 
 LINE_START = b'{"topic":'
+UNSYNCED_BYTES = 64_000_000
 
 
 def json_line(event: Event) -> bytes:
@@ -71,7 +72,8 @@ def _last_line(path: Path) -> tuple[int, bytes]:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
         if not LINE_START.startswith(text[: len(LINE_START)].rstrip(b"\0")):
             raise InputError(f"{path} exists and does not hold events; give --jsonl another name")
-        size = text.rfind(b"\n") + 1
+        hole = text.find(b"\0", max(0, len(text) - UNSYNCED_BYTES))  # what a power cut kept from the disk
+        size = text.rfind(b"\n", 0, len(text) if hole < 0 else hole) + 1
         return size, text[text.rfind(b"\n", 0, max(size - 1, 0)) + 1 : size]
 
 
