@@ -137,6 +137,25 @@ def test_loud_noise_is_masked_time(is_calibrated):
     assert event["reference_count"] == (0 if is_calibrated else None)
 
 
+@pytest.mark.parametrize("even", [True, False])
+def test_a_storm_of_impulses_is_counted_and_masks(even):
+    rng = np.random.default_rng(0)
+    samples = rng.normal(0, 1e-4, 400_000).astype(np.float32)
+    starts = np.arange(10, 399_990, 20) if even else rng.choice(399_990, 20_000)
+    for offset, height in enumerate([0.01, -0.03, 0.02]):
+        samples[starts + offset] += height
+    (event,) = on_topic(events_of([as_block(samples)], load_settings()), "bin")
+    assert event["masked_s"] == 2
+    assert event["click_count"] + event["thinned_count"] == pytest.approx(20_000, rel=0.01 if even else 0.4)
+
+
+def test_a_loud_ringing_buzz_is_no_storm():
+    scene = Scene(seconds=12, seed=3)
+    scene.dolphin("C", level_db=160, ringing_s=0.002, buzz_every_s=4, echo_s=0.003)
+    (event,) = on_topic(events_of([whole(scene)]), "bin")
+    assert event["thinned_count"] == 0
+
+
 def test_an_encounter_closes_after_its_quiet_time():
     scene = Scene(seconds=60, rate=RATE)
     dolphin = scene.dolphin("E", level_db=140, start_s=2, end_s=8)

@@ -18,6 +18,7 @@ from clickwatch.values.ring import Ring
 FRAMES_PER_S = 10
 MARGIN_S = 6e-3
 ATTACK_S, BEFORE_S, HOLD_S, SETTLE_S = 0.1e-3, 0.6e-3, 0.5e-3, 2e-3
+STORM_PER_S = 3_000
 PIECE = 2**20  # samples searched in one call
 BEARING_BATCH = 128
 CLIPPED = 0.99  # of full scale
@@ -84,6 +85,7 @@ class Detector:
             settle=round(SETTLE_S * rate),
             snippet_reach=features.snippet_reach,
             most_per_frame=settings.detector.max_clicks_per_s // FRAMES_PER_S,
+            storm_per_frame=STORM_PER_S // FRAMES_PER_S,
         )
 
     def _edges_until(self, limit: int) -> list[int]:

@@ -9,6 +9,7 @@ import numpy as np
 from numba import int32, uint64
 
 from clickwatch.detect.filters import Fir, apply
+from clickwatch.detect.storm import count_impulses
 from clickwatch.values.jit import kernel
 
 PROBES = 2048  # samples of a frame that measure its background, to about 0.2 dB
@@ -34,6 +35,7 @@ class Trigger(NamedTuple):
     settle: int  # after this long under the trigger level, no rise is asked for
     snippet_reach: int
     most_per_frame: int
+    storm_per_frame: int  # more impulses than this are not the ringing of fewer clicks
 
 
 @kernel
@@ -65,10 +67,10 @@ def scan(
         origin = edges[frame] - margin
         shared = 2 * margin if frame else 0
         for i in range(shared):
-            band[i] = band[size - shared + i]
+            band[i], raw[i] = band[size - shared + i], raw[size - shared + i]
         size = edges[frame + 1] + margin - origin
-        _unwrap(ring, first, stop, origin + shared - reach, trigger.scale, raw[: size - shared + 2 * reach])
-        apply(trigger.band, raw, band[shared:size])
+        _unwrap(ring, first, stop, origin + shared - reach, trigger.scale, raw[shared : size + 2 * reach])
+        apply(trigger.band, raw[shared:], band[shared:size])
 
         median = _live_median(band[max(first - origin, 0) : min(stop - origin, size)], probes)
         if _constant(ring, edges[frame], edges[frame + 1]) and (median == 0 or size > 3 * margin):
@@ -77,7 +79,9 @@ def scan(
         level = max(noise * trigger.sigmas, trigger.least_trigger)
         picked = _pick(trigger, band[:size], np.float32(level), found)
         kept = _keep_loudest(band, found[:picked], trigger.most_per_frame)
-        frames[frame, 0], frames[frame, 1], frames[frame, 2] = noise, level, picked - kept
+        impulses = count_impulses(raw[margin + reach - 1 : size - margin + reach + 1], trigger.least_noise)
+        thinned = (impulses if impulses > trigger.storm_per_frame else picked) - kept
+        frames[frame, 0], frames[frame, 1], frames[frame, 2] = noise, level, thinned
         for peak in found[:kept]:
             at = origin + peak
             if median > 0 and _beside_silence(ring, first, stop, at, 2 * reach, trigger.hold):

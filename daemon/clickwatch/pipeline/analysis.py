@@ -165,7 +165,7 @@ class Analysis:
         }
         self._output.events.append(event | train.details)
         if tally := self._bins.at(train.start_us):
-            tally.trains.append(train)
+            tally.add_train(train)
         if label != NOISE:
             self._output.events += self._encounters.add_train(train.start_us, train.end_us, len(train.clicks))
 
