@@ -37,9 +37,7 @@ def test_an_interrupted_run_resumes_to_the_same_events(tmp_path, cut_s):
         text[:-2000] + bytes(1000) + text[-1000:-50]
     )  # The file is not synced, so a power cut may tear it.
     resumed, whole = whole_run(store, 400, jsonl=file), whole_run(tmp_path / "whole", 400)
-    assert resumed == lines(file)
-    # A train that is older than the stored frames goes on under another id.
-    assert [event | {"id": None} for event in resumed] == [event | {"id": None} for event in whole]
+    assert resumed == whole == lines(file)
 
 
 def test_the_open_bin_is_finished_from_stored_clicks(tmp_path):

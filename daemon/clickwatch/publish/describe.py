@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from clickwatch.store.records import time_of_event
 from clickwatch.values.events import Event
 from clickwatch.values.time import SECOND_US, format_time
 
@@ -10,7 +11,7 @@ COMMON = ("topic", "seq", "topic_seq", "station", "version", "start_us", "time_u
 
 def describe(event: Event) -> str:
     topic = event["topic"]
-    time_us = event["time_us"][0] if topic == "clicks" else event.get("start_us", event.get("time_us"))
+    time_us = time_of_event(event)
     text = DESCRIBERS.get(topic.partition(".")[0], _fields)(event)
     if event.get("stored") is False:
         text += " (NOT STORED)"

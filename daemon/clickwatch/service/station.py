@@ -82,7 +82,7 @@ class Station:
             self._fixes = open_fixes(settings.position)
             if self._fixes:
                 stack.callback(self._fixes.close)
-            self.store = stack.enter_context(StoreWriter(store_dir, settings))
+            self.store = stack.enter_context(StoreWriter(store_dir, settings, live))
             self.reader = self.store.reader
             self._patient = PatientWriter(self.store, settings.station) if live else None
             self._pending = Output(self.reader.checkpoint())

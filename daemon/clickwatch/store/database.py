@@ -16,7 +16,8 @@ FILE_NAME = "clickwatch.sqlite"
 SPILL_NAME = "unstored"
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"CLKW")
-PAGE_BYTES = 4096
+# A live station commits a few rows at a time, and each row rewrites a whole page. A replay commits megabytes.
+LIVE_PAGE_BYTES, BULK_PAGE_BYTES = 1024, 8192
 BUSY_TIMEOUT_S = 10
 DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
@@ -36,7 +37,7 @@ def explained(folder: Path) -> Iterator[None]:
         raise StoreError(f"the store {folder} {problem}: {error}") from None
 
 
-def create(folder: Path) -> None:
+def create(folder: Path, live: bool) -> None:
     """Make the store unless it exists. It appears whole or not at all. The caller holds the writer's lock."""
     if (folder / FILE_NAME).exists():
         return
@@ -45,7 +46,8 @@ def create(folder: Path) -> None:
         left_over.unlink(missing_ok=True)
     with explained(folder), closing(sqlite3.connect(draft, isolation_level=None)) as db:
         db.executescript(
-            f"""PRAGMA page_size = {PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = OFF; BEGIN;
+            f"""PRAGMA page_size = {LIVE_PAGE_BYTES if live else BULK_PAGE_BYTES};
+            PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = OFF; BEGIN;
             PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION};
             {Path(__file__).with_name("schema.sql").read_text()}"""
         )
@@ -103,4 +105,7 @@ def get_state(db: sqlite3.Connection, key: str, default: Any = None) -> Any:
 
 
 def put_state(db: sqlite3.Connection, key: str, value: Any) -> None:
-    db.execute("REPLACE INTO state VALUES (?, ?)", (key, msgpack.packb(value)))
+    # Unlike REPLACE, this leaves the key's index page, and a value that is the same, unwritten.
+    db.execute(
+        "INSERT INTO state VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = ?2", (key, msgpack.packb(value))
+    )

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgpack
 
 from clickwatch.store.database import SPILL_NAME, get_state, put_state
-from clickwatch.store.records import Packed
+from clickwatch.store.records import Packed, time_of_event
 from clickwatch.values.events import EVENT_VERSION, Event
 
 SPILL_BYTES = 32 * 1024
@@ -50,7 +50,7 @@ class Numbers:
             topic_seq = self.topics[topic][0] + 1 if topic in self.topics else 1
             self.topics[topic] = [topic_seq, seq]
             packed.append(
-                Packed(seq, topic, topic_seq, _time_of(event), pack(envelope(event, seq, topic_seq, station)))
+                Packed(seq, topic, topic_seq, time_of_event(event), pack(envelope(event, seq, topic_seq, station)))
             )
         return packed
 
@@ -68,11 +68,6 @@ def add_gone(db: sqlite3.Connection, topic: str, first_seq: int, last_seq: int) 
         if not db.execute(between, (before[1], first_seq, topic)).fetchone():
             first_seq, last_seq = before[0], max(before[1], last_seq)
     db.execute("REPLACE INTO gone VALUES (?, ?, ?)", (topic, first_seq, last_seq))
-
-
-def _time_of(event: Event) -> int | None:
-    time_us = event.get("start_us", event.get("time_us"))
-    return next(iter(time_us), None) if isinstance(time_us, list) else time_us
 
 
 class Spill:

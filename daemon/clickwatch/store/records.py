@@ -20,6 +20,10 @@ def prefixes(topic: Topics) -> tuple[str, ...]:
     return (topic,) if isinstance(topic, str) else tuple(topic)
 
 
+def time_of_event(event: Event) -> int | None:
+    return event["time_us"][0] if event["topic"] == "clicks" else event.get("start_us", event.get("time_us"))
+
+
 class Packed(NamedTuple):
     """A numbered event, as a row of the events table. `body` is what goes on the wire."""
 

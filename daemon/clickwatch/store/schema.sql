@@ -1,5 +1,5 @@
 -- docs/formats.md describes each table. A change here needs a new FORMAT_VERSION.
-CREATE TABLE state (key TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
+CREATE TABLE state (key TEXT PRIMARY KEY, value BLOB NOT NULL);
 CREATE TABLE events (seq INTEGER PRIMARY KEY, topic TEXT NOT NULL, topic_seq INTEGER NOT NULL, time_us INTEGER, body BLOB NOT NULL);
 CREATE INDEX events_by_time ON events (topic, time_us);
 CREATE INDEX events_by_topic ON events (topic) WHERE topic != 'clicks';

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from clickwatch.settings.store import StoreSettings
-from clickwatch.store.database import PAGE_BYTES, get_state, put_state, transaction
+from clickwatch.store.database import get_state, put_state, transaction
 from clickwatch.store.numbers import add_gone
 from clickwatch.values.output import Checkpoint
 from clickwatch.values.time import SECOND_US
@@ -16,7 +16,7 @@ from clickwatch.values.time import SECOND_US
 DETAIL_TOPICS = ("clicks", "train")
 MB = 1_000_000
 BALLAST_BYTES = 8 * MB
-LOG_PAGES = 1000  # the write-ahead log is folded into the database at this size
+LOG_BYTES = 4 * MB  # the write-ahead log is folded into the database at this size
 STEP_US = 60 * SECOND_US  # of click detail, dropped in one transaction
 VACUUM_PAGES = 256
 
@@ -36,8 +36,9 @@ class Space:
     def tune(self, db: sqlite3.Connection) -> None:
         """The log has to fit in the reserve."""
         reserve = min(self._disk_reserve, self._quota_reserve or self._disk_reserve)
-        pages = min(LOG_PAGES, max(16, reserve // 4 // PAGE_BYTES))
-        db.executescript(f"PRAGMA wal_autocheckpoint = {pages}; PRAGMA journal_size_limit = {2 * pages * PAGE_BYTES}")
+        size = min(LOG_BYTES, max(64_000, reserve // 4))
+        pages = size // _pragma(db, "page_size")
+        db.executescript(f"PRAGMA wal_autocheckpoint = {pages}; PRAGMA journal_size_limit = {size * 3 // 2}")
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self._folder).free
@@ -67,8 +68,8 @@ class Space:
         """
         while self._short(db, incoming, share=1) and (self._drop_clip(db) or self._drop_detail(db)):
             pass
-        while self._quota and _pages(db, "page_count") > self._quota - self._quota_reserve // 2:
-            if not _pages(db, "freelist_count"):
+        while self._quota and _bytes(db, "page_count") > self._quota - self._quota_reserve // 2:
+            if not _bytes(db, "freelist_count"):
                 break
             db.executescript(f"PRAGMA incremental_vacuum({VACUUM_PAGES})")
         return not self._short(db, incoming, share=0.5)
@@ -82,10 +83,10 @@ class Space:
         return True
 
     def _short(self, db: sqlite3.Connection, incoming: int, share: float) -> bool:
-        spare = _pages(db, "freelist_count")  # SQLite fills these before it grows the file.
+        spare = _bytes(db, "freelist_count")  # SQLite fills these before it grows the file.
         if self.free_bytes() + spare - incoming < share * self._disk_reserve:
             return True
-        used = _pages(db, "page_count") - spare
+        used = _bytes(db, "page_count") - spare
         return bool(self._quota and self._quota - used - incoming < share * self._quota_reserve)
 
     def _drop_clip(self, db: sqlite3.Connection) -> bool:
@@ -113,9 +114,12 @@ class Space:
             log.warning("the store %s is out of room: dropping the oldest %s", self._folder, what)
 
 
-def _pages(db: sqlite3.Connection, pragma: str) -> int:
-    """In bytes."""
-    return db.execute(f"PRAGMA {pragma}").fetchone()[0] * PAGE_BYTES
+def _pragma(db: sqlite3.Connection, name: str) -> int:
+    return db.execute(f"PRAGMA {name}").fetchone()[0]
+
+
+def _bytes(db: sqlite3.Connection, count: str) -> int:
+    return _pragma(db, count) * _pragma(db, "page_size")
 
 
 def _oldest_detail(db: sqlite3.Connection, first_us: int, stop_us: int) -> int | None:

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 class StoreWriter:
     """Makes the store if need be, and is its only such writer until closed."""
 
-    def __init__(self, folder: str | Path, settings: Settings) -> None:
+    def __init__(self, folder: str | Path, settings: Settings, live: bool = False) -> None:
         self.folder = Path(folder)
         self._settings = settings
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -45,7 +45,7 @@ class StoreWriter:
                 raise StoreError(f"the store {self.folder} is in use by another clickwatch") from None
             if self.space.disk_is_full():
                 self.space.drop_ballast()
-            database.create(self.folder)
+            database.create(self.folder, live)
             self._db = stack.enter_context(closing(database.connect(self.folder, write=True)))
             self.space.tune(self._db)
             self._spill.prepare()
