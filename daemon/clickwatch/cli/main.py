@@ -1,5 +1,6 @@
 """The `clickwatch` command."""
 
+import gc
 import importlib
 import os
 import pkgutil
@@ -44,4 +45,6 @@ def clickwatch() -> None:
 def main() -> None:
     # The matrices are small: spinning BLAS threads would only drain the battery.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Events are many small objects with no cycles: by default the collector would keep walking them all.
+    gc.set_threshold(100_000, 20, 20)
     clickwatch(sys.argv[1:], prog_name="clickwatch")
