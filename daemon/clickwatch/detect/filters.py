@@ -1,5 +1,6 @@
 """Short symmetric FIR filters. Unlike recursive ones they vectorise, and need no warm-up."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ class Fir(NamedTuple):
     reach: int
 
 
+@lru_cache(maxsize=8)
 def band_pass(rate: int, low_hz: float, high_hz: float) -> Fir:
     """Linear phase, 6 dB down at both edges. A band that reaches half the rate makes a high-pass."""
     lags, window = _lags_and_window(rate, low_hz)
@@ -32,6 +34,7 @@ def band_pass(rate: int, low_hz: float, high_hz: float) -> Fir:
     return _packed(high - low - leak, lags, weights - leak * window, mirror=1)
 
 
+@lru_cache(maxsize=8)
 def quadrature(rate: int, low_hz: float) -> Fir:
     """The Hilbert transform, from `low_hz` up."""
     lags, window = _lags_and_window(rate, low_hz)
