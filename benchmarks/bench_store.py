@@ -158,7 +158,7 @@ def fill(folder: Path, bins: int, clicks_per_bin: int) -> StoreReader:
 
 def bench_catching_up(scratch: Path) -> list[Row]:
     store = fill(scratch / "day", bins=288, clicks_per_bin=1500)
-    publisher = Publisher("tcp://127.0.0.1:*", SETTINGS.network, store)
+    publisher = Publisher("tcp://127.0.0.1:*", SETTINGS.network, store, farewell_s=0)
     status = {"topic": "status", "seq": None, "store_id": store.store_id, "last_seq": store.last_seq()}
 
     def catch_up(topic: str) -> None:

@@ -67,8 +67,7 @@ def test_small_pages_give_the_same(store, monkeypatch):
         return list(store.events(["bin", "type."])), nodes, click_times(store).tolist()
 
     whole = everything()
-    for name in ("PAGE_EVENTS", "PAGE_NODES", "PAGE_CLICKS"):
-        monkeypatch.setattr(reading, name, 1)
+    monkeypatch.setattr(reading, "PAGE_BYTES", 1)
     assert everything() == whole
 
 

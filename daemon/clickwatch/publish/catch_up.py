@@ -11,7 +11,6 @@ from pydantic import BaseModel, Field
 from clickwatch.store.reader import LATEST, StoreReader
 from clickwatch.values.errors import InputError
 
-REPLY_BYTES = 256 * 1024
 WAKE_MS = 250
 
 
@@ -50,12 +49,10 @@ class CatchUp(threading.Thread):
 
     def _page(self, request: Request) -> tuple[dict[str, Any], list[bytes]]:
         last_seq = self._store.last_seq()
-        until, bodies, size = last_seq, [], 0
-        for event in (e for page in self._store.pages(request.topics, since=request.since, until=until) for e in page):
-            bodies.append(event.body)
-            if (size := size + len(event.body)) >= REPLY_BYTES:
-                until = event.seq
-                break
+        page = next(self._store.pages(request.topics, since=request.since, until=last_seq), [])
+        until = page[-1].seq if page else last_seq
         # Asked after the events, so that one dropped meanwhile is reported rather than missed.
         gone = [lost._asdict() for lost in self._store.gone(request.topics, request.since) if lost.first_seq <= until]
-        return {"store_id": self._store.store_id, "until": until, "last_seq": last_seq, "gone": gone}, bodies
+        return {"store_id": self._store.store_id, "until": until, "last_seq": last_seq, "gone": gone}, [
+            e.body for e in page
+        ]

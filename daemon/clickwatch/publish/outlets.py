@@ -10,6 +10,8 @@ from clickwatch.store.reader import StoreReader
 from clickwatch.store.records import Packed
 from clickwatch.values.errors import InputError
 
+DAEMON_FAREWELL_S, REPLAY_FAREWELL_S = 0.7, 10  # A daemon must stop promptly, and will be back.
+
 
 class Outlets:
     """When `live`, a file that cannot be written is a `problem`, and is completed from the store later."""
@@ -31,7 +33,7 @@ class Outlets:
             if publish:
                 from clickwatch.publish.publisher import Publisher  # A plain replay starts sooner without ZeroMQ.
 
-                self.publisher = Publisher(publish, network, store)
+                self.publisher = Publisher(publish, network, store, DAEMON_FAREWELL_S if live else REPLAY_FAREWELL_S)
                 stack.callback(self.publisher.close)
             if jsonl:
                 self._file = EventFile(Path(jsonl), store, last_seq)

@@ -16,17 +16,19 @@ from clickwatch.values.events import Event
 
 QUEUE_EVENTS = 100_000
 JOIN_S = 0.4  # a waiting subscriber tries to connect every 0.1 to 0.2 s
-QUIET_S, FAREWELL_S = 0.3, 1.5
+QUIET_S = 0.3
 
 
 class Publisher:
-    def __init__(self, endpoint: str, network: NetworkSettings, store: StoreReader) -> None:
+    def __init__(self, endpoint: str, network: NetworkSettings, store: StoreReader, farewell_s: float) -> None:
+        self._farewell_s = farewell_s
         with ExitStack() as stack:
             sockets = stack.enter_context(Sockets(network))
             # XPUB is PUB that also shows who subscribes, so that a newcomer gets a status at once.
             self._socket = sockets.bind(zmq.XPUB, endpoint, options={zmq.SNDHWM: QUEUE_EVENTS, zmq.XPUB_VERBOSE: 1})
+            self._socket.linger = round(farewell_s * 1000)
             beside = str(Endpoint.parse(endpoint).beside("catch-up", str(network.catch_up_port or "*")))
-            requests = sockets.bind(zmq.REP, beside, options={zmq.SNDHWM: 4, zmq.RCVHWM: 4})
+            requests = sockets.bind(zmq.REP, beside, options={zmq.SNDHWM: 4, zmq.RCVHWM: 4, zmq.LINGER: 100})
             self.endpoint = self._socket.get_string(zmq.LAST_ENDPOINT)
             self.catch_up_endpoint = requests.get_string(zmq.LAST_ENDPOINT)
             self._catch_up = CatchUp(requests, store)
@@ -60,10 +62,10 @@ class Publisher:
         self._socket.send_multipart([b"status", msgpack.packb(status)])
 
     def close(self) -> None:
-        """Stays a moment while subscribers are still catching up."""
+        """Stays up to `farewell_s` for subscribers that are catching up, and as long again to empty its queues."""
         began = time.monotonic()
-        while self._followed and time.monotonic() < min(
-            began + FAREWELL_S, max(began, self._catch_up.last_asked) + QUIET_S
-        ):
+        while self._followed and time.monotonic() < max(began, self._catch_up.last_asked) + QUIET_S:
+            if time.monotonic() > began + self._farewell_s:
+                break
             time.sleep(0.02)
         self._opened.close()

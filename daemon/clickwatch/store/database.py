@@ -1,6 +1,7 @@
 """Opening the SQLite file, and saying plainly what is wrong with it."""
 
 import os
+import shutil
 import sqlite3
 import uuid
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"CLKW")
 # A live station commits a few rows at a time, and each row rewrites a whole page. A replay commits megabytes.
 LIVE_PAGE_BYTES, BULK_PAGE_BYTES = 1024, 8192
+SHARED_BYTES = 32 * 1024  # the smallest shared-memory file
 BUSY_TIMEOUT_S = 10
 DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
@@ -61,7 +63,11 @@ def connect(folder: Path, write: bool = False) -> sqlite3.Connection:
     if not file.is_file():
         raise StoreError(f"{folder} is not a clickwatch store: it has no {FILE_NAME}")
     mode = "mode=rw" if write else "mode=ro"
-    if not write and not os.access(folder, os.W_OK) and _at_rest(folder):
+    if (
+        not write
+        and _at_rest(folder)
+        and not (os.access(folder, os.W_OK) and shutil.disk_usage(folder).free > SHARED_BYTES)
+    ):
         mode = "immutable=1"  # SQLite could not make its shared-memory file here.
     with explained(folder):
         uri = f"{file.absolute().as_uri()}?{mode}"

@@ -20,7 +20,7 @@ from clickwatch.values.nodes import Node
 from clickwatch.values.output import Checkpoint
 
 EARLIEST, LATEST = -(2**63), 2**63 - 1
-PAGE_EVENTS, PAGE_NODES, PAGE_CLICKS, PAGE_FRAMES = 1000, 500, 8192, 100
+PAGE_BYTES, PAGE_EVENTS, PAGE_FRAMES = 1_000_000, 1000, 100
 
 
 class StoreReader:
@@ -41,6 +41,16 @@ class StoreReader:
     def _rows(self, query: str, *values: Any) -> list[Any]:
         with self._open() as db:
             return db.execute(query, values).fetchall()
+
+    def _page(self, query: str, *values: Any) -> list[Any]:
+        """The first rows, up to a limit on the bytes in their last column."""
+        rows, size = [], 0
+        with self._open() as db:
+            for row in db.execute(query, values):
+                rows.append(row)
+                if (size := size + len(row[-1])) >= PAGE_BYTES:
+                    break
+        return rows
 
     def _state(self, key: str, default: Any = None) -> Any:
         with self._open() as db:
@@ -95,9 +105,9 @@ class StoreReader:
         # Most rows are clicks: with them a plain scan is quickest, and without them it is avoided.
         source = "NOT INDEXED WHERE" if "clicks" in names else "INDEXED BY events_by_topic WHERE topic != 'clicks' AND"
         query = f"SELECT * FROM events {source} {wanted} AND seq > ? AND seq <= ? ORDER BY seq LIMIT {PAGE_EVENTS}"
-        while names and since < until and (rows := self._rows(query, *values, since, until)):
+        while names and since < until and (rows := self._page(query, *values, since, until)):
             yield list(map(Packed._make, rows))
-            since = rows[-1][0] if len(rows) == PAGE_EVENTS else until
+            since = rows[-1][0]
 
     def latest(self, topic: str) -> Event | None:
         """The event of exactly this topic that has the latest time."""
@@ -113,20 +123,12 @@ class StoreReader:
         """Clicks in time order, some thousands at a time. Spectra within a batch have one width."""
         start_us, end_us = _range(start_us, end_us)
         next_us = self._rows("SELECT coalesce(max(first_us), ?1) FROM clicks WHERE first_us <= ?1", start_us)[0][0]
-        while rows := self._click_page(next_us, end_us):
+        query = "SELECT * FROM clicks WHERE first_us >= ? AND first_us < ? ORDER BY first_us"
+        while rows := self._page(query, next_us, end_us):
             for _, alike in groupby(rows, lambda row: len(row[4]) // row[2]):
                 if len(clicks := clicks_of(list(alike)).between(start_us, end_us)):
                     yield clicks
             next_us = rows[-1][0] + 1
-
-    def _click_page(self, start_us: int, end_us: int) -> list[Any]:
-        rows, count = [], 0
-        with self._open() as db:
-            for row in db.execute("SELECT * FROM clicks WHERE first_us >= ? AND first_us < ?", (start_us, end_us)):
-                rows.append(row)
-                if (count := count + row[2]) >= PAGE_CLICKS:
-                    break
-        return rows
 
     def clicks_kept_from_us(self) -> int | None:
         """Some or all clicks before this time were dropped for space. None if none were."""
@@ -139,11 +141,9 @@ class StoreReader:
     def placed_nodes(self, start_us: int | None = None, end_us: int | None = None) -> Iterator[tuple[int, Node]]:
         """As `nodes`, each with its position in its bin, from 0."""
         start_us, end_us = _range(start_us, end_us)
-        query = (
-            f"SELECT * FROM nodes WHERE (start_us, position) > (?, ?) AND start_us < ? ORDER BY 1, 2 LIMIT {PAGE_NODES}"
-        )
+        query = "SELECT * FROM nodes WHERE (start_us, position) > (?, ?) AND start_us < ? ORDER BY 1, 2"
         position = -1
-        while rows := self._rows(query, start_us, position, end_us):
+        while rows := self._page(query, start_us, position, end_us):
             for start_us, position, body in rows:  # noqa: B007 (the last row's key starts the next page)
                 yield position, Node(**unpack_fields(body))
 

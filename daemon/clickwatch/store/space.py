@@ -54,12 +54,9 @@ class Space:
                 file.write(bytes(size))
                 os.fsync(file.fileno())
 
-    def drop_ballast(self) -> bool:
-        try:
+    def drop_ballast(self) -> None:
+        with suppress(OSError):
             self._ballast.unlink()
-        except OSError:
-            return False
-        return True
 
     def make_room(self, db: sqlite3.Connection, incoming: int) -> bool:
         """Drop the oldest until `incoming` bytes fit beside the reserve. False if click detail can no longer be kept.

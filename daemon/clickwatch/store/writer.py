@@ -46,7 +46,8 @@ class StoreWriter:
             if self.space.disk_is_full():
                 self.space.drop_ballast()
             database.create(self.folder, live)
-            self._db = stack.enter_context(closing(database.connect(self.folder, write=True)))
+            self._db = database.connect(self.folder, write=True)
+            stack.callback(self._disconnect)
             self.space.tune(self._db)
             self._spill.prepare()
             self._given = self._spill.read()  # ahead of the database's numbers while it cannot be written
@@ -58,6 +59,15 @@ class StoreWriter:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _disconnect(self) -> None:
+        with ExitStack() as stack:
+            if self.space.disk_is_full():
+                # The last to close deletes the log, whose room the next start needs; unless it may only read.
+                with suppress(StoreError, sqlite3.Error):
+                    self._db.execute("PRAGMA wal_checkpoint")
+                    stack.enter_context(closing(database.connect(self.folder)))
+            self._db.close()
 
     def begin_run(self, library: bytes | None = None) -> None:
         """The next write records these settings and this library as making the events from there on."""
@@ -75,10 +85,11 @@ class StoreWriter:
         try:
             return self._write(output, clips, late)
         except StoreError:
-            if not (self.space.disk_is_full() and self.space.drop_ballast()):
-                raise
+            if self.space.disk_is_full():
+                self.space.drop_ballast()
         with suppress(sqlite3.Error):
-            self._db.execute("PRAGMA wal_checkpoint")
+            self._db.execute("PRAGMA busy_timeout = 0")  # A program that keeps the lock must not stall every commit.
+            self._db.execute("PRAGMA wal_checkpoint")  # lets the log start again, in the room that it has
         return self._write(output, clips, late)
 
     def _write(self, output: Output, clips: Sequence[Clip], late: Unstored | None) -> list[Packed]:
@@ -105,6 +116,7 @@ class StoreWriter:
                 if output.memory is not None:
                     db.execute("REPLACE INTO memory VALUES (1, ?)", (output.memory,))
                 put_state(db, "checkpoint", vars(output.checkpoint))
+            db.execute(f"PRAGMA busy_timeout = {database.BUSY_TIMEOUT_S * 1000}")
         self._run = None
         return events
 

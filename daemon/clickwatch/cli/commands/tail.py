@@ -48,12 +48,17 @@ def _follow(subscriber: "Subscriber", endpoint: str, as_json: bool, with_status:
     from clickwatch.store.jsonl import json_line
     from clickwatch.store.records import Gone
 
-    silent, healthy = False, True
+    since = subscriber.seq
+    silent, healthy = False, as_json or None  # A person is shown the first status, so that a quiet sea shows something.
     while True:
         item = subscriber.receive(SILENT_S)
         if silent != (item is None):
             silent = item is None
             _note(f"no answer from {endpoint}: check the address and any keys; waiting" if silent else "connected")
+        if since and isinstance(item, dict) and item["topic"] == "status":
+            if since > item["last_seq"]:
+                _note(f"the store ends at seq {item['last_seq']}, before {since}: is it another store?")
+            since = None
         if isinstance(item, Gone):
             _note(f"gone: {item.topic or 'all'} events from seq {item.first_seq} to {item.last_seq} are not stored")
         elif isinstance(item, NewStore):
