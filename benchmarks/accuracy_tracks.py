@@ -16,7 +16,8 @@ import pandas as pd
 from clickwatch.settings.array import ArraySettings
 from clickwatch.values.time import SECOND_US
 from clickwatch.values.trains import PART_US
-from clickwatch.vessel.tracks import Linker, Point, marks_of
+from clickwatch.vessel.sweep import Point
+from clickwatch.vessel.tracks import Linker, marks_of
 
 RUN_GAP_US, RUN_STEP_DEG = 5 * SECOND_US, 1.0
 

@@ -9,14 +9,15 @@ import numpy as np
 
 from clickwatch.values.time import SECOND_US
 from clickwatch.vessel.earth import Place, moved, offset, towards, wrapped
-from clickwatch.vessel.sweep import BEARING_SD_DEG
-from clickwatch.vessel.tracks import Point
+from clickwatch.vessel.sweep import BEARING_SD_DEG, Point
 from clickwatch.vessel.wake import Pose
 
 STRAIGHT_DEG = 5  # the array's heading stays this close to a leg's mean
+WORST_DRIFT = 0.1  # share of the sweep that may be the array's own turning
 FEWEST_POINTS, LEAST_SWEEP_DEG = 5, 15
 WORST_MISS_DEG = 4  # rms
-WORST_SHARE = 0.15  # of the distance, that the bearings may leave in doubt
+POSITION_SD_M = 3
+WORST_SHARE, WORST_NEAR_M = 0.15, 10  # the doubt that the bearings may leave: this share of the distance, or this much
 INDEPENDENT_POINTS = 8  # a snaking array errs alike from one point to the next, so more do not average away
 
 NO_POSITION, TURN, NARROW, MISFIT = "no position or way", "turn", "too little sweep", "bearings do not cross"
@@ -64,6 +65,9 @@ def _cross(leg: Leg, swim_m_s: float) -> Crossing | str:
     bearings = np.radians([point.bearing_deg for point, _ in leg])
     if len(leg) < FEWEST_POINTS or np.degrees(np.ptp(bearings)) < LEAST_SWEEP_DEG:
         return NARROW
+    headings = np.unwrap(np.radians([pose.course_deg for _, pose in leg]))
+    if abs(np.polyfit(bearings, headings, 1)[0]) > WORST_DRIFT:
+        return TURN
     origin = leg[0][1].place
     places = np.array([offset(origin, pose.place) for _, pose in leg])
     ahead = towards(np.angle(places[-1], deg=True))
@@ -71,7 +75,7 @@ def _cross(leg: Leg, swim_m_s: float) -> Crossing | str:
     abeam_m, distance_m, miss, doubt_m = _fit(along, bearings)
     if not (distance_m > 0 and np.degrees(miss) <= WORST_MISS_DEG):
         return MISFIT
-    if not doubt_m <= WORST_SHARE * distance_m:
+    if not doubt_m <= max(WORST_SHARE * distance_m, WORST_NEAR_M):
         return NARROW
     speed_m_s = float(np.mean([pose.speed_m_s for _, pose in leg]))
     nearest = int(np.abs(along - abeam_m).argmin())
@@ -93,9 +97,12 @@ def _fit(along: np.ndarray, bearings: np.ndarray) -> tuple[float, float, float, 
     source = np.linalg.lstsq(np.column_stack([sine, -cosine]) * trust[:, None], along * sine * trust)[0]
     for _ in range(8):
         forward, off = source[0] - along, source[1]
-        misses = bearings - np.arctan2(off, forward)
+        squared = forward**2 + off**2 + 1
+        # Close by, a few metres of error in the array's position outweigh the bearing's own.
+        close = 1 / np.hypot(1, POSITION_SD_M * off / squared / np.radians(BEARING_SD_DEG))
+        misses = (bearings - np.arctan2(off, forward)) * close
         weights = trust / np.hypot(1, misses * trust / np.radians(2 * BEARING_SD_DEG))  # a stray point counts little
-        slopes = np.column_stack([np.full(len(along), -off), forward]) * (weights / (forward**2 + off**2 + 1))[:, None]
+        slopes = np.column_stack([np.full(len(along), -off), forward]) * (weights * close / squared)[:, None]
         covariance = np.linalg.pinv(slopes.T @ slopes)
         source = source + covariance @ slopes.T @ (misses * weights)
     miss = float(np.sqrt(np.average(misses**2, weights=trust**2)))

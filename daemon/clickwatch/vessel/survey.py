@@ -14,7 +14,8 @@ from clickwatch.values.time import SECOND_US, floor_to
 from clickwatch.values.trains import PART_US, SETTLE_US, Train
 from clickwatch.vessel.distance import Crossing, cross_bearings
 from clickwatch.vessel.ship import is_cavitation
-from clickwatch.vessel.tracks import Linker, Point, Track, marks_of
+from clickwatch.vessel.sweep import Point
+from clickwatch.vessel.tracks import Linker, Track, marks_of
 from clickwatch.vessel.wake import Pose, Wake
 
 POSITION_US = 10 * SECOND_US

@@ -8,17 +8,26 @@ from math import atan2, degrees, log, radians, sin, tan
 from typing import NamedTuple
 
 from clickwatch.values.time import SECOND_US
+from clickwatch.vessel.earth import wrapped
+from clickwatch.vessel.wake import Pose
 
-BEARING_SD_DEG = 1.0  # of one mark, abeam: a towed array snakes, and a group has width
+BEARING_SD_DEG = 1.0  # of one point, abeam: a towed array snakes, and a group has width
 WOBBLE = 0.04  # deg² a second, added to the bearing's variance
 SWERVE, SWERVE_SHARE = 2e-5, 2e-3  # (deg/s)² a second added to the rate's, and the share of its square
+SWERVE_GROWTH = 0.5  # and the share of the square of the change foreseen, for a close pass
 USUAL_RATE, USUAL_RATE_SD = 0.1, 0.15  # deg/s abeam, before anything is known
+STEADY_DEG = 1.0  # a smaller change of heading between points is the GPS's noise
 
-Mark = tuple[int, float]  # time_us, bearing_deg
+
+class Point(NamedTuple):
+    time_us: int
+    bearing_deg: float
+    array: Pose | None
 
 
 class Sweep(NamedTuple):
     time_us: int
+    heading_deg: float | None
     bearing: float
     rate: float
     bearing_variance: float
@@ -26,35 +35,40 @@ class Sweep(NamedTuple):
     rate_variance: float
 
     @classmethod
-    def starting(cls, marks: Sequence[Mark]) -> "Sweep":
-        """Ready for those marks: any bearing is possible, and so is the rate that they show."""
-        (first_us, first), (last_us, last) = marks[0], marks[-1]
+    def starting(cls, points: Sequence[Point]) -> "Sweep":
+        """Ready for those points: any bearing is possible, and so is the rate that they show."""
+        (first_us, first, _), (last_us, last, _) = points[0], points[-1]
         shown = max(abs(last - first) - BEARING_SD_DEG, 0) * SECOND_US / max(last_us - first_us, SECOND_US)
         abeam = _sine(first)
-        return cls(first_us, first, USUAL_RATE * abeam**2, 60.0**2, 0, (USUAL_RATE_SD * abeam + shown) ** 2)
+        return cls(first_us, None, first, USUAL_RATE * abeam**2, 60.0**2, 0, (USUAL_RATE_SD * abeam + shown) ** 2)
 
-    def through(self, marks: Sequence[Mark]) -> tuple["Sweep", float]:
-        """The filter after those marks, and their log-likelihood."""
+    def through(self, points: Sequence[Point]) -> tuple["Sweep", float]:
+        """The filter after those points, and their log-likelihood."""
         sweep, likelihood = self, 0.0
-        for time_us, bearing in marks:
-            sweep, step = sweep._at(time_us)._seeing(bearing)
+        for time_us, bearing, array in points:
+            sweep, step = sweep._at(time_us, array.course_deg if array else None)._seeing(bearing)
             likelihood += step
         return sweep, likelihood
 
-    def _at(self, time_us: int) -> "Sweep":
+    def _at(self, time_us: int, heading_deg: float | None) -> "Sweep":
         """Trains are reported as they end, so time may also step a little backwards."""
         seconds, before = (time_us - self.time_us) / SECOND_US, _sine(self.bearing)
         cotangent = 1 / tan(radians(min(max(self.bearing, 1), 179)))
         bearing = degrees(atan2(1, cotangent - radians(self.rate) * seconds / before**2))
         growth = (_sine(bearing) / before) ** 2
         lever, span = seconds * growth, abs(seconds)
-        swerve = (SWERVE + SWERVE_SHARE * self.rate**2 * growth) * span
+        # A turn moves the bearing as far, one way or the other: the animal's side is not known.
+        turn = 0.0 if heading_deg is None or self.heading_deg is None else abs(wrapped(heading_deg - self.heading_deg))
+        turned = (2 * max(turn - STEADY_DEG, 0)) ** 2
+        swerve = (SWERVE / before + SWERVE_SHARE * self.rate**2 * growth) * span + turned / (span + 10) ** 2
+        swerve += SWERVE_GROWTH * (self.rate * (growth - 1)) ** 2
         carried = self.bearing_variance + lever * (2 * self.covariance + lever * self.rate_variance)
         return Sweep(
             time_us,
+            heading_deg,
             bearing,
             self.rate * growth,
-            carried + WOBBLE * span + swerve * seconds**2 / 3,
+            carried + WOBBLE * span + swerve * seconds**2 / 3 + turned,
             growth * (self.covariance + lever * self.rate_variance) + swerve * seconds / 2,
             growth**2 * self.rate_variance + swerve,
         )
@@ -64,6 +78,7 @@ class Sweep(NamedTuple):
         miss, gain, rate_gain = bearing - self.bearing, self.bearing_variance / spread, self.covariance / spread
         seen = Sweep(
             self.time_us,
+            self.heading_deg,
             self.bearing + gain * miss,
             self.rate + rate_gain * miss,
             (1 - gain) * self.bearing_variance,

@@ -1,25 +1,21 @@
 """Trains linked into bearing tracks. A track is one animal, or several that keep together."""
 
 from collections.abc import Iterable, Sequence
+from math import exp
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from clickwatch.values.time import SECOND_US
-from clickwatch.vessel.sweep import Mark, Sweep
+from clickwatch.vessel.sweep import Point, Sweep
 from clickwatch.vessel.wake import Pose
 
 MARK_US = 3 * SECOND_US
 FEWEST_CLICKS = 3  # with a bearing, in a mark
 SCATTER = 0.04  # of the cosine from one click to the next, past which a train has no clear bearing
+CARRYING_ON, CARRYING_ON_US = 3.0, 15 * SECOND_US  # log odds for a track that has only just fallen silent
 MOST_TRACKS, MOST_POINTS = 40, 60
 DEGREES_PER_S = 0.1  # what time is worth when points are thinned
-
-
-class Point(NamedTuple):
-    time_us: int
-    bearing_deg: float
-    array: Pose | None
 
 
 class Track(NamedTuple):
@@ -43,8 +39,8 @@ class Track(NamedTuple):
         )
 
 
-def marks_of(times_us: np.ndarray, bearings_deg: np.ndarray) -> list[Mark]:
-    """A train's bearing every few seconds, or nothing if it has no clear one."""
+def marks_of(times_us: np.ndarray, bearings_deg: np.ndarray) -> list[tuple[int, float]]:
+    """A train's time and bearing every few seconds, or nothing if it has no clear one."""
     known = ~np.isnan(bearings_deg)
     if known.sum() < max(FEWEST_CLICKS, len(known) / 4):
         return []
@@ -68,12 +64,14 @@ class Linker:
     def link(self, times_us: np.ndarray, points: Sequence[Point], label: str | None) -> int:
         """Add a train to the track that best foresaw it, or to a new one, and return that track's id."""
         start_us, end_us = int(times_us[0]), int(times_us[-1])
-        marks = [(point.time_us, point.bearing_deg) for point in points]
-        sweep, best = Sweep.starting(marks).through(marks)
+        sweep, best = Sweep.starting(points).through(points)
         track = Track(start_us, start_us, end_us, sweep)
         for candidate in self.tracks.values():
-            followed, likelihood = candidate.sweep.through(marks)
-            if likelihood > best and start_us - candidate.end_us <= self._gap_us:
+            followed, likelihood = candidate.sweep.through(points)
+            silent_us = start_us - candidate.end_us
+            if silent_us >= 0:
+                likelihood += CARRYING_ON * exp(-silent_us / CARRYING_ON_US)
+            if likelihood > best and silent_us <= self._gap_us:
                 track, sweep, best = candidate, followed, likelihood
         clicks = dict(track.clicks_by_label)
         clicks[label] = clicks.get(label, 0) + len(times_us)
