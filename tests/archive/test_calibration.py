@@ -25,6 +25,7 @@ def test_parts(tmp_path):
     "text",
     [
         "10000,170.5\n50000,174.5\n",
+        "10000, 170.5\n50000, 174.5\n",
         "\ufeffFrequency (Hz),Level (dB)\r\n10000,170.5\r\n50000,174.5\r\n,\r\n",
         "Hydrophone 1234, 2024\n\nFrequenz;dB\n10000;170,5\n50000;174,5",
         "kHz\tdB re 1 µPa\n10\t170.5\n50\t174.5\n",

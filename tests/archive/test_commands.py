@@ -140,10 +140,10 @@ def test_replayed_files_are_recorded(parts, serial):
     assert files[1].start_us == NOON + round((FIRST_S + PART_S) * 1e6)
 
 
-@pytest.mark.parametrize("blocks_read", [2, 5, 9, 18, 21])
+@pytest.mark.parametrize("blocks_read", [2, 5, 9, 18, 21, 30, 40])
 def test_an_interrupted_replay_resumes_to_the_same_events(tmp_path, monkeypatch, rough, blocks_read):
-    def failing(plan, block_s):
-        for number, item in enumerate(blocks(plan, block_s)):
+    def failing(plan, _):
+        for number, item in enumerate(blocks(plan, 2)):
             if number == blocks_read:
                 raise InputError("power cut")
             yield item

@@ -6,7 +6,7 @@ from pathlib import Path
 
 MAX_BYTES = 4 * 2**20
 DELIMITERS = (";", "\t", "|", " ", ",")
-NUMBER = re.compile(r"[+-]?(\d+([.,' ]\d{3})*([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
+NUMBER = re.compile(r"[+-]?(\d+([.,' ]\d{3})*([.,]\d+|\.)?|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
 MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 FREQUENCY, LEVEL = re.compile(r"freq|hz", re.IGNORECASE), re.compile(r"db|sens|level|cal|scale", re.IGNORECASE)
 LEAST_TOP_HZ = 2_000

@@ -13,7 +13,8 @@ from clickwatch_replay.recordings.samples import reading
 from clickwatch_replay.recordings.timeline import Piece
 from clickwatch_replay.recordings.tones import LONGEST_S, tones_end
 
-BLOCK_S = 2.0
+BLOCK_S = 4.0
+MOST_SAMPLES = 2**21  # in a block, over all channels
 
 
 def blocks(plan: Plan, block_s: float = BLOCK_S) -> Iterator[Block | Break]:
@@ -59,7 +60,7 @@ def _read(piece: Piece, frame: int, channel: int, block_s: float) -> Iterator[Bl
     take = piece.take
     if take.audio.data_offset is None:
         block_s = min(block_s, 1)  # Damage fails a whole read; this way it costs the same seconds for any block size.
-    size = max(1, round(block_s * take.rate))
+    size = max(1, min(round(block_s * take.rate), MOST_SAMPLES // take.audio.channels))
     with reading(take.audio, take.first + frame) as read:
         while frame < piece.stop:
             samples = read(min(size - frame % size, piece.steady_until(frame) - frame))

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -24,6 +25,7 @@ from clickwatch_replay.recordings.stream import blocks
 
 TASK_S = 120  # of audio
 TASKS_PER_WORKER = 3  # under way or waiting to be stored, which bounds memory
+WARM_UP_US = 2_000_000
 POLL_S = 0.1
 CONNECT_S = 10
 
@@ -36,9 +38,14 @@ class Workers:
 
 
 @contextmanager
-def local_workers(count: int) -> Iterator[Workers]:
-    executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _serve_parent)
+def local_workers(count: int, plan: Plan, settings: Settings) -> Iterator[Workers]:
+    """Call this before opening a store or a socket, which forked workers must not inherit."""
+    opening = Span(plan.pieces[0].start_us, plan.pieces[0].start_us + WARM_UP_US)
+    _work(plan.between(*opening), settings, opening)  # so that they inherit the compiled detector
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    executor = ProcessPoolExecutor(count, context, _serve_parent)
     try:
+        executor.submit(int)  # starts them
         yield Workers(executor, lambda: count, (BrokenExecutor,))
     finally:
         executor.shutdown(cancel_futures=True)

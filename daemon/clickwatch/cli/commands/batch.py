@@ -53,7 +53,7 @@ def command(
     with ExitStack() as stack:
         pool = None
         if scheduler or cores > 1:
-            pool = stack.enter_context(dask_workers(scheduler) if scheduler else local_workers(cores))
+            pool = stack.enter_context(dask_workers(scheduler) if scheduler else local_workers(cores, plan, settings))
         station = stack.enter_context(Station(settings, store, templates, publish, jsonl))
         progress = stack.enter_context(telling.progress_bar(plan.seconds))
         hear = hear_on(pool, settings, station.poll, progress) if pool else hear_here(station, None, progress)
