@@ -34,13 +34,13 @@ def spectra(windowed: np.ndarray, rate: int, band: slice, correction_db: np.ndar
     A sinusoid that fills the 2 ms of the transform reads as its rms level.
     """
     size = round(rate / HZ_PER_BIN)
-    lines = np.fft.rfft(windowed, size)[:, band]
+    lines = np.fft.rfft(windowed, size, norm="forward")[:, band]  # with the default norm NumPy works in float64
     power = np.square(lines.real)
     power += np.square(lines.imag)
     power += np.float32(1e-30)
     levels = np.log10(power, out=power)
     levels *= np.float32(10)
-    levels += (correction_db[band] + 10 * np.log10(2 / size**2)).astype(np.float32)
+    levels += (correction_db[band] + 10 * np.log10(2)).astype(np.float32)
     peak = levels.argmax(axis=1)
     steps = np.full((len(levels), len(correction_db)), 255, np.uint8)
     peak_db, width = _describe(levels, peak, band.start, steps)
