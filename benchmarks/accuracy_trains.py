@@ -9,7 +9,7 @@ import numpy as np
 from clickwatch.detect.listener import Listener
 from clickwatch.settings.load import load_settings
 from clickwatch.settings.trains import TrainSettings
-from clickwatch.trains import separate
+from clickwatch.trains import highest_count, separate
 from clickwatch.values.clicks import Clicks, Heard
 from clickwatch.values.trains import Separated
 from clickwatch_replay.simulate import Scene
@@ -86,19 +86,22 @@ SUITES: dict[str, tuple[Callable[[Rng, int], Scene], range, int]] = {
 }
 
 
+def detected(scene: Scene) -> Clicks:
+    overrides = [f"calibration.full_scale_db={scene.full_scale_db}"]
+    if scene.channels > 1:
+        overrides.append(f"array.spacing_m={scene.spacing_m}")
+    listener = Listener(load_settings(None, overrides))
+    heard = [item for block in scene.blocks() for item in listener.feed(block)] + listener.flush()
+    return Clicks.join([item.clicks for item in heard if isinstance(item, Heard)])
+
+
 def clips(suite: str, seed: int) -> Iterator[tuple[Clicks, list[np.ndarray]]]:
     """The clicks detected in each clip, and each animal's true click times."""
     make, counts, repeats = SUITES[suite]
     rng = np.random.default_rng([seed, *suite.encode()])
     for animals in list(counts) * repeats:
         scene = make(rng, animals)
-        overrides = [f"calibration.full_scale_db={scene.full_scale_db}"]
-        if scene.channels > 1:
-            overrides.append(f"array.spacing_m={scene.spacing_m}")
-        listener = Listener(load_settings(None, overrides))
-        heard = [item for block in scene.blocks() for item in listener.feed(block)] + listener.flush()
-        clicks = Clicks.join([item.clicks for item in heard if isinstance(item, Heard)])
-        yield clicks, [source.times_us for source in scene.sources if source.kind == "dolphin"]
+        yield detected(scene), [source.times_us for source in scene.sources if source.kind == "dolphin"]
 
 
 def matches(times_us: np.ndarray, true_us: np.ndarray) -> int:
@@ -110,8 +113,7 @@ def report(results: list[tuple[Separated, list[np.ndarray]]]) -> str:
     confusion: Counter[tuple[int, int, bool]] = Counter()
     pure = covered = grouped = trains = bounded = 0
     for separated, truth in results:
-        count = max((event["count"] for event in separated.counts), default=0)
-        at_least = any(event["at_least"] for event in separated.counts)
+        count, at_least = highest_count(separated)
         confusion[len(truth), count, at_least] += 1
         low = max((event["count_low"] for event in separated.counts), default=0)
         high = np.inf if at_least else max((event["count_high"] for event in separated.counts), default=0)

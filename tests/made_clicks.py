@@ -2,11 +2,10 @@
 
 import numpy as np
 
+from clickwatch import trains
 from clickwatch.settings.trains import TrainSettings
-from clickwatch.trains import separator
 from clickwatch.values.clicks import CLICK, DB_PER_STEP, HZ_PER_BIN, WAVE_SAMPLES, Clicks
 from clickwatch.values.time import SECOND_US
-from clickwatch.values.trains import Separated
 
 START_US = 1_717_200_000 * SECOND_US
 KHZ = np.arange(97) * HZ_PER_BIN / 1000
@@ -34,22 +33,25 @@ def mixed(*sources):
     return clicks[np.argsort(clicks.time_us, kind="stable")]
 
 
-def steps(clicks, **settings):
-    """What each second gives, as the pipeline calls it, and then what the flush gives."""
-    stage = separator(TrainSettings(**settings))
-    first, last = (int(time) // SECOND_US * SECOND_US for time in clicks.time_us[[0, -1]])
-    for start_us in range(first, last + 1, SECOND_US):
-        yield start_us + SECOND_US, stage.step(clicks.between(start_us, start_us + SECOND_US), start_us + SECOND_US)
-    yield last + SECOND_US, stage.flush()
+def animal(seed, ici_s=0.07, start_s=0.0, end_s=10.0, level_db=135.0, roughness=0.02, times_s=None, **fields):
+    """Interval and level wander and jitter, and the spectrum has a ripple of the animal's own."""
+    rng = np.random.default_rng(seed)
+    if times_s is None:
+        beats = np.arange(round((end_s - start_s) / ici_s))
+        swing = 0.06 * np.sin(beats * min(ici_s, 0.2) + rng.uniform(0, 6)) + rng.normal(0, roughness, len(beats))
+        times_s = start_s + np.cumsum(ici_s * np.exp(swing))
+    levels_db = level_db + 3 * np.sin(1.3 * times_s + rng.uniform(0, 6)) + rng.normal(0, 0.6, len(times_s))
+    ripple_db = np.interp(KHZ, np.arange(0, 50, 6), rng.normal(0, 1.2, 9))
+    return made(times_s, levels_db, hump() + ripple_db + rng.normal(0, 1.5, (len(times_s), len(KHZ))), **fields)
+
+
+def seconds(clicks):
+    return (clicks.time_us - START_US) / SECOND_US
 
 
 def separate(clicks, **settings):
-    whole = Separated()
-    for _, separated in steps(clicks, **settings):
-        whole.trains += separated.trains
-        whole.counts += separated.counts
-    return whole
+    return trains.separate(clicks, TrainSettings(**settings))
 
 
 def highest(separated):
-    return max(event["count"] for event in separated.counts)
+    return trains.highest_count(separated)[0]

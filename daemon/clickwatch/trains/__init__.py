@@ -8,7 +8,7 @@ from clickwatch.trains.stream import Separator
 from clickwatch.trains.tracker import Tracker
 from clickwatch.values.clicks import Clicks
 from clickwatch.values.time import SECOND_US
-from clickwatch.values.trains import MEMORY_US, Separated
+from clickwatch.values.trains import MEMORY_US, Separated, Train
 
 
 def separator(settings: TrainSettings) -> Separator:
@@ -27,3 +27,17 @@ def separate(clicks: Clicks, settings: TrainSettings) -> Separated:
     steps.append(stage.flush())
     trains = [train for step in steps for train in step.trains]
     return Separated(trains, [count for step in steps for count in step.counts])
+
+
+def whole_trains(separated: Separated) -> list[list[Train]]:
+    """The parts of each train."""
+    parts: dict[int, list[Train]] = {}
+    for train in separated.trains:
+        parts.setdefault(train.id, []).append(train)
+    return [parts[train_id] for train_id in sorted(parts)]
+
+
+def highest_count(separated: Separated) -> tuple[int, bool]:
+    """The most animals at one time, and whether there may have been more than can be told apart."""
+    counts = separated.counts
+    return max((event["count"] for event in counts), default=0), any(event["at_least"] for event in counts)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from clickwatch.trains.model import TRACK, follow, gain, retrace
-from clickwatch.trains.rhythm import patience
+from clickwatch.trains.rhythm import MOST_PATIENCE_S, patience
 from clickwatch.trains.roster import FREE, MOST_LIVE, SLOTS, count_before, roster
 from clickwatch.values.jit import kernel
 
@@ -47,8 +47,6 @@ def _offer(choices: np.ndarray, size: int, score: float, key: int, parent: int, 
 @kernel
 def assign(cues: np.ndarray, owners: np.ndarray, first: int) -> None:
     """Decide afresh who owns each click from `first` on."""
-    if first == len(cues):
-        return
     room = MOST_LIVE + BEAM * (len(cues) - first)
     tracks, nodes = np.empty(room, TRACK), np.empty(room, NODE)
     beam, next_beam = np.empty((BEAM, MOST_LIVE), np.int64), np.empty((BEAM, MOST_LIVE), np.int64)
@@ -56,7 +54,7 @@ def assign(cues: np.ndarray, owners: np.ndarray, first: int) -> None:
     starts, rows = roster(owners)
     for slot in range(SLOTS):
         own = rows[starts[slot] : starts[slot + 1]]
-        if len(own) and live < MOST_LIVE and cues[first].time - cues[own[-1]].time < 3.2:
+        if len(own) and live < MOST_LIVE and cues[first].time - cues[own[-1]].time < MOST_PATIENCE_S:
             kept = min(max(count_before(own, first), FOUNDING), len(own))
             retrace(tracks[live], cues, own[max(kept - RECALLED, 0) : kept])
             if cues[first].time - tracks[live].time <= patience(tracks[live]):

@@ -22,11 +22,11 @@ def _grow(
     owners: np.ndarray,
     free: np.ndarray,
     chain: np.ndarray,
-    size: np.int64,
-    way: np.int64,
+    size: int,
+    way: int,
 ) -> tuple[int, float]:
     """Extend a chain of places in `free` by the best click for each beat. Returns its best length and its gain."""
-    best_size, added, most = int(size), 0.0, 0.0
+    best_size, added, most = size, 0.0, 0.0
     while added > most - GIVE_UP:
         place, choice, choice_gain = chain[size - 1] + way, -1, -GIVE_UP
         last = place + way * 2 * SEARCHED
@@ -80,7 +80,9 @@ def _rank_partners(
 
 
 @kernel
-def found_tracks(track: Record, cues: np.ndarray, owners: np.ndarray, first: int, names: np.ndarray) -> int:
+def found_tracks(
+    track: Record, cues: np.ndarray, owners: np.ndarray, first: int, slow_too: bool, names: np.ndarray
+) -> int:
     """Put each new track in an empty slot, name it by a click's time, and return how many there were."""
     free, size = np.empty(len(cues), np.int64), 0
     for row in range(len(cues)):
@@ -95,7 +97,8 @@ def found_tracks(track: Record, cues: np.ndarray, owners: np.ndarray, first: int
     chain, best_chain = np.empty(size, np.int64), np.empty(size, np.int64)
     partners, merits = np.empty(PARTNERS, np.int64), np.empty(PARTNERS, np.float64)
     born = slot = 0
-    oldest = max(min(count_before(free, first), size - SEEDS), 0)
+    two, forward = int(np.int64(2)), int(np.int64(1))  # as literals, each would compile `_grow` once more
+    oldest = max(min(count_before(free, first), size - SEEDS * slow_too), 0)
     for seed in range(oldest, size - BIRTH_CLICKS + 1, max((size - oldest) // SEEDS, 1)):
         if owners[free[seed]] != FREE:
             continue
@@ -107,7 +110,7 @@ def found_tracks(track: Record, cues: np.ndarray, owners: np.ndarray, first: int
             begin(track, cues[free[seed]])
             total = gain(track, cues[free[chain[1]]])
             follow(track, cues[free[chain[1]]])
-            length, added = _grow(track, cues, owners, free, chain, np.int64(2), np.int64(1))
+            length, added = _grow(track, cues, owners, free, chain, two, forward)
             if length >= BIRTH_CLICKS and total + added > best:
                 best_size, best = length, total + added
                 for index in range(length):
@@ -123,7 +126,7 @@ def found_tracks(track: Record, cues: np.ndarray, owners: np.ndarray, first: int
         for index in range(length):
             chain[index] = free[best_chain[index]]
         retrace(track, cues, chain[:length])
-        length, _ = _grow(track, cues, owners, free, best_chain, np.int64(length), np.int64(-1))
+        length, _ = _grow(track, cues, owners, free, best_chain, length, -forward)
         if length >= BIRTH_CLICKS:
             for index in range(length):
                 owners[free[best_chain[index]]] = slot

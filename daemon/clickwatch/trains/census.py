@@ -9,7 +9,7 @@ from clickwatch.values.jit import kernel
 RUN = np.dtype([("first", "i8"), ("stop", "i8"), ("start", "f8"), ("end", "f8")])
 RUN_BREAK = 4.5  # intervals of silence that end a run of clicks
 RUN_CLICKS, EDGE_CLICKS = 5, 2  # the ends of a run are the least sure, so they do not count as overlap
-SURE_S = 0.5  # for the lower bound, this much more is left off each end
+EDGE_S, SURE_S = 0.1, 0.5  # more left off each end: for the count, and for its lower bound
 IN_STEP_S, IN_STEP_SHARE = 0.012, 0.08  # nearer than both this time and this share of the interval
 
 
@@ -79,7 +79,7 @@ def census(cues: np.ndarray, animals: np.ndarray, start: float, end: float) -> t
         for earlier in range(run):
             one, other = rows[runs[run].first : runs[run].stop], rows[runs[earlier].first : runs[earlier].stop]
             twins[run, earlier] = _in_step(cues, one, other, start - 1, end + 1)
-    return _most_at_once(runs, twins, SURE_S, start, end), _most_at_once(runs, twins, 0.0, start, end), present
+    return _most_at_once(runs, twins, SURE_S, start, end), _most_at_once(runs, twins, EDGE_S, start, end), present
 
 
 @kernel

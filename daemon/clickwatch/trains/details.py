@@ -22,7 +22,7 @@ def describe(part: Clicks, train_times_us: np.ndarray, buzz_ici_s: float) -> tup
     # A buzz has so many clicks that it would hide the interval by which a type is known.
     regular = intervals[around][~buzzing[around]]
     typical = regular if len(regular) >= 3 else intervals[around]
-    return float(np.median(typical)) if len(typical) else 0.0, {"buzzes": buzzes}
+    return float(np.median(typical)), {"buzzes": buzzes}
 
 
 def _buzzes(intervals: np.ndarray, buzz_ici_s: float) -> list[tuple[int, int]]:

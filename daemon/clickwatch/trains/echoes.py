@@ -10,10 +10,11 @@ from clickwatch.values.jit import kernel
 
 SHARP_S, BLURRED_S = 40e-6, 600e-6  # how much the lag changes between clicks, off a calm surface and a rough one
 SHARE_OF_LEEWAY = 0.3  # ... but always well under the rhythm's own jitter, or two like rhythms would pass
-LAGS_KEPT, LEADERS = 3, 12
+LAGS_KEPT, LEADERS = 3, 16
+NEW_LAG = 5.0  # density, per second, of a lag not seen before
 UNEXPLAINED = 0.25  # share of an echo's clicks whose lag is new, or whose direct click was missed
 DOUBT, SWITCH = 1.5, 9.0  # evidence needed for an echo from a track's start, and for a change within it
-PRECURSOR_DB = 8.0  # a pulse this much weaker than its partner is the copy, even if it comes first
+PRECURSOR_DB, PRECURSOR_S = 8.0, 0.01  # a pulse this much weaker than its partner is the copy, even this much ahead
 
 
 @kernel
@@ -36,7 +37,8 @@ def _weigh_lags(
     cues: np.ndarray, own: np.ndarray, leader: np.ndarray, least_lag: float, most_lag: float, odds: np.ndarray
 ) -> None:
     """For each click, how much better the leader's click plus a recent lag foretells it than its own rhythm does."""
-    lags, sizes = np.empty((LAGS_KEPT + 1, LEADERS), np.float64), np.empty(LAGS_KEPT + 1, np.int64)
+    lags, weights = np.empty((LAGS_KEPT + 1, LEADERS), np.float64), np.empty((LAGS_KEPT + 1, LEADERS), np.float64)
+    sizes = np.empty(LAGS_KEPT + 1, np.int64)
     after = 0
     for index in range(len(own)):
         click, now = cues[own[index]], index % (LAGS_KEPT + 1)
@@ -48,17 +50,19 @@ def _weigh_lags(
             lag = click.time - cues[leader[after - 1 - size]].time
             if lag > most_lag:
                 break
-            lags[now, size] = lag
-            size += 1
             fit = 0.0
             for back in range(1, min(index, LAGS_KEPT) + 1):
                 then = (index - back) % (LAGS_KEPT + 1)
                 for earlier in range(sizes[then]):
                     change = lag - lags[then, earlier]
                     if abs(change) < 6 * blurred:
-                        fit += bell(change, blurred * blurred) + bell(change, sharp * sharp)
-            density = max(density, fit / (2 * max(min(index, LAGS_KEPT), 1)))
+                        fit += weights[then, earlier] * (bell(change, blurred**2) + bell(change, sharp**2))
+            fit /= 2 * max(min(index, LAGS_KEPT), 1)
+            lags[now, size], weights[now, size] = lag, fit + NEW_LAG
+            size, density = size + 1, density + fit
         sizes[now] = size
+        for place in range(size):  # lags that have held so far count for most
+            weights[now, place] /= density + size * NEW_LAG
         odds[index] = min(UNEXPLAINED + (1 - UNEXPLAINED) * density / click.expected, 20.0) if index else 1.0
 
 
@@ -81,7 +85,7 @@ def mark_echoes(track: Record, cues: np.ndarray, owners: np.ndarray, first: int,
             leader = rows[starts[other] : starts[other + 1]]
             if other == slot or not len(leader) or levels[slot] > levels[other] + PRECURSOR_DB:
                 continue
-            least_lag = -most_lag if levels[other] > levels[slot] + PRECURSOR_DB else 0.0
+            least_lag = -min(PRECURSOR_S, most_lag) if levels[other] > levels[slot] + PRECURSOR_DB else 0.0
             _weigh_lags(cues, own, leader, least_lag, most_lag, odds)
             lead = np.exp(-DOUBT)
             for index in range(len(own)):

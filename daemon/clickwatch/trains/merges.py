@@ -11,7 +11,9 @@ from clickwatch.values.jit import kernel
 
 NEW_ANIMAL = 6.0  # evidence that a second animal has to earn
 LEAST_EVIDENCE = 3.0
-BEFORE, AFTER = 12, 20  # clicks compared on each side of the place where two tracks meet
+THIRDS_REACH, THIRDS_LEVEL_DB, THIRDS_CLICKS, THIRDS_GAIN = 0.04, 3.0, 12, 1.5
+BEFORE, AFTER = 12, 20  # clicks of each track compared around the place where the two meet
+MOST = 200  # ... and the most of a quick track that a slow one may draw in
 
 
 @kernel
@@ -19,14 +21,14 @@ def _advantage(track: Record, cues: np.ndarray, older: np.ndarray, newer: np.nda
     """What is won by joining two tracks: end to end over a fade, or interleaved when each took every other click."""
     meeting = max(newer[0], min(first, older[-1], newer[-1]))
     one, other = count_before(older, meeting), count_before(newer, meeting)
-    start = max(older[max(one - BEFORE, 0)], newer[other - BEFORE] if other >= BEFORE else 0)
-    stop = min(
-        older[one + AFTER] if one + AFTER < len(older) else len(cues),
-        newer[other + AFTER] if other + AFTER < len(newer) else len(cues),
-    )
+    start = min(older[max(one - BEFORE, 0)], newer[max(other - BEFORE, 0)])
+    stop = max(older[min(one + AFTER, len(older) - 1)], newer[min(other + AFTER, len(newer) - 1)]) + 1
+    for rows, middle in ((older, one), (newer, other)):
+        start = max(start, rows[middle - MOST]) if middle > MOST else start
+        stop = min(stop, rows[middle + MOST]) if middle + MOST < len(rows) else stop
     older = older[count_before(older, start) : count_before(older, stop)]
     newer = newer[count_before(newer, start) : count_before(newer, stop)]
-    if not len(older) or not len(newer):
+    if min(len(older), len(newer)) < BIRTH_CLICKS:
         return -1.0
     both = np.empty(len(older) + len(newer), np.int64)
     one = other = close = 0
@@ -69,6 +71,43 @@ def merge_tracks(track: Record, cues: np.ndarray, owners: np.ndarray, first: int
                 owners[row] = keeper
             confirmed[joiner] = False
             starts, rows = roster(owners)
+
+
+@kernel
+def _click_near(cues: np.ndarray, before: int, after: int, share: float) -> int:
+    """The click that best fills the place `share` of the way between two others, or FREE."""
+    one, other = cues[before], cues[after]
+    time, reach = one.time + share * (other.time - one.time), THIRDS_REACH * (other.time - one.time)
+    best, found = THIRDS_LEVEL_DB, FREE
+    for row in range(before + 1, after):
+        if abs(cues[row].time - time) < reach:
+            unlike = abs(cues[row].loudness - one.loudness - share * (other.loudness - one.loudness))
+            if unlike < best:
+                best, found = unlike, row
+    return found
+
+
+@kernel
+def fill_thirds(track: Record, cues: np.ndarray, owners: np.ndarray, first: int) -> None:
+    """Give a track that took every third click the two between. No pair of such tracks has a rhythm to merge by."""
+    starts, rows = roster(owners)
+    chain = np.empty(3 * len(cues), np.int64)
+    for slot in range(SLOTS):
+        own = rows[starts[slot] : starts[slot + 1]]
+        if len(own) < BIRTH_CLICKS or own[-1] < first or owners[own[-1]] != slot:
+            continue
+        size = holes = 0
+        for index in range(len(own) - 1, 0, -1):
+            if holes > 1 + size // 6:
+                break
+            chain[size] = own[index]
+            size += 1
+            for share in (2 / 3, 1 / 3):
+                chain[size] = _click_near(cues, own[index - 1], own[index], share)
+                holes, size = holes + (chain[size] == FREE), size + (chain[size] != FREE)
+        if size >= THIRDS_CLICKS and retrace(track, cues, chain[:size]) > THIRDS_GAIN * size:
+            for row in chain[:size]:
+                owners[row] = slot
 
 
 @kernel

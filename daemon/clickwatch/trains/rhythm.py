@@ -20,10 +20,12 @@ RHYTHM_FIELDS = [
 
 SHORTEST_S, LONGEST_S = 0.0015, 1.25  # intervals of 2 ms to 1 s, with room for jitter
 LONGEST_FADE_S, MOST_BEATS = 2.0, 4
+MOST_PATIENCE_S = 2.5 * LONGEST_S
 JUMP, FADE, RAMP = 0, -1, -2  # readings of a gap, besides a number of beats
 JUMP_CHANCE, FADE_CHANCE, NEW_PACE_CHANCE = 0.01, 0.02, 0.1
 FIRST_ROUGHNESS, LEAST_ROUGHNESS, MOST_ROUGHNESS = 0.04**2, 0.008**2, 0.2**2
 PERIOD_DRIFT = 0.1**2  # variance a second of silence
+TURN = 0.01  # chance of a ramp the other way: a slowing down, or a run-up followed backwards
 LEAST_HURRY, MOST_HURRY, FIRST_RAMP, RAMP_VARIANCE = 0.02, 0.85, 0.87, 0.06**2
 
 
@@ -58,7 +60,10 @@ def timing(track: Record, gap: float) -> tuple[float, int, float]:
         variance = (track.roughness * beats + track.doubt * beats * beats) * period * period
         beat = chance * bell(gap - track.offset - beats * period, variance)
     if ratio < 1.5:
-        ramp = track.hurry * bell(ratio - track.ramp, RAMP_VARIANCE + track.roughness) / period
+        variance = RAMP_VARIANCE + track.roughness
+        ramp = (
+            track.hurry * bell(ratio - track.ramp, variance) + TURN * bell(ratio - 1 / track.ramp, variance)
+        ) / period
     else:
         fade = 0.6 * FADE_CHANCE / (0.3 + gap * gap)
     if gap <= LONGEST_S:
@@ -76,9 +81,13 @@ def follow_rhythm(track: Record, gap: float, rate: float) -> None:
     track.resumed = reading == FADE
     track.hurry = LEAST_HURRY + (MOST_HURRY - LEAST_HURRY) * hurried
     if reading == RAMP:
-        track.ramp = min(max(track.ramp + 0.25 * (gap / track.period - track.ramp), 0.7), 0.96)
-    else:
-        track.ramp += 0.3 * (1 - hurried) * (FIRST_RAMP - track.ramp)
+        ratio = gap / track.period
+        if (ratio - 1) * (track.ramp - 1) < 0 and abs(ratio - 1) > 0.08:
+            track.ramp = 1 / track.ramp
+        ramp = track.ramp + 0.25 * (ratio - track.ramp)
+        track.ramp = min(max(ramp, 0.7), 0.96) if track.ramp < 1 else min(max(ramp, 1.04), 1.4)
+    elif hurried < 0.1:
+        track.ramp = FIRST_RAMP
     if reading > 0:
         _follow_beat(track, gap, reading, rate * (1 - hurried))
         return

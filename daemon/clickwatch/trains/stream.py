@@ -49,7 +49,6 @@ class Separator:
         self._clicks = Clicks.empty()
         self._groups, self._given = np.empty(0, np.int64), np.empty(0, bool)
         self._ids: dict[int, int] = {}
-        self._machines: set[int] = set()
         self._settled_us = self._until_us = 0
 
     def step(self, clicks: Clicks, until_us: int) -> Separated:
@@ -77,9 +76,8 @@ class Separator:
         grouped = self._method.regroup(new, self._until_us, final)
         self._groups = np.concatenate([self._groups[: len(self._clicks) - len(grouped.groups)], grouped.groups])
         self._given = np.concatenate([self._given, np.zeros(len(new), bool)])
-        self._machines |= grouped.machines
         cut_us = floor_to(settled_us, PART_US)
-        separated = Separated(self._trains(grouped.growing, cut_us), self._counts(settled_us))
+        separated = Separated(self._trains(grouped, cut_us), self._counts(settled_us))
         self._settled_us = settled_us
         self._forget(cut_us)
         return separated
@@ -88,18 +86,17 @@ class Separator:
         old, cut = self._clicks.time_us.searchsorted((min(cut_us, self._until_us - WINDOW_US), cut_us))
         self._given[:cut] = True  # too late for a train, even if one shows later
         self._clicks, self._groups, self._given = self._clicks[old:], self._groups[old:], self._given[old:]
-        if old and (self._ids or self._machines):
+        if old and self._ids:
             remaining = set(np.unique(self._groups).tolist())
             self._ids = {group: train_id for group, train_id in self._ids.items() if group in remaining}
-            self._machines &= remaining
 
-    def _trains(self, growing: set[int], cut_us: int) -> list[Train]:
+    def _trains(self, grouped: Grouped, cut_us: int) -> list[Train]:
         times, trains = self._clicks.time_us, []
         waiting = (self._groups != NO_GROUP) & ~self._given
-        ended = set(np.unique(self._groups[waiting]).tolist()) - growing
+        ended = set(np.unique(self._groups[waiting]).tolist()) - grouped.growing
         for group in sorted(ended.union(np.unique(self._groups[waiting & (times < cut_us)]).tolist())):
             members = np.flatnonzero(self._groups == group)
-            if len(members) < self._settings.min_clicks and group not in self._ids:
+            if len(members) < (2 if group in self._ids else self._settings.min_clicks):
                 continue
             rows = members[waiting[members] & ((times[members] < cut_us) | (group in ended))]
             self._given[rows] = True
@@ -107,7 +104,7 @@ class Separator:
             for part in np.split(rows, np.flatnonzero(np.diff(times[rows] // PART_US)) + 1):
                 clicks = self._clicks[part]
                 ici_s, details = describe(clicks, times[members], self._settings.buzz_ici_s)
-                trains.append(Train(train_id, clicks, ici_s, group in self._machines, details))
+                trains.append(Train(train_id, clicks, ici_s, group in grouped.machines, details))
         return sorted(trains, key=lambda train: train.start_us)
 
     def _counts(self, settled_us: int) -> list[Event]:

@@ -6,12 +6,12 @@ import numpy as np
 
 from clickwatch.settings.trains import TrainSettings
 from clickwatch.trains.assign import assign
-from clickwatch.trains.births import found_tracks
+from clickwatch.trains.births import BIRTH_CLICKS, found_tracks
 from clickwatch.trains.census import census, leftovers
 from clickwatch.trains.cues import CUE, cues_of, measure_crowds
 from clickwatch.trains.echoes import mark_echoes
 from clickwatch.trains.machines import mark_machines
-from clickwatch.trains.merges import merge_tracks, review
+from clickwatch.trains.merges import fill_thirds, merge_tracks, review
 from clickwatch.trains.model import TRACK
 from clickwatch.trains.roster import FREE, SLOTS
 from clickwatch.trains.stream import COUNT_US, NO_GROUP, WINDOW_US, Count, Grouped
@@ -43,35 +43,37 @@ class Tracker:
         cues = self._cues = join_records([self._cues[old:], cues_of(clicks, self._settings)])
         owners = self._owners = np.concatenate([self._owners[old:], np.full(len(clicks), FREE)])
         self._confirmed[np.bincount(owners[owners != FREE], minlength=SLOTS + 1) == 0] = False
-        self._machine &= self._confirmed
         times = cues["time"] = (cues["time_us"] - until_us) / SECOND_US
         now = max(self._until_us - until_us, -WINDOW_US) / SECOND_US
         self._until_us = until_us
-        while now < 0 and len(cues) >= self._settings.min_clicks:
+        while now < 0:
             now = min(now + HOP_S, 0.0)
             first, stop = times.searchsorted((now - REVISED_S, now)).tolist()
             if stop > first:
                 self._revise(cues[:stop], owners[:stop], first, now)
 
+        revised, live = times.searchsorted((-ECHOES_REVISED_S, -LONGEST_WAIT_S)).tolist()
+        self._machine &= self._confirmed
         tracked = self._confirmed[owners]
         if tracked.any():
-            mark_echoes(
-                self._track, cues, owners, int(times.searchsorted(-ECHOES_REVISED_S)), self._settings.max_echo_lag_s
-            )
-            mark_machines(cues, owners, self._machine)
+            mark_echoes(self._track, cues, owners, revised, self._settings.max_echo_lag_s)
+            mark_machines(cues, owners, live, self._confirmed, self._machine)
             tracked &= ~cues["echo"]
         self._animals = np.where(tracked & ~self._machine[owners], owners, FREE)
-        growing = [] if final else self._names[owners[times > -LONGEST_WAIT_S]].tolist()
-        machines = self._names[self._machine & self._confirmed].tolist()
+        growing = [] if final else self._names[owners[live:]].tolist()
+        machines = self._names[self._machine].tolist()
         return Grouped(np.where(tracked, self._names[owners], NO_GROUP), set(growing), set(machines))
 
     def _revise(self, cues: np.ndarray, owners: np.ndarray, first: int, now: float) -> None:
         measure_crowds(cues, first, now)
+        if len(cues) < BIRTH_CLICKS and not self._confirmed.any():
+            return
         assign(cues, owners, first)
-        if found_tracks(self._track, cues, owners, first, self._names):
+        if found_tracks(self._track, cues, owners, first, now == 0, self._names):
             merge_tracks(self._track, cues, owners, first, self._confirmed)
             assign(cues, owners, first)
         merge_tracks(self._track, cues, owners, first, self._confirmed)
+        fill_thirds(self._track, cues, owners, first)
         review(self._track, cues, owners, self._confirmed, self._evidence_needed(owners))
 
     def _evidence_needed(self, owners: np.ndarray) -> float:
