@@ -16,6 +16,8 @@ from clickwatch.store.records import Gone, Topics, prefixes
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import Event
 
+__all__ = ["Gone", "Item", "NewStore", "Subscriber"]
+
 MAX_EVENT_BYTES = 16 * 1024 * 1024
 QUEUE_EVENTS = 10_000
 FIRST_PATIENCE_S, MOST_PATIENCE_S = 2.0, 64.0

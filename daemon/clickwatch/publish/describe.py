@@ -40,7 +40,21 @@ def _clicks(event: Event) -> str:
 
 def _train(event: Event) -> str:
     text = f"{_count(len(event['click_times_us']), 'click')} in {_length(event)}, {event['ici_s'] * 1000:.0f} ms apart"
-    return text + (f", {event['label']}" if event.get("label") else "")
+    bearing = "" if event["bearing_deg"] is None else f", bearing {event['bearing_deg']:.0f}°"
+    return text + bearing + (f", {event['label']}" if event["label"] else "")
+
+
+def _track(event: Event) -> str:
+    course = f"{event['bearings_deg'][0]:.0f}° to {event['bearings_deg'][-1]:.0f}° in {_length(event)}"
+    if event["distance_m"] is None:
+        where = f"no distance ({event['no_distance']})"
+    else:
+        where = f"{event['distance_m']:.0f} ± {event['distance_sd_m']:.0f} m off the line"
+    return f"{event['label'] or 'unnamed'}, {course}, {where}, {'final' if event['final'] else 'open'}"
+
+
+def _position(event: Event) -> str:
+    return "no fix" if event["latitude"] is None else f"{event['latitude']:.5f}, {event['longitude']:.5f}"
 
 
 def _bin(event: Event) -> str:
@@ -95,5 +109,7 @@ DESCRIBERS = {
     "type": _type,
     "encounter": _encounter,
     "gap": _gap,
+    "track": _track,
+    "position": _position,
     "status": _status,
 }
