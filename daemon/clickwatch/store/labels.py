@@ -22,7 +22,7 @@ class Label(NamedTuple):
 class Labels:
     """Made from the events of `LABEL_TOPICS`, in the order they were stored; others are ignored.
 
-    - `relabel` (start_us, node, label, certainty) replaces a node's automatic label.
+    - `relabel` (start_us, node, label, certainty, species) replaces a node's automatic label.
     - `correction` (start_us, label, corrected) overrules the bin's nodes whose automatic label is then `label`, and
       stays with them through later relabelling. Correcting a label to itself takes the correction back. With a null
       `label` it adds a type that was missed, and a null `corrected` takes that back.
@@ -32,7 +32,9 @@ class Labels:
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.added: dict[int, str] = {}  # by the bin's start
         self._edits: dict[int, list[tuple[int | str, str | None, float | None]]] = defaultdict(list)
+        self.mentioned: set[str] = set()  # labels that an amendment gave to something
         self._namings: dict[str, Event] = {}
+        self._library_species: dict[str, str | None] = {}
         self.update(events)
 
     def update(self, events: Iterable[Event]) -> None:
@@ -40,12 +42,16 @@ class Labels:
             match event:
                 case {"topic": "relabel", "start_us": start_us}:
                     self._edits[start_us].append((event["node"], event["label"], event["certainty"]))
+                    self._library_species[event["label"]] = event.get("species")
+                    self.mentioned.add(event["label"])
                 case {"topic": "correction", "start_us": start_us, "label": None, "corrected": None}:
                     self.added.pop(start_us, None)
                 case {"topic": "correction", "start_us": start_us, "label": None}:
                     self.added[start_us] = event["corrected"]
+                    self.mentioned.add(event["corrected"])
                 case {"topic": "correction", "start_us": start_us}:
                     self._edits[start_us].append((event["label"], event["corrected"], None))
+                    self.mentioned.add(event["corrected"] or event["label"])
                 case {"topic": "naming"}:
                     self._namings[event["label"]] = event
 
@@ -67,4 +73,4 @@ class Labels:
         return self._namings.get(label, {}).get("name") or None
 
     def species(self, label: str) -> str | None:
-        return self._namings.get(label, {}).get("species") or None
+        return self._namings.get(label, {}).get("species") or self._library_species.get(label)

@@ -1,17 +1,64 @@
 from pathlib import Path
+from typing import Any
 
 import click
+
+from clickwatch.exports import FORMATS, TABLES
+from clickwatch.values.errors import InputError
+from clickwatch.values.time import parse_time
 
 
 @click.command("export")
 @click.argument("store", type=click.Path(path_type=Path))
-@click.option("--format", "kind", type=click.Choice(["jsonl"]), required=True, help="What to write.")
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), required=True, help="Where to write it.")
-def command(store: Path, kind: str, out: Path) -> None:
-    """Write a store's results for other tools."""
-    from clickwatch.store.jsonl import json_line
+@click.option("--format", "kind", type=click.Choice(FORMATS), help="What to write. Else the extension of --out says.")
+@click.option("--out", metavar="PATH", required=True, help="A file, a folder, or - for standard output.")
+@click.option("--table", "tables", type=click.Choice(TABLES), multiple=True, help="For csv and parquet; repeatable.")
+@click.option("--start", metavar="TIME", help="From this time, such as 2024-06-01T12:00; UTC unless it has a zone.")
+@click.option("--end", metavar="TIME", help="Up to this time, which is left out.")
+@click.option("--type", "types", metavar="LABEL", multiple=True, help="Only this click type; repeatable.")
+@click.option("--organization", metavar="CODE", help="Makara: your organization's code.")
+@click.option("--deployment", metavar="CODE", help="Makara: the deployment's code.  [default: the station's name]")
+@click.option("--analysis", metavar="CODE", help="Makara: the analysis's code.  [default: CLICKWATCH]")
+@click.option(
+    "--source",
+    "sources",
+    metavar="[LABEL=]CODE[:CALL]",
+    multiple=True,
+    help="Makara: a type's sound source and call type, or those of all others; repeatable.  [default: UNDO:OD_CLICK]",
+)
+def command(
+    store: Path,
+    kind: str | None,
+    out: str,
+    tables: tuple[str, ...],
+    start: str | None,
+    end: str | None,
+    types: tuple[str, ...],
+    sources: tuple[str, ...],
+    **names: str | None,
+) -> None:
+    """Write a store's results for other tools.
+
+    With csv or parquet, a folder gets every table. A file gets the table that --table or its own name says, such as
+    presence.csv, or else the clicks.
+    """
+    from clickwatch.exports.formats import export
+    from clickwatch.exports.job import MakaraCodes
+    from clickwatch.exports.selection import Selection
     from clickwatch.store.reader import StoreReader
 
-    events = StoreReader(store).events()
-    with out.open("wb") as file:
-        file.writelines(map(json_line, events))
+    if not out:
+        raise InputError("--out is empty; give a file or a folder")
+    codes: dict[str, Any] = {name: code for name, code in names.items() if code}
+    for label, _, code in (source.rpartition("=") for source in sources):
+        if label:
+            codes.setdefault("sources", {})[label.strip()] = code
+        else:
+            codes["other_source"] = code
+    start_us, end_us = (None if text is None else parse_time(text) for text in (start, end))
+    labels = [label for text in types for label in text.replace(",", " ").split() or [text]]
+    selection = Selection(StoreReader(store), start_us, end_us, labels)
+    job = export(selection, out, kind, tables, MakaraCodes(**codes) if codes else None)
+    written = [f"Wrote {what} to {path}" for path, what in job.written.items()]
+    for line in [*written, *job.notes, *selection.cautions(job.makara.sources)]:
+        click.echo(line, err=True)

@@ -1,0 +1,83 @@
+"""The whole pipeline on samples in memory."""
+
+import json
+import shutil
+import tempfile
+import weakref
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from clickwatch.api.results import Results, Time, microseconds
+from clickwatch.service.station import Station
+from clickwatch.settings.load import load_settings
+from clickwatch.values.audio import FULL_SCALE, Block
+from clickwatch.values.errors import InputError
+
+BLOCK_FRAMES = 2**20
+MOST_CHANNELS = 64
+LOUDEST_FLOAT = 100  # times full scale: anything louder is in counts or pascals
+
+
+def analyze(
+    samples: ArrayLike,
+    rate: float,
+    start: Time = 0,
+    *,
+    config: str | Path | None = None,
+    settings: Mapping[str, object] | None = None,
+    templates: str | Path | None = None,
+) -> Results:
+    """Find the clicks, trains and types in unbroken audio, as `clickwatch replay` would.
+
+    `samples` is shaped (frames,) or (frames, channels): int16, int32, or floats with full scale at 1. `settings` maps
+    dotted keys to values, as `--set` does. The results lie in a temporary store for as long as they are in use.
+    """
+    overrides = [f"{key}={_as_typed(value)}" for key, value in (settings or {}).items()]
+    chosen = load_settings(config, ["store.clip_s=0", *overrides])
+    audio = _checked(np.asarray(samples), rate, chosen.replay.channel)
+    whole = Block.starting(audio, int(rate), microseconds(start) or 0)
+    folder = tempfile.mkdtemp(prefix="clickwatch-")
+    try:
+        with Station(chosen, folder, templates) as station:
+            for first in range(0, len(whole), BLOCK_FRAMES):
+                block = whole.cut(first, first + BLOCK_FRAMES)
+                station.feed(replace(block, samples=_for_detector(block.samples, chosen.replay.channel)))
+            station.finish()
+        results = Results(folder)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    weakref.finalize(results._reader, shutil.rmtree, folder, ignore_errors=True)  # iterators hold the reader
+    return results
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, list | tuple | np.ndarray):
+        return json.dumps(np.asarray(value).tolist())
+    return "null" if value is None else str(value)
+
+
+def _checked(audio: np.ndarray, rate: float, channel: int) -> np.ndarray:
+    if not float(rate).is_integer() or rate <= 0:
+        raise InputError(f"the sample rate is {rate}; give a whole number of hertz")
+    if audio.dtype not in FULL_SCALE and audio.dtype.kind != "f":
+        raise InputError(f"samples are {audio.dtype}; give int16, int32, or floats with full scale at 1")
+    audio = audio[:, None] if audio.ndim == 1 else audio
+    if audio.ndim != 2 or audio.shape[1] > MOST_CHANNELS or not audio.size:
+        raise InputError(f"samples are shaped {audio.shape}; give (frames,) or (frames, channels), with some frames")
+    if channel >= audio.shape[1]:
+        raise InputError(f"replay.channel is {channel}, but there are only {audio.shape[1]}, counted from 0")
+    return audio
+
+
+def _for_detector(samples: np.ndarray, channel: int) -> np.ndarray:
+    if samples.dtype.kind == "f":
+        samples = samples.astype(np.float32, copy=False)
+        peak = max(np.fmax.reduce(samples, axis=None), -np.fmin.reduce(samples, axis=None))
+        if LOUDEST_FLOAT < peak < np.inf:
+            raise InputError(f"samples reach {peak:g}; floats must be scaled so that full scale is 1")
+    return np.ascontiguousarray(np.roll(samples, -channel, axis=1) if channel else samples)

@@ -1,0 +1,98 @@
+"""A store's tables as data frames."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, datetime, time
+from numbers import Integral
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from clickwatch.exports.formats import export
+from clickwatch.exports.job import MakaraCodes
+from clickwatch.exports.selection import Selection
+from clickwatch.exports.tables import read_table
+from clickwatch.store.reader import StoreReader
+from clickwatch.values.errors import InputError
+from clickwatch.values.events import Event
+from clickwatch.values.time import parse_time, to_us
+
+Time = str | datetime | date | np.datetime64 | int  # UTC unless it has a zone; an integer is microseconds since 1970
+NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}  # as floats, they would hide what they are
+
+
+class Results:
+    """What a store holds. Each call reads it anew, so the store may still be growing."""
+
+    def __init__(self, store: str | Path) -> None:
+        self._reader = StoreReader(Path(store).expanduser())
+
+    def __repr__(self) -> str:
+        return f"Results({str(self._reader.folder)!r})"
+
+    def table(
+        self, name: str, start: Time | None = None, end: Time | None = None, types: str | Iterable[str] = ()
+    ) -> pd.DataFrame:
+        """One of `clickwatch.TABLES`: the rows that overlap the range and now have one of these labels."""
+        return read_table(self._select(start, end, types), name).read_all().to_pandas(types_mapper=NULLABLE.get)
+
+    def chunks(
+        self, name: str, start: Time | None = None, end: Time | None = None, types: str | Iterable[str] = ()
+    ) -> Iterator[pd.DataFrame]:
+        """As `table`, some thousands of rows at a time."""
+        batches = read_table(self._select(start, end, types), name)
+        return (batch.to_pandas(types_mapper=NULLABLE.get) for batch in batches)
+
+    def events(
+        self, topic: str | Sequence[str] = "", start: Time | None = None, end: Time | None = None
+    ) -> Iterator[Event]:
+        """Events as they were published, whose topic has one of these prefixes."""
+        yield from self._reader.events(topic, start_us=microseconds(start), end_us=microseconds(end))
+
+    def export(
+        self,
+        out: str | Path,
+        format: str | None = None,
+        *,
+        tables: str | Sequence[str] = (),
+        start: Time | None = None,
+        end: Time | None = None,
+        types: str | Iterable[str] = (),
+        makara: MakaraCodes | None = None,
+    ) -> list[Path]:
+        """As `clickwatch export`. Returns the files that it wrote."""
+        return list(export(self._select(start, end, types), out, format, _several(tables), makara).written)
+
+    def _select(self, start: Time | None, end: Time | None, types: str | Iterable[str]) -> Selection:
+        selection = Selection(self._reader, microseconds(start), microseconds(end), _several(types))
+        for note in selection.cautions():
+            warnings.warn(note, stacklevel=3)
+        return selection
+
+
+def open_store(store: str | Path) -> Results:
+    """Read a store's folder. It is never changed."""
+    return Results(store)
+
+
+def microseconds(moment: Time | None) -> int | None:
+    match moment:
+        case None:
+            return None
+        case str():
+            return parse_time(moment)
+        case datetime():
+            return to_us(moment)
+        case date():
+            return to_us(datetime.combine(moment, time()))
+        case np.datetime64():
+            return int(moment.astype("datetime64[us]").astype(np.int64))
+        case Integral():
+            return int(moment)
+    raise InputError(f"{moment!r} is not a time; give text, a datetime, or whole microseconds since 1970")
+
+
+def _several(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)

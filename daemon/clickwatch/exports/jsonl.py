@@ -1,0 +1,39 @@
+"""The events again, one a line."""
+
+import heapq
+from collections.abc import Iterator
+from operator import itemgetter
+
+from clickwatch.exports.detail import labelled_trains
+from clickwatch.exports.job import Job
+from clickwatch.exports.selection import EARLIEST, LATEST, Selection
+from clickwatch.store.jsonl import json_line
+from clickwatch.values.events import Event
+from clickwatch.values.time import BIN_US
+
+
+def export_jsonl(job: Job) -> None:
+    path, count = job.file("events.jsonl"), 0
+    with job.files.open(path) as file:
+        for event in _of_types(job.selection) if job.selection.types else _as_stored(job.selection):
+            file.write(json_line(event))
+            count += 1
+    job.wrote(path, count, "event")
+
+
+def _as_stored(selection: Selection) -> Iterator[Event]:
+    start_us = None if selection.start_us == EARLIEST else selection.start_us
+    end_us = None if selection.end_us == LATEST else selection.end_us
+    return selection.reader.events(until=selection.last_seq, start_us=start_us, end_us=end_us)
+
+
+def _of_types(selection: Selection) -> Iterator[Event]:
+    """The types' own events with their current labels, and those that give the effort, by time."""
+    bins = selection.widened(BIN_US)
+    labelled = ((event, selection.labels.of_event(event)) for event in bins.events("type.") if event["final"])
+    types = (
+        event | label._asdict() | {"label": label.current}
+        for event, label in labelled
+        if selection.wants(label.current)
+    )
+    return heapq.merge(bins.events("bin", "gap"), types, labelled_trains(selection), key=itemgetter("start_us"))

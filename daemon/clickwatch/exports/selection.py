@@ -1,0 +1,80 @@
+"""The part of a store that is asked for."""
+
+from collections.abc import Iterable, Iterator
+from copy import copy
+from typing import Self
+
+from clickwatch.store.in_time import events_in_time
+from clickwatch.store.labels import LABEL_TOPICS, Labels
+from clickwatch.store.reader import StoreReader
+from clickwatch.values.errors import InputError
+from clickwatch.values.events import NOISE, Event, type_topic
+from clickwatch.values.time import floor_to, format_time
+
+EARLIEST, LATEST = -(2**62), 2**62  # far enough from the ends of int64 to be rounded to any grid
+
+
+class Selection:
+    """A time range and some labels, in the store as it was when this was made. No labels means all of them."""
+
+    def __init__(
+        self, reader: StoreReader, start_us: int | None = None, end_us: int | None = None, types: Iterable[str] = ()
+    ) -> None:
+        self.reader = reader
+        self.start_us = EARLIEST if start_us is None else start_us
+        self.end_us = LATEST if end_us is None else end_us
+        if self.start_us > self.end_us:
+            raise InputError(f"the start, {format_time(self.start_us)}, is after the end, {format_time(self.end_us)}")
+        self.types = sorted(set(types))
+        self.last_seq = reader.last_seq()
+        self.topics = list(reader.topics())
+        self.labels = Labels(reader.events(LABEL_TOPICS, until=self.last_seq))
+        self._species: dict[str, str | None] = {}
+
+    @property
+    def known_labels(self) -> list[str]:
+        """All that the store has ever used."""
+        stored = {topic[len("type.") : -1] for topic in self.topics if topic.startswith("type.")}
+        return sorted(stored | self.labels.mentioned)
+
+    @property
+    def animal_labels(self) -> list[str]:
+        return [label for label in self.known_labels if label != NOISE]
+
+    def species(self, label: str) -> str | None:
+        if label not in self._species:
+            latest = self.reader.latest(type_topic(label)) or {}
+            self._species[label] = self.labels.species(label) or latest.get("species")
+        return self._species[label]
+
+    def cautions(self, labels: Iterable[str] = ()) -> list[str]:
+        """Why there may be less here than the user expects."""
+        notes, known = [], self.known_labels
+        if strangers := [label for label in (*self.types, *labels) if label not in known]:
+            notes.append(f"The store has no type {', '.join(strangers)}; it has {', '.join(known) or 'none'}.")
+        kept_us = self.reader.clicks_kept_from_us()
+        if kept_us is not None and kept_us > self.start_us:
+            notes.append(f"Clicks and trains before {format_time(kept_us)} were dropped for space; the rest remains.")
+        return notes
+
+    def wants(self, label: str | None) -> bool:
+        return not self.types or label in self.types
+
+    def overlaps(self, start_us: int, end_us: int | None) -> bool:
+        """A null end is still to come."""
+        return start_us < self.end_us and (end_us is None or end_us > self.start_us or start_us >= self.start_us)
+
+    def everything(self, start_us: int = EARLIEST, end_us: int = LATEST) -> Self:
+        """Every type, in another range of the same store."""
+        other = copy(self)
+        other.start_us, other.end_us, other.types = start_us, end_us, []
+        return other
+
+    def widened(self, grid_us: int) -> Self:
+        """Every type, in the whole cells of this grid that the range touches."""
+        return self.everything(floor_to(self.start_us, grid_us), -floor_to(-self.end_us, grid_us))
+
+    def events(self, *prefixes: str) -> Iterator[Event]:
+        """Those that start in the range, by time, whatever their label."""
+        topics = [topic for topic in self.topics if topic.startswith(prefixes)]
+        return events_in_time(self.reader.folder, topics, self.start_us, self.end_us, self.last_seq)

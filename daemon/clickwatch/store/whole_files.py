@@ -1,0 +1,63 @@
+"""Writing files so that they appear whole or not at all."""
+
+import os
+import sys
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, Self
+
+from clickwatch.store.database import FILE_NAME
+from clickwatch.values.errors import InputError
+
+STANDARD_OUTPUT = (Path("-"), Path("/dev/stdout"))
+
+
+class WholeFiles:
+    """Files take their names together, on leaving the `with` block. After an error, those there before are intact."""
+
+    def __init__(self) -> None:
+        self.paths: list[Path] = []
+        self._drafts: dict[Path, Path] = {}  # by final name
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        try:
+            if error is None:
+                for target, draft in self._drafts.items():
+                    draft.replace(target)
+        finally:
+            for draft in self._drafts.values():
+                draft.unlink(missing_ok=True)
+
+    @contextmanager
+    def open(self, path: Path) -> Iterator[BinaryIO]:
+        self.paths.append(path)
+        try:
+            if path in STANDARD_OUTPUT:
+                yield sys.stdout.buffer
+                sys.stdout.buffer.flush()
+            elif path.exists() and not path.is_file():  # a pipe or a device must not be replaced by a file
+                with path.open("wb") as file:
+                    yield file
+            else:
+                with self._draft(path).open("xb") as file:
+                    yield file
+                    file.flush()
+                    os.fsync(file.fileno())
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror or error}") from None
+
+    def _draft(self, path: Path) -> Path:
+        target = path.resolve()
+        in_a_store = (target.parent / FILE_NAME).exists()
+        if target.name.lower().startswith(FILE_NAME) or (in_a_store and target.suffix in ("", ".lock")):
+            raise InputError(f"{path} would overwrite a store's own file; choose another name")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        self._drafts[target] = target.with_name(f".{uuid.uuid4().hex}.part")
+        return self._drafts[target]
