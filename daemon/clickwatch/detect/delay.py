@@ -17,7 +17,7 @@ LAG, SCORE, DOUBT = range(3)
 
 # A match's misfit is the share of its energy left unexplained, plus a little for a difference in level. Its score is
 # a log-likelihood: 0 at WORST_MISFIT, and FREEDOM more each time the misfit falls by a factor of e.
-LEAST_MISFIT, WORST_MISFIT, LEVEL_MISFIT, FREEDOM = 0.005, 0.55, 0.05, 8.0
+LEAST_MISFIT, WORST_MISFIT, LEVEL_MISFIT, FREEDOM = 0.005, 0.55, 0.05, 6.0
 FAINTEST = 0.15  # of the click's amplitude
 CLEAR_LEAD, SAFE_LEAD = 3.0, 16.0  # in score: enough to trust, and enough not to look at other clicks
 CYCLES_S = 70e-6  # crests this close are cycles of one arrival
@@ -35,13 +35,12 @@ class Band:
         from_end = np.minimum(np.arange(2 * self.raw_reach), np.arange(2 * self.raw_reach)[::-1])
         self._taper = _ramp(from_end / guard)
         hz = np.fft.rfftfreq(2 * self.raw_reach, 1 / rate)[: self._size // 2 + 1]
-        self._gain = _ramp(hz / low_hz - 0.5) * _ramp(5 * (1 - hz / high_hz))
+        self._gain = self._size * _ramp(hz / low_hz - 0.5) * _ramp(5 * (1 - hz / high_hz))
 
     def __call__(self, snippets: np.ndarray) -> np.ndarray:
-        spectra = np.fft.rfft(_middle(snippets, self.raw_reach)[:, : len(self._taper)] * self._taper, norm="forward")
-        return _middle(
-            np.fft.irfft(spectra[:, : len(self._gain)] * self._gain, self._size, norm="forward"), self._reach
-        )
+        tapered = _middle(snippets, self.raw_reach)[:, : len(self._taper)] * self._taper
+        spectra = np.fft.rfft(tapered, norm="forward")  # with the default norm, float32 takes eight times as long
+        return _middle(np.fft.irfft(spectra[:, : len(self._gain)] * self._gain, self._size), self._reach)
 
 
 class Delays:
