@@ -13,6 +13,7 @@ DEAD_BAND_US = 20_000  # an error under this is scheduling jitter
 SLEW_S = 100  # time constant of the steering
 FASTEST_SLEW_PPM = 900  # under the 100 µs that a block of 100 ms may be nudged
 WINDOW_US = 3 * SECOND_US
+CLOCK_STEPPED, MISCOUNTED = Break("clock stepped"), Break("sample count and clock disagree")
 
 
 def monotonic_us() -> int:
@@ -30,7 +31,7 @@ class SampleClock:
         self._rate, self._may_hurry = rate, may_hurry
         self._index: int | None = None
         self._skew_us = 0.0
-        self._anchor_offset_us = self._window_ends_us = 0
+        self._last_offset_us = self._window_ends_us = 0
         self._least_delay_us = self._earlier_least_delay_us = math.inf
         self.error_us = 0.0  # how far the system clock is ahead of the stream
 
@@ -42,11 +43,12 @@ class SampleClock:
         """`arrived_us` is the monotonic time of the last sample, and `offset_us` is UTC less monotonic time."""
         items: list[Block | Break] = []
         if self._index is not None:
-            self.error_us = self._delay(self._index + len(samples), arrived_us) + offset_us - self._skew_us
-            stepped_us = offset_us - self._anchor_offset_us
+            delay_us = self._delay(self._index + len(samples), arrived_us)
+            self.error_us = delay_us + offset_us - self._skew_us
+            stepped_us = offset_us - self._last_offset_us
             if self.error_us > STEP_US or (stepped_us if self._may_hurry else self.error_us) < -STEP_US:
-                is_clock = abs(stepped_us) > STEP_US / 2
-                items.append(Break("clock stepped" if is_clock else "sample count and clock disagree"))
+                items.append(CLOCK_STEPPED if abs(stepped_us) > STEP_US / 2 else MISCOUNTED)
+                arrived_us = time_of(self._index + len(samples), self._rate) + round(delay_us)  # had it been prompt
                 self.restart()
             else:
                 self._steer(len(samples) / self._rate)
@@ -55,7 +57,7 @@ class SampleClock:
             self._skew_us = self.error_us = 0.0
             self._least_delay_us = self._earlier_least_delay_us = math.inf
             self._delay(self._index + len(samples), arrived_us)
-        self._anchor_offset_us = offset_us
+        self._last_offset_us = offset_us
         items.append(Block(samples, self._rate, time_of(self._index, self._rate) + round(self._skew_us), self._index))
         self._index += len(samples)
         return items

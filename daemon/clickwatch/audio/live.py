@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 REOPEN_S = 3.0  # from one attempt's start to the next
 PIPE_BYTES = 2**20
+EARLY_US = 5_000_000  # more than any board buffers
 OVERFLOW = Break("overflow")
 
 
@@ -156,7 +157,7 @@ class PipeSource:
     @property
     def is_early(self) -> bool:
         """Samples come faster than they could be heard, so the pipe holds a recording."""
-        return self._clock.error_us < -1e6
+        return self._clock.error_us < -EARLY_US
 
     def read(self) -> list[Block | Break]:
         if not select.select([self._pipe], [], [], 0)[0]:

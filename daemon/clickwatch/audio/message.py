@@ -20,13 +20,14 @@ MAX_CHANNELS = 64
 LATEST_US = 4_102_444_800 * SECOND_US  # the year 2100; a later time is in the wrong unit
 
 WINDOW = 8  # messages sent ahead of the daemon's `next`
+HANG_UP_S = 10  # on a silent peer, since one that lost power never does
 MAX_FRAME_BYTES = 2 * MAX_SAMPLE_BYTES  # past this ZeroMQ cuts the connection, before allocating
 SOCKET_OPTIONS: dict[int, int | bytes] = {
     zmq.LINGER: 200,
     zmq.SNDHWM: 2 * WINDOW,
     zmq.RCVHWM: 2 * WINDOW,
-    zmq.HEARTBEAT_IVL: 2_000,  # a peer that lost power never hangs up
-    zmq.HEARTBEAT_TIMEOUT: 10_000,
+    zmq.HEARTBEAT_IVL: 2_000,
+    zmq.HEARTBEAT_TIMEOUT: HANG_UP_S * 1000,
 }
 
 Count = Annotated[int, Field(ge=0, lt=2**62)]
@@ -88,7 +89,7 @@ class Reply(_Strict):
         return msgpack.packb(self.model_dump())
 
 
-def encode(message: Message) -> list[bytes | np.ndarray]:
+def encode(message: Message) -> list[bytes | memoryview]:
     item = message.item
     header = {"version": VERSION} | {key: value for key, value in vars(message).items() if key != "item"}
     if isinstance(item, End):
@@ -97,7 +98,7 @@ def encode(message: Message) -> list[bytes | np.ndarray]:
         return [msgpack.packb(header | {"kind": "break", "cause": item.cause[:1000], "span_us": item.span_us})]
     header |= {"kind": "audio", "rate": int(item.rate), "start_us": int(item.start_us), "index": int(item.index)}
     header |= {"channels": item.samples.shape[1], "format": item.samples.dtype.name}
-    return [msgpack.packb(header), np.ascontiguousarray(item.samples)]
+    return [msgpack.packb(header), np.ascontiguousarray(item.samples).data]
 
 
 def decode(frames: list[bytes]) -> Message:

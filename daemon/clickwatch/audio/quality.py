@@ -103,7 +103,7 @@ def _reach(samples: np.ndarray, rate: int, least_rms: float) -> int:
     power = np.sort(bands, axis=0)[len(bands) // 2]  # the median over time leaves clicks out
     loudest_above = np.maximum.accumulate(power[::-1])[::-1]
     edges = np.arange(3, BANDS)
-    below = np.minimum(power[edges * 2 // 3], power[edges * 2 // 3 - 1])
+    below = power[edges[:, None] * 2 // 3 - np.arange(3)].min(axis=1)  # a tone fills two bands at most
     is_empty = (loudest_above[edges] < below / 10 ** (CLIFF_DB / 10)) | (loudest_above[edges] < least_rms**2)
     return round((edges[is_empty.argmax()] if is_empty.any() else BANDS) * rate / 2 / BANDS)
 

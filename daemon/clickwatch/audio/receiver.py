@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import zmq
 
-from clickwatch.audio.message import MAX_FRAME_BYTES, SOCKET_OPTIONS, WINDOW, End, Message, Reply, decode
+from clickwatch.audio.message import HANG_UP_S, MAX_FRAME_BYTES, SOCKET_OPTIONS, WINDOW, End, Message, Reply, decode
 from clickwatch.publish.sockets import Sockets
 from clickwatch.values.audio import Break
 from clickwatch.values.errors import InputError
@@ -16,6 +16,7 @@ from clickwatch.values.errors import InputError
 log = logging.getLogger(__name__)
 
 REMEMBERED_STREAMS = 64
+LEFT_OVERS_S = 1.0  # a dead sender's queued messages are read within this
 DROPPED = Break("sender's spool overflowed")
 
 
@@ -28,6 +29,7 @@ class _Stream:
     stored: int = 0
     refused: str | None = None
     heard_at: float = 0.0
+    kept_out_at: float | None = None
 
 
 class Receiver:
@@ -47,7 +49,7 @@ class Receiver:
             if stream.refused or message.seq != max(stream.next, message.oldest):
                 continue
             if stream is not self._holder and self.has_sender():
-                self._refuse(stream, "another sender is connected, and a daemon takes one at a time")
+                self._keep_out(stream)
                 continue
             self._holder = None if isinstance(message.item, End) else stream
             if message.seq > stream.next:
@@ -109,6 +111,13 @@ class Receiver:
         if len(self._streams) > REMEMBERED_STREAMS:
             del self._streams[next(name for name, old in self._streams.items() if old is not self._holder)]
         return stream
+
+    def _keep_out(self, stream: _Stream) -> None:
+        """The holder may only seem to be there, so the newcomer is left to try again until that is certain."""
+        assert self._holder
+        stream.kept_out_at = since = stream.kept_out_at or time.monotonic()
+        if self._holder.heard_at > since + LEFT_OVERS_S or time.monotonic() > since + 1.5 * HANG_UP_S:
+            self._refuse(stream, "another sender is connected, and a daemon takes one at a time")
 
     def _refuse(self, stream: _Stream, reason: str) -> None:
         if not stream.refused:

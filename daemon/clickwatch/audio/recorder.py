@@ -31,7 +31,7 @@ class Recorder:
     def __init__(self, folder: Path, settings: Settings) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._file_s = folder, settings.capture.record_file_s
-        self._prefix = re.sub(r"[^\w-]+", "-", settings.station, flags=re.ASCII)
+        self._prefix = re.sub(r"[^\w-]+", "-", settings.station).strip("-") or "station"
         self._quota_bytes = round(settings.capture.record_quota_gb * 1e9)
         ours = f"{glob.escape(self._prefix)}_{'[0-9]' * 8}_{'[0-9]' * 6}_{'[0-9]' * 6}Z.wav"
         self._kept = deque((path, path.stat().st_size) for path in sorted(folder.glob(ours)))

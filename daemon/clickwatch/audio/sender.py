@@ -64,7 +64,7 @@ class Sender:
 
     def exchange(self) -> None:
         """Read replies and send what is due, without waiting."""
-        while self.socket.get(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
+        while self.socket.poll(0):
             self._take_reply(self.socket.recv())
         if self.untaken and time.monotonic() - self._progressed_at > RESEND_S:
             self._unsent, self._progressed_at = self._wanted, time.monotonic()

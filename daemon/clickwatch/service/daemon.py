@@ -20,7 +20,6 @@ from clickwatch.service.process import Process
 from clickwatch.service.station import Station
 from clickwatch.service.warm_up import warm_up
 from clickwatch.settings import Settings
-from clickwatch.values.audio import Break
 
 log = logging.getLogger(__name__)
 
@@ -88,10 +87,7 @@ class Daemon:
             self._process.feed_watchdog()
         self._process.notify("STOPPING=1")
         self._feed.drain(self._intake)
-        if self._intake.lag_s is not None:  # live audio goes on without us
-            self._intake.interrupt(Break("daemon stopped"))
-        self._station.finish()
-        self._intake.cause = "daemon stopped"
+        self._intake.finish("daemon stopped")
         self._review()
 
     def _review(self) -> None:

@@ -9,7 +9,8 @@ from clickwatch.audio.clock import utc_us
 from clickwatch.audio.live import REOPEN_S, DeviceSource
 from clickwatch.audio.message import End, Message
 from clickwatch.audio.receiver import Receiver
-from clickwatch.service.intake import SEAM_US, Intake
+from clickwatch.pipeline.analysis import SEAM_US
+from clickwatch.service.intake import Intake
 from clickwatch.service.process import wait_for
 from clickwatch.settings.capture import CaptureSettings
 from clickwatch.values.audio import Block, Break
@@ -20,7 +21,7 @@ log = logging.getLogger(__name__)
 
 STORE_EVERY_S, STORE_EVERY_BYTES = 15, 16 * 2**20  # the most that a sender holds for want of an acknowledgement
 RESENT_US = 3 * BIN_US  # more than a sender can have unacknowledged
-DRAIN_S = 1.5
+DRAIN_S = 1.0
 
 
 class DeviceFeed:
@@ -95,17 +96,19 @@ class RemoteFeed:
     def _take(self, message: Message, intake: Intake) -> None:
         item = message.item
         if isinstance(item, End):
-            intake.station.finish()
-            intake.cause = "the sender has finished"
+            intake.finish("the sender has finished")
         elif isinstance(item, Break):
             intake.interrupt(item)
         else:
             self._unstored_bytes += item.samples.nbytes
-            if message.live:
-                intake.take_live(item, message.again)
-            else:
+            if not message.live:
                 _require_open_bin(item, message.again, intake)
-                intake.take_recorded(item)
+            if message.again:
+                intake.take_again(item)
+            elif message.live:
+                intake.take_live(item)
+            else:
+                intake.take_replayed(item)
 
     def _store(self, intake: Intake) -> None:
         self._unstored_bytes, self._stored_at = 0, time.monotonic()
@@ -117,7 +120,10 @@ class RemoteFeed:
     def _pass_time(self, intake: Intake, silent_s: float) -> None:
         """Live audio is missed within seconds. Replays come when they like, so they are given longer."""
         is_live = bool(self._last and self._last.live)
-        patience_s = self._settings.stall_s + REOPEN_S if is_live else self._settings.sender_timeout_s
+        stall_s = self._settings.stall_s + REOPEN_S
+        if silent_s > stall_s:
+            intake.cause = intake.cause or "no audio is arriving"
+        patience_s = stall_s if is_live else self._settings.sender_timeout_s
         if silent_s > patience_s and not self._is_silent and (is_live or not self._receiver.has_sender()):
             self._is_silent = True
             intake.interrupt(Break("no sender"))

@@ -45,5 +45,5 @@ def forward(source: DeviceSource | PipeSource, endpoint: str, settings: Settings
         sender.add(End() if source.ended else Break("capture stopped"))
         while sender.unstored and not process.stopping:
             sender.wait(capture.sender_timeout_s)
-        if not sender.flush(FAREWELL_S):
+        if not sender.flush(FAREWELL_S) and round(sender.spooled_s, 1):
             raise InputError(f"stopped with {sender.spooled_s:.1f} s of audio that {endpoint} has not stored")

@@ -1,5 +1,6 @@
 """`clickwatch check`."""
 
+import logging
 import sys
 from contextlib import closing
 from typing import Any
@@ -27,6 +28,7 @@ def command(
     from clickwatch.service.trial import judge, listen
     from clickwatch.store.library_file import read_library
 
+    logging.getLogger("clickwatch.audio").setLevel(logging.ERROR)  # a fault is in the findings, and is not retried
     settings = capture_settings(config, overrides, **capture)
     click.echo("ok    the settings are valid")
     with closing(open_source(settings, stdin, capture["device"])) as source:

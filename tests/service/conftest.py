@@ -1,0 +1,8 @@
+import pytest
+from live_rig import Rig
+
+
+@pytest.fixture
+def rig():
+    with Rig() as rig:
+        yield rig

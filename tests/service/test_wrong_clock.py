@@ -1,0 +1,86 @@
+"""A system clock that steps, or is wrong at boot, through to the stored bins."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from clickwatch.audio.clock import SampleClock
+from clickwatch.service.health import Health
+from clickwatch.service.intake import Intake
+from clickwatch.service.station import Station
+from clickwatch.settings import Settings
+from clickwatch.values.audio import Block
+from clickwatch_replay.simulate import START_US
+
+RATE, DAY_S = 48_000, 86_400
+SECOND = np.random.default_rng(0).normal(0, 30, (RATE, 1)).astype(np.int16)
+
+
+class Board:
+    def __init__(self, station):
+        self.intake, self._clock, self._up_s = Intake(station), SampleClock(RATE), 0
+
+    def listen(self, seconds, boot_s):
+        """The system clock says that the board booted `boot_s` after START_US."""
+        for _ in range(seconds):
+            self._up_s += 1
+            for item in self._clock.date(SECOND, self._up_s * 10**6, START_US + boot_s * 10**6):
+                (self.intake.take_live if isinstance(item, Block) else self.intake.interrupt)(item)
+
+    def problems(self):
+        return "; ".join(Health(self.intake).fields(0, [])["problems"])
+
+
+def bins_of(station):
+    """Start and effort of each bin, having checked that none overlaps another."""
+    station.finish()
+    bins = list(station.reader.events("bin"))
+    assert all(a["start_us"] + a["effort_s"] * 1e6 <= b["start_us"] for a, b in pairwise(bins))
+    return [((event["start_us"] - START_US) // 10**6, event["effort_s"]) for event in bins]
+
+
+def test_a_step_forward_is_a_gap(tmp_path):
+    with Station(Settings(), tmp_path, live=True) as station:
+        board = Board(station)
+        board.listen(100, 0)
+        board.listen(100, 30 * DAY_S)
+        assert bins_of(station) == [(0, 100), (30 * DAY_S, 100)]
+        assert [gap["cause"] for gap in station.reader.events("gap")] == ["clock stepped"] * 2
+        assert board.intake.dropped_s == 0
+
+
+def test_a_step_back_into_a_closed_bin_is_waited_out(tmp_path):
+    with Station(Settings(), tmp_path, live=True) as station:
+        board = Board(station)
+        board.listen(350, 0)
+        board.listen(50, -100)
+        assert "s behind the store" in board.problems()
+        assert "not listening" in board.problems()
+        board.listen(100, -100)
+        assert "behind the store" not in board.problems()
+        assert bins_of(station) == [(0, 300), (300, 100)]
+
+
+def test_a_board_that_boots_in_1970_keeps_listening_and_says_how_to_mend_its_times(tmp_path):
+    with Station(Settings(), tmp_path, live=True) as station:
+        Board(station).listen(100, 0)
+        station.finish()
+    with Station(Settings(), tmp_path, live=True) as station:
+        board = Board(station)
+        board.listen(60, -START_US // 10**6)
+        assert "the clock is wrong" in board.problems()
+        board.listen(40, DAY_S)
+        assert "the clock is wrong" not in board.problems()
+        assert [effort for _, effort in bins_of(station)] == [100, 60, 40]
+        wrong, right = station.reader.events("clock")
+        assert wrong["time_us"] == wrong["shift_s"] * 10**6 == pytest.approx(START_US + 100e6, abs=2e6)
+        assert (right["time_us"], right["shift_s"]) == (START_US + (DAY_S + 60) * 10**6, 0)
+
+
+def test_a_new_store_survives_a_clock_that_starts_at_zero(tmp_path):
+    with Station(Settings(), tmp_path, live=True) as station:
+        board = Board(station)
+        board.listen(20, -START_US // 10**6)
+        board.listen(20, 0)
+        assert bins_of(station) == [(-START_US // 10**6, 20), (0, 20)]
