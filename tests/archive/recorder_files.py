@@ -66,6 +66,13 @@ def xwav(raws: list[tuple[datetime, np.ndarray]], rate=RATE, *, version=1, gain=
     return wav(np.concatenate([samples for _, samples in raws]), format_rate or rate, before=chunk(b"harp", table))
 
 
+def with_wav_header(flac: bytes, original: bytes) -> bytes:
+    """As `flac --keep-foreign-metadata` stores an x.wav's: after the stream's own block, a block for each chunk."""
+    data = original.index(b"data")
+    chunks = (original[:12], original[12:36], original[36:data], original[data : data + 8])
+    return flac[:42] + b"".join(b"\2" + (4 + len(part)).to_bytes(3) + b"riff" + part for part in chunks) + flac[42:]
+
+
 def soundtrap_log(audio_start: str, snippet_start: str) -> str:
     configurations = '<CFG ID="4"><SUFFIX> wav </SUFFIX></CFG><CFG ID="12"><SUFFIX> dwv </SUFFIX></CFG>'
     event = '<PROC_EVENT ID="{}"><WavFileHandler SamplingStartTimeUTC="{}"/></PROC_EVENT>'

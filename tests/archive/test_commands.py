@@ -217,7 +217,7 @@ def test_a_dry_run_lists_times_gaps_and_overlaps(tmp_path):
         (["replay", "--start", "noon"], "not a time"),
         (["replay", "--start", "1901-01-01"], "1970"),
         (["replay", "--speed", "0"], "--speed"),
-        (["replay", "--to", "tcp://127.0.0.1:1"], "give --store to"),
+        (["replay", "--to", "inproc://unused"], "give --store to"),
         (["batch", "--workers", "2", "--scheduler", "x"], "leave out --workers"),
     ],
 )

@@ -7,7 +7,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from archive.recorder_files import NOON, bext, chunk, info, noise, planned, soundtrap_log, wav, write, xwav
+from archive.recorder_files import (
+    NOON,
+    bext,
+    chunk,
+    info,
+    noise,
+    planned,
+    soundtrap_log,
+    wav,
+    with_wav_header,
+    write,
+    xwav,
+)
 from clickwatch.settings.curve import read_curve
 from clickwatch.values.errors import InputError
 from clickwatch.values.time import to_datetime
@@ -73,7 +85,7 @@ def test_every_truncation(folder, kind):
 @given(data=st.data())
 def test_flac_headers(folder, data):
     path = write(folder / "a_20240601_120000.flac", SHORT)
-    path.write_bytes(data.draw(damaged(path.read_bytes())))
+    path.write_bytes(data.draw(damaged(with_wav_header(path.read_bytes(), FILES["harp"]))))
     read_or_refused(path)
 
 

@@ -16,6 +16,7 @@ from archive.recorder_files import (
     samples_of,
     spans_of,
     wav,
+    with_wav_header,
     write,
     xwav,
 )
@@ -103,6 +104,19 @@ def test_each_raw_file_of_an_xwav_has_its_own_time(tmp_path, version, channels, 
     found = planned(tmp_path)
     assert spans_of(found) == [(0.25, 4.25), (4.75, 6.75), (60, 62)]
     assert np.array_equal(samples_of(found), np.concatenate(parts))
+
+
+def test_an_xflac_keeps_the_times_of_its_raw_files(tmp_path):
+    original = xwav([(AT_NOON + timedelta(seconds=second), noise(1)) for second in (0, 10)])
+    path = write(tmp_path / "a_240601_120000.x.flac", np.concatenate([noise(1)] * 2))
+    assert "lost its HARP table" in planned(path).notes[-1]
+    path.write_bytes(with_wav_header(path.read_bytes(), original))
+    assert spans_of(planned(path)) == [(0, 1), (10, 11)]
+
+
+def test_a_triggered_audiomoth_file_is_refused(tmp_path):
+    with pytest.raises(InputError, match="expand it"):
+        planned(write(tmp_path / "20240601_120000T.WAV", noise(1)))
 
 
 def test_the_gain_of_an_xwav_is_undone(tmp_path):

@@ -69,8 +69,7 @@ def plan(paths: Sequence[Path], settings: ReplaySettings, start_us: int | None =
         others = len(found.problems) - 1
         raise InputError(found.problems[0] + (f" (nor can {others} more be used)" if others else ""))
     found.pieces = with_gaps(_skip_starts(lay_out(found.takes), settings.skip_start_s))
-    mended = (path for path, description in files.items() if description.mended)
-    found.notes = dater.notes() + [f"{path}: its header gives the wrong length; read to its end." for path in mended]
+    found.notes = dater.notes() + [f"{path}: {file.note}" for path, file in files.items() if file.note]
     return found
 
 
