@@ -14,6 +14,7 @@ PUBLISHED_DEFAULTS = {
     "sample_clicks": 5_000,
     "min_nodes": 20,
     "min_certainty": 0.3,
+    "provisional": False,
     "discovery": False,
 }
 

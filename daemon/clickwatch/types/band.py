@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from clickwatch.values.clicks import HZ_PER_BIN, Clicks
 
 NARROWEST_HZ = 5_000
+FLAT_SHARE = 0.46  # of the sample rate; above it a recorder's anti-alias filter shapes the spectrum
 
 
 class Banded(Protocol):
@@ -26,8 +27,12 @@ class Band(NamedTuple):
         return cls(float(max(lows)), float(min(highs)))
 
     @classmethod
-    def heard(cls, clicks: Clicks) -> "Band":
-        return cls(float(clicks.table["low_hz"].max()), float(clicks.table["high_hz"].min()))
+    def compared(cls, clicks: Clicks, wanted: Banded) -> "Band":
+        """The wanted part of what was heard, or all of it if the audio does not reach that part."""
+        table = clicks.table
+        flat_hz = FLAT_SHARE * table["rate"].min() // HZ_PER_BIN * HZ_PER_BIN
+        heard = cls(float(table["low_hz"].max()), float(min(table["high_hz"].min(), flat_hz)))
+        return shared if (shared := heard & wanted).usable else heard
 
     def __and__(self, other: Banded) -> "Band":
         return Band.shared((self, other))

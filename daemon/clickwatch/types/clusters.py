@@ -1,49 +1,158 @@
 """Phase 1 of the adaptive method: which of a bin's clicks belong together."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 
-from clickwatch.settings.types import TypeSettings
+from clickwatch.types.centres import Centres, centre_of
 from clickwatch.types.graph import NO_CLUSTER, by_size, chinese_whispers, draw, members_of, nearest_edges
 from clickwatch.types.merging import merge_touching
-from clickwatch.types.shapes import standardised
+from clickwatch.types.shapes import node_shapes
+from clickwatch.types.sources import COHERENT
+from clickwatch.types.summary import BinClicks
 
-NEIGHBOURS = 10
-SAME_TYPE = 0.05  # centres this close are two animals of one type
-REACH = 5  # in robust standard deviations of the members' correlation with their centre
-LEAST_REACH = 0.15
-MAX_PASSES = 4
+NEIGHBOURS = 20
+PASSES = 3
+FAINT_BEAT = 0.1
+VERY_COHERENT = 0.85
+SHARED_TRAINS = 0.5  # steps along trains from one cluster to another, for each step within the smaller
+# Correlations:
+SAME_CENTRE = 0.97
+SAME_TYPE = 0.93  # of two animals' mean spectra, less what each drifts by itself
+ODD_TRAIN = 0.85  # of a train's centre with its cluster's
+HEARTS = (0.6, 0.85)  # of a click with a patch's centre, which few snaps reach by chance
+AKIN = 0.6  # of the loose clicks' centre with a source's
+RAGGED = 0.4  # of a faint or overlapped click with its source's centre
 
-
-@dataclass(frozen=True)
-class Centres:
-    """The middle of each cluster, and the least correlation with it that a member has."""
-
-    shapes: np.ndarray
-    limits: np.ndarray
-
-    @classmethod
-    def of(cls, shapes: np.ndarray, clusters: list[np.ndarray]) -> "Centres":
-        centres = standardised(np.stack([shapes[rows].mean(axis=0) for rows in clusters]))
-        limits = []
-        for rows, centre in zip(clusters, centres, strict=True):
-            fits = np.sort(shapes[rows] @ centre)
-            low, middle = fits[len(fits) // 6], fits[len(fits) // 2]
-            limits.append(middle - max(REACH * (middle - low), LEAST_REACH))
-        return cls(centres, np.array(limits, np.float32))
-
-    def assign(self, shapes: np.ndarray) -> np.ndarray:
-        fits = shapes @ self.shapes.T
-        within = fits >= self.limits
-        return np.where(within.any(axis=1), np.where(within, fits, -1).argmax(axis=1), NO_CLUSTER)
+Clusters = list[np.ndarray]
 
 
-def cluster_clicks(shapes: np.ndarray, settings: TypeSettings, rng: np.random.Generator) -> list[np.ndarray]:
-    """The rows in each cluster."""
-    drawn = draw(len(shapes), settings.sample_clicks, rng)
-    sample = shapes[drawn]
+def cluster_clicks(clicks: BinClicks, sample_size: int, rng: np.random.Generator) -> Clusters:
+    """The rows in each cluster, largest first. Clicks of no source, if there are enough, form one cluster too.
+
+    Each pass clusters a sample of the clicks that no source has claimed, so a rare type shows once the common are gone.
+    """
+    least = clicks.settings.min_clicks
+    sources: Clusters = []
+    loose = clicks.rows[clicks.sound[clicks.rows]]
+    for turn in range(PASSES):
+        if len(loose) < least or not (found := _sources_among(clicks, loose, sample_size, rng)):
+            break
+        sources = _join_by_trains(clicks, sources + found)
+        if len(loose) <= sample_size:
+            break
+        sources = _follow_trains(clicks, sources, release=turn == 0)
+        loose = loose[_owners(clicks, sources)[loose] == NO_CLUSTER]
+    sources, loose = _adopt(clicks, _join_alike(clicks, _follow_trains(clicks, sources)))
+    return sorted((rows for rows in (*sources, loose) if len(rows) >= least), key=len, reverse=True)
+
+
+def _sources_among(clicks: BinClicks, rows: np.ndarray, sample_size: int, rng: np.random.Generator) -> Clusters:
+    least = clicks.settings.min_clicks
+    sample = clicks.shapes[rows[draw(len(rows), sample_size, rng)]]
     similarity = sample @ sample.T
-    patches = chinese_whispers(nearest_edges(similarity, NEIGHBOURS), rng)
-    clusters = merge_touching(1 - similarity, patches, SAME_TYPE)
-    return members_of(by_size(Centres.of(sample, members_of(clusters)).assign(shapes), settings.min_clicks))
+    patches = chinese_whispers(nearest_edges(similarity, min(NEIGHBOURS, 2 * least // 3)), rng)
+    clusters = merge_touching(1 - similarity, patches, 1 - SAME_CENTRE)
+    shapes = clicks.shapes if len(rows) == len(clicks.shapes) else clicks.shapes[rows]
+    assigned = Centres.of(sample, members_of(clusters)).assign(shapes)
+    sources = []
+    for number in np.flatnonzero(np.bincount(assigned + 1)[1:] >= least):
+        members = rows[assigned == number]
+        if clicks.coherence(members) >= COHERENT and _is_source(clicks, members):
+            sources.append(members)
+        else:
+            own_patches = members_of(by_size(np.where(clusters == number, patches, NO_CLUSTER)))
+            sources += _hidden_in(clicks, members, Centres.of(sample, own_patches))
+    return sources
+
+
+def _is_source(clicks: BinClicks, rows: np.ndarray) -> bool:
+    """Among many snaps some are alike by chance, but they keep no rhythm."""
+    least = clicks.settings.min_clicks
+    if len(rows) >= 3 * least and clicks.coherence(rows) >= VERY_COHERENT:
+        return True
+    return len(rows) >= least and clicks.beat(rows).strength >= FAINT_BEAT
+
+
+def _hidden_in(clicks: BinClicks, crowd: np.ndarray, patches: Centres) -> Clusters:
+    """Animals in a crowd of snaps: in its trains, or at the heart of some of its patches."""
+    tracked, rest = crowd[clicks.in_train[crowd]], crowd[~clicks.in_train[crowd]]
+    found = [tracked] if _is_source(clicks, tracked) else []
+    for heart in HEARTS:
+        hearts = Centres(patches.shapes, np.maximum(patches.limits, heart)).assign(clicks.shapes[rest])
+        if beating := [rest[rows] for rows in members_of(hearts) if _is_source(clicks, rest[rows])]:
+            return [*found, np.sort(np.concatenate(beating))]
+    return found
+
+
+def _join_by_trains(clicks: BinClicks, sources: Clusters) -> Clusters:
+    """Clusters between which trains keep passing are one animal, turning or ringing."""
+
+    def closeness(sources: Clusters) -> np.ndarray:
+        count = len(sources) + 1
+        owner = _owners(clicks, sources) + 1
+        steps = (owner * count + owner[clicks.previous])[clicks.interval_us > 0]
+        links = np.bincount(steps, minlength=count**2).reshape(count, count)[1:, 1:]
+        return (links + links.T) / (np.minimum.outer(links.diagonal(), links.diagonal()) + 2)
+
+    return _join(sources, closeness, SHARED_TRAINS)
+
+
+def _join_alike(clicks: BinClicks, sources: Clusters) -> Clusters:
+    def closeness(sources: Clusters) -> np.ndarray:
+        shapes = node_shapes(np.array([clicks.spectrum_db(rows)[clicks.band.columns] for rows in sources]))
+        drifts = [clicks.drift(rows) for rows in sources]
+        return shapes @ shapes.T + np.maximum.outer(drifts, drifts)
+
+    return _join(sources, closeness, SAME_TYPE)
+
+
+def _join(sources: Clusters, closeness: Callable[[Clusters], np.ndarray], least: float) -> Clusters:
+    while len(sources) > 1:
+        pairs = np.triu(closeness(sources), 1)
+        kept, gone = divmod(int(pairs.argmax()), len(sources))
+        if pairs[kept, gone] < least:
+            break
+        sources[kept] = np.sort(np.concatenate([sources[kept], sources.pop(gone)]))
+    return sources
+
+
+def _follow_trains(clicks: BinClicks, sources: Clusters, release: bool = False) -> Clusters:
+    """A train's ragged clicks go where its others went. With `release`, a train unlike its cluster is set loose.
+
+    One click of a rare type may pass for the common one, but the mean of its train does not.
+    """
+    owner = _owners(clicks, sources)
+    centres = [centre_of(clicks.shapes, rows) for rows in sources] if release else []
+    for rows in clicks.trains:
+        votes = np.bincount(owner[rows] + 1, minlength=2)
+        winner = votes[1:].argmax()
+        if votes[0] > 0.75 * len(rows):
+            continue
+        if release and centre_of(clicks.shapes, rows) @ centres[winner] < ODD_TRAIN:
+            owner[rows] = NO_CLUSTER
+        elif votes[0]:
+            owner[rows[owner[rows] == NO_CLUSTER]] = winner
+    return members_of(by_size(owner))
+
+
+def _adopt(clicks: BinClicks, sources: Clusters) -> tuple[Clusters, np.ndarray]:
+    """Give the sources their faint, clipped and overlapped clicks. Also returns the clicks that stay loose."""
+    owner = _owners(clicks, sources)
+    loose = clicks.rows[owner[clicks.rows] == NO_CLUSTER]
+    if not sources or not len(loose):
+        return sources, loose
+    centres = np.array([centre_of(clicks.shapes, rows) for rows in sources])
+    fits = clicks.shapes[loose] @ centres.T
+    if len(loose) >= clicks.settings.min_clicks:  # enough to be a source themselves, or a crowd of snaps
+        fits[:, centres @ centre_of(clicks.shapes, loose) < AKIN] = -np.inf
+    adopted = fits.max(axis=1) >= (-1 if clicks.coherence(loose) >= COHERENT else RAGGED)
+    owner[loose[adopted]] = fits[adopted].argmax(axis=1)
+    return members_of(owner), loose[~adopted]
+
+
+def _owners(clicks: BinClicks, sources: Clusters) -> np.ndarray:
+    owner = np.full(len(clicks.times_us), NO_CLUSTER)
+    for number, rows in enumerate(sources):
+        owner[rows] = number
+    return owner

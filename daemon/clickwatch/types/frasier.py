@@ -5,7 +5,7 @@ import numpy as np
 from clickwatch.settings.types import TypeSettings
 from clickwatch.types.band import Band
 from clickwatch.types.graph import by_size, chinese_whispers, draw, members_of, strongest_edges
-from clickwatch.types.shapes import standardised
+from clickwatch.types.shapes import unit
 from clickwatch.values.clicks import Clicks
 
 ICI_EDGES_US = np.arange(10_000, 500_001, 10_000)
@@ -16,7 +16,8 @@ def shapes(spectra_db: np.ndarray) -> np.ndarray:
     """First differences of the spectra scaled to 0-1, as rows whose dot products are Pearson's r."""
     span = np.ptp(spectra_db, axis=1, keepdims=True)
     scaled = (spectra_db - spectra_db.min(axis=1, keepdims=True)) / np.where(span > 0, span, 1)
-    return standardised(np.diff(scaled, axis=1))
+    slopes = np.diff(scaled, axis=1)
+    return unit(slopes - slopes.mean(axis=1, keepdims=True))
 
 
 def spectral_similarity(first: np.ndarray, second: np.ndarray) -> np.ndarray:

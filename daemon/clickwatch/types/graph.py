@@ -128,3 +128,8 @@ def consensus(partitions: list[np.ndarray]) -> tuple[np.ndarray, float]:
 def draw(count: int, most: int, rng: np.random.Generator) -> np.ndarray:
     """Up to `most` of the numbers below `count`, in order."""
     return np.arange(count) if count <= most else np.sort(rng.choice(count, most, replace=False))
+
+
+def spread_over(rows: np.ndarray, most: int = 1_000) -> np.ndarray:
+    """Evenly spaced rows, enough for a mean or a median."""
+    return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]

@@ -1,8 +1,10 @@
 """A library: named types, each with the summary nodes that stand for it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import median_low
 from typing import Any
 
 import numpy as np
@@ -27,7 +29,7 @@ def check_label(label: str) -> str:
     return label
 
 
-def spectra_of(nodes: "list[Node] | tuple[Node, ...]", band: Band) -> np.ndarray:
+def spectra_of(nodes: Sequence[Node], band: Band) -> np.ndarray:
     columns = band.columns
     return np.array([node.spectrum_db[columns] for node in nodes], np.float32)
 
@@ -56,7 +58,7 @@ class Template:
     @cached_property
     def modal_ici_s(self) -> float | None:
         known = [node.modal_ici_s for node in self.members if node.modal_ici_s]
-        return float(np.median(known)) if known else None
+        return median_low(known) if known else None
 
 
 @dataclass(frozen=True, eq=False)

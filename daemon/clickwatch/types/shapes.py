@@ -1,37 +1,46 @@
-"""Spectra as unit vectors, so that all their correlations are one matrix product."""
+"""Spectra as unit vectors of their slopes, so that all their correlations are one matrix product."""
 
 from functools import lru_cache
 
 import numpy as np
 
 from clickwatch.types.band import Band
-from clickwatch.values.clicks import DB_PER_STEP, HZ_PER_BIN, Clicks
+from clickwatch.values.clicks import DB_PER_STEP, HZ_PER_BIN
 
-FLOOR_DB = 28  # further under its peak a spectrum shows the sea's noise, and so the animal's range
-CLICK_SMOOTHING_HZ = 1_500
-NODE_SMOOTHING_HZ = 750
+# Further under its peak a spectrum shows the sea's noise, and so the animal's range.
+CLICK_FLOOR_DB, NODE_FLOOR_DB = 28, 20
+CLICK_SMOOTHING_HZ, NODE_SMOOTHING_HZ = 1_500, 1_000
+PLAIN_DB = 8  # slopes that come to less than this are ripple, not shape
 
 
-def standardised(rows: np.ndarray) -> np.ndarray:
-    """Rows whose dot products are Pearson's r. A constant row correlates with nothing."""
-    rows = rows - rows.mean(axis=1, keepdims=True)
+def unit(rows: np.ndarray) -> np.ndarray:
     rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None] + np.float32(1e-9)
     return rows
 
 
-def click_shapes(clicks: Clicks, band: Band) -> np.ndarray:
-    steps = np.minimum(clicks.spectra[:, band.columns], np.uint8(FLOOR_DB / DB_PER_STEP))
-    return _smooth_slopes(-steps.astype(np.float32), CLICK_SMOOTHING_HZ)
+def click_shapes(spectra: np.ndarray, band: Band) -> np.ndarray:
+    """Of `Clicks.spectra`. The mean slope is taken out: range changes it, and all snaps share it."""
+    steps = np.minimum(spectra[:, band.columns], np.uint8(CLICK_FLOOR_DB / DB_PER_STEP))
+    return unit(steps.astype(np.float32) @ _click_matrix(steps.shape[1]))
 
 
 def node_shapes(spectra_db: np.ndarray) -> np.ndarray:
-    """The spectra are already cut to one band."""
-    floored = np.maximum(spectra_db - spectra_db.max(axis=1, keepdims=True), np.float32(-FLOOR_DB))
-    return _smooth_slopes(floored, NODE_SMOOTHING_HZ)
+    """Of mean spectra cut to one band. A constant is added to the slopes, so that two plain spectra are alike."""
+    floored = np.maximum(spectra_db - spectra_db.max(axis=1, keepdims=True), np.float32(-NODE_FLOOR_DB))
+    slopes = floored @ _slope_matrix(floored.shape[1], NODE_SMOOTHING_HZ)
+    return unit(np.concatenate([slopes, np.full((len(slopes), 1), PLAIN_DB, np.float32)], axis=1))
 
 
-def _smooth_slopes(spectra: np.ndarray, smoothing_hz: int) -> np.ndarray:
-    return standardised(spectra @ _slope_matrix(spectra.shape[1], smoothing_hz))
+def coherence(shapes: np.ndarray) -> float:
+    """Clicks' typical correlation with their true mean shape: 0 for unrelated ones, however few."""
+    total, count = shapes.sum(axis=0), len(shapes)
+    return float(np.sqrt(max(total @ total - count, 0) / max(count * (count - 1), 1)))
+
+
+@lru_cache(maxsize=16)
+def _click_matrix(columns: int) -> np.ndarray:
+    slopes = _slope_matrix(columns, CLICK_SMOOTHING_HZ)
+    return slopes.mean(axis=1, keepdims=True) - slopes
 
 
 @lru_cache(maxsize=32)

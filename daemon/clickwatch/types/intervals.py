@@ -1,0 +1,72 @@
+"""The modal inter-click interval of a cluster, however many animals are in it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clickwatch.values.time import SECOND_US
+
+SHORTEST_US, LONGEST_US = 10_000, 2_500_000  # buzzes and a sperm whale's inner pulses are shorter
+STEP = 0.03  # of the histogram, in natural logarithms
+STEPS = int(np.log(LONGEST_US / SHORTEST_US) / STEP) + 1
+SMOOTHING = np.exp(-0.5 * (np.arange(-7, 8) / 3) ** 2)
+ON_BEAT = 0.07  # how much an animal's interval changes from one click to the next
+ANCHORS, FOLLOWERS = 300, 32
+LEAST_EVIDENCE = 3.5  # standard deviations
+NEARLY_DOUBLE = int(np.log(1.8) / STEP)
+HISTOGRAM_EDGES_US = SHORTEST_US * 10 ** (np.arange(25) / 10)
+
+
+class Beat(NamedTuple):
+    ici_s: float | None
+    strength: float  # roughly the share of clicks that keep it
+
+
+def modal_interval_s(intervals_us: np.ndarray) -> float | None:
+    """Of intervals that are each one animal's, the one at which most time was spent.
+
+    Counting clicks instead would let a short spell of fast clicking outvote the rest of the bin.
+    """
+    intervals_us = intervals_us[(intervals_us >= SHORTEST_US) & (intervals_us < LONGEST_US)]
+    return _seconds(int(_density(intervals_us, intervals_us).argmax())) if len(intervals_us) else None
+
+
+def find_beat(times_us: np.ndarray) -> Beat:
+    """The interval of clicks that no train has sorted out, from evenly spaced triples.
+
+    Triples also arise by chance, as often as ones that are a little off the beat, so those are taken away. Other
+    animals' clicks in between do no harm, and an echo makes a pair but no triple.
+    """
+    times_us = times_us[np.diff(times_us, prepend=times_us[0] - SHORTEST_US) >= SHORTEST_US]
+    anchors = np.arange(0, len(times_us), -(-len(times_us) // ANCHORS))
+    seconds = anchors[:, None] + np.arange(1, FOLLOWERS + 1)
+    second_us = times_us[np.minimum(seconds, len(times_us) - 1)]
+    lags = second_us - times_us[anchors, None]
+    usable = (seconds < len(times_us)) & (lags < LONGEST_US)
+    second_us, lags = second_us[usable], lags[usable]
+    edges = times_us.searchsorted(second_us + (lags * (1 + ON_BEAT * np.array([[-3], [-1], [1], [3]]))).astype(int))
+    early, on_time, late = np.diff(edges, axis=0)
+    excess = _density(lags, on_time - (early + late) / 2)
+    chance = _density(lags, on_time + (early + late) / 4)
+    evidence = excess / np.sqrt(chance + 1)
+    if evidence.max() < LEAST_EVIDENCE:
+        return Beat(None, 0.0)
+    # Multiples of the interval make triples too, so the first strong peak is the one.
+    first = int((evidence >= max(evidence.max() / 2, LEAST_EVIDENCE)).argmax())
+    near = np.arange(first, min(first + NEARLY_DOUBLE, STEPS))
+    step = int(near[(excess[near] * np.exp(near * STEP)).argmax()])
+    return Beat(_seconds(step), float(excess[step] / len(anchors)))
+
+
+def histogram(intervals_us: np.ndarray) -> list[int]:
+    """Counts in tenths of a decade from 10 ms to 2.5 s."""
+    return np.bincount(HISTOGRAM_EDGES_US.searchsorted(intervals_us, "right"), minlength=26)[1:25].tolist()
+
+
+def _density(intervals_us: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    steps = (np.log(intervals_us / SHORTEST_US) / STEP).astype(int)
+    return np.convolve(np.bincount(steps, weights, STEPS), SMOOTHING, "same")
+
+
+def _seconds(step: int) -> float:
+    return float(f"{SHORTEST_US * np.exp((step + 0.5) * STEP) / SECOND_US:.3g}")
