@@ -7,11 +7,12 @@ from clickwatch.trains.roster import FREE, SLOTS, roster
 from clickwatch.values.jit import kernel
 
 MOSTLY = 0.6
+ACQUITTALS = 3  # judgements in a row before a machine's track passes for an animal's again
 CLOCKWORK_SHARE, CLOCKWORK_S = 0.001, 15e-6  # change between intervals; animals are ten times as rough
 SAME_LEVEL_DB, SAME_SHAPE = 0.5, 0.002
 ROUGH_SHARE, QUICKEST_BLADE_S = 0.04, 0.02
 LOCKED, BLADE_BEATS = 0.75, 80  # phase coherence that is proof in itself, over this many clicks
-IN_PHASE, BLADE_POWER = 0.6, 25.0  # ... and that is proof when the stray clicks bunch at the same rate
+IN_PHASE, BLADE_POWER = 0.5, 25.0  # ... and that is proof when the stray clicks bunch at the same rate
 
 
 @kernel
@@ -72,9 +73,10 @@ def _is_propeller(cues: np.ndarray, owners: np.ndarray, own: np.ndarray) -> bool
 
 @kernel
 def mark_machines(cues: np.ndarray, owners: np.ndarray, first: int, confirmed: np.ndarray, machine: np.ndarray) -> None:
-    """Judge afresh each track that has clicks from `first` on."""
+    """Set `machine` above 0 for each machine's track. Only one with clicks from `first` on can be acquitted."""
     starts, rows = roster(owners)
     for slot in range(SLOTS):
         own = rows[starts[slot] : starts[slot + 1]]
-        if confirmed[slot] and len(own) >= 6 and own[-1] >= first:
-            machine[slot] = _is_pinger(cues, own) or _is_propeller(cues, owners, own)
+        if confirmed[slot] and len(own) >= 6:
+            found = _is_pinger(cues, own) or _is_propeller(cues, owners, own)
+            machine[slot] = ACQUITTALS if found else max(machine[slot] - (own[-1] >= first), 0)

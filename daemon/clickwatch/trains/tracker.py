@@ -36,7 +36,7 @@ class Tracker:
         self._track = np.zeros(1, TRACK)[0]  # working space: a record made inside a kernel would outlive its array
         # One entry more than there are slots, so that FREE indexes a slot that is never confirmed.
         self._names = np.full(SLOTS + 1, NO_GROUP)
-        self._confirmed, self._machine = np.zeros(SLOTS + 1, bool), np.zeros(SLOTS + 1, bool)
+        self._confirmed, self._machine = np.zeros(SLOTS + 1, bool), np.zeros(SLOTS + 1, np.int64)
 
     def regroup(self, clicks: Clicks, until_us: int, final: bool) -> Grouped:
         old = self._cues["time_us"].searchsorted(until_us - WINDOW_US)
@@ -53,15 +53,15 @@ class Tracker:
                 self._revise(cues[:stop], owners[:stop], first, now)
 
         revised, live = times.searchsorted((-ECHOES_REVISED_S, -LONGEST_WAIT_S)).tolist()
-        self._machine &= self._confirmed
+        self._machine *= self._confirmed
         tracked = self._confirmed[owners]
         if tracked.any():
             mark_echoes(self._track, cues, owners, revised, self._settings.max_echo_lag_s)
             mark_machines(cues, owners, live, self._confirmed, self._machine)
             tracked &= ~cues["echo"]
-        self._animals = np.where(tracked & ~self._machine[owners], owners, FREE)
+        self._animals = np.where(tracked & (self._machine[owners] == 0), owners, FREE)
         growing = [] if final else self._names[owners[live:]].tolist()
-        machines = self._names[self._machine].tolist()
+        machines = self._names[self._machine > 0].tolist()
         return Grouped(np.where(tracked, self._names[owners], NO_GROUP), set(growing), set(machines))
 
     def _revise(self, cues: np.ndarray, owners: np.ndarray, first: int, now: float) -> None:
