@@ -55,9 +55,11 @@ def local_workers(count: int, plan: Plan, settings: Settings) -> Iterator[Worker
 def dask_workers(scheduler: str) -> Iterator[Workers]:
     try:
         from distributed import Client, KilledWorker
+        from distributed.comm import resolve_address
     except ImportError:
         raise InputError("--scheduler needs Dask: pip install 'clickwatch[cluster]'") from None
     try:
+        resolve_address(scheduler)  # Client cannot clean up after a malformed one
         client = Client(scheduler, timeout=CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler at {scheduler}: {error}") from None
