@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from clickwatch.api.arrays import analyze as analyze
+    from clickwatch.api.grouping import Group as Group
+    from clickwatch.api.grouping import Grouping as Grouping
+    from clickwatch.api.grouping import group_clicks as group_clicks
     from clickwatch.api.results import Results as Results
     from clickwatch.api.results import open_store as open_store
     from clickwatch.exports import TABLES as TABLES
@@ -19,6 +22,9 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "analyze": "api.arrays",
+    "group_clicks": "api.grouping",
+    "Grouping": "api.grouping",
+    "Group": "api.grouping",
     "open_store": "api.results",
     "Results": "api.results",
     "TABLES": "exports",

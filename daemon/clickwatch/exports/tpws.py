@@ -42,16 +42,16 @@ def _parts(selection: Selection, labels: list[str]) -> Iterator[tuple[Part, bool
     count, kind = 0, None
     for clicks, _, codes, verdicts in labelled_clicks(selection):
         ids = np.array([numbers.get(verdict.label or "", UNLABELLED) for verdict in verdicts])[codes]
-        kinds = clicks.table[["rate", "low_hz", "high_hz"]]
-        edges = [0, *np.flatnonzero(kinds[1:] != kinds[:-1]) + 1, len(clicks)]
-        for rows in map(slice, edges, edges[1:]):
-            its_kind = kinds[rows.start].item(), clicks.spectra.shape[1]
-            if part and (its_kind != kind or count + len(ids[rows]) > FILE_CLICKS):
+        while len(clicks):
+            kinds = clicks.table[["rate", "low_hz", "high_hz"]]
+            its_kind = kinds[0].item(), clicks.spectra.shape[1]
+            if part and (its_kind != kind or count == FILE_CLICKS):
                 yield part, False
                 part.clear()
                 count = 0
-            part.append((clicks[rows], ids[rows]))
-            count, kind = count + len(ids[rows]), its_kind
+            size = int(min([len(clicks), FILE_CLICKS - count, *np.flatnonzero(kinds != kinds[0])[:1]]))
+            part.append((clicks[:size], ids[:size]))
+            clicks, ids, count, kind = clicks[size:], ids[size:], count + size, its_kind
     yield part, True
 
 

@@ -11,9 +11,9 @@ from clickwatch.store.database import StoreError, connect, explained
 from clickwatch.values.events import Event
 
 PAGE_EVENTS = 256
-QUERY = f"""SELECT time_us, seq, body FROM events INDEXED BY events_by_time
+QUERY = """SELECT time_us, seq, body FROM events INDEXED BY events_by_time
     WHERE topic = ?1 AND time_us >= ?2 AND (time_us > ?2 OR seq > ?3) AND time_us < ?4 AND seq <= ?5
-    ORDER BY time_us, seq LIMIT {PAGE_EVENTS}"""
+    ORDER BY time_us, seq LIMIT ?6"""
 
 
 def events_in_time(folder: Path, topics: Iterable[str], start_us: int, end_us: int, last_seq: int) -> Iterator[Event]:
@@ -23,7 +23,7 @@ def events_in_time(folder: Path, topics: Iterable[str], start_us: int, end_us: i
         time_us, seq = start_us, 0
         while True:
             with explained(folder), closing(connect(folder)) as db:
-                page = db.execute(QUERY, (topic, time_us, seq, end_us, last_seq)).fetchall()
+                page = db.execute(QUERY, (topic, time_us, seq, end_us, last_seq, PAGE_EVENTS)).fetchall()
             yield from page
             if len(page) < PAGE_EVENTS:
                 return

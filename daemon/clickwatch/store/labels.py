@@ -19,19 +19,26 @@ class Label(NamedTuple):
         return self.corrected or self.automatic or ""
 
 
+class _Edit(NamedTuple):
+    node: int | None
+    label: str
+    certainty: float | None = None
+    corrected: str | None = None  # None in a relabelling
+
+
 class Labels:
     """Made from the events of `LABEL_TOPICS`, in the order they were stored; others are ignored.
 
     - `relabel` (start_us, node, label, certainty, species) replaces a node's automatic label.
-    - `correction` (start_us, label, corrected) overrules the bin's nodes whose automatic label is then `label`, and
-      stays with them through later relabelling. Correcting a label to itself takes the correction back. With a null
-      `label` it adds a type that was missed, and a null `corrected` takes that back.
+    - `correction` (start_us, node, label, corrected) overrules a node, or with no `node` all in the bin whose automatic
+      label is then `label`, and outlasts later relabelling. Correcting a label to itself takes the correction back.
+      With a null `label` it adds a type that was missed, and a null `corrected` takes that back.
     - `naming` (label, name, species) describes a label.
     """
 
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.added: dict[int, str] = {}  # by the bin's start
-        self._edits: dict[int, list[tuple[int | str, str | None, float | None]]] = defaultdict(list)
+        self._edits: dict[int, list[_Edit]] = defaultdict(list)
         self.mentioned: set[str] = set()  # labels that an amendment gave to something
         self._namings: dict[str, Event] = {}
         self._library_species: dict[str, str | None] = {}
@@ -41,7 +48,7 @@ class Labels:
         for event in events:
             match event:
                 case {"topic": "relabel", "start_us": start_us}:
-                    self._edits[start_us].append((event["node"], event["label"], event["certainty"]))
+                    self._edits[start_us].append(_Edit(event["node"], event["label"], event["certainty"]))
                     self._library_species[event["label"]] = event.get("species")
                     self.mentioned.add(event["label"])
                 case {"topic": "correction", "start_us": start_us, "label": None, "corrected": None}:
@@ -50,19 +57,22 @@ class Labels:
                     self.added[start_us] = event["corrected"]
                     self.mentioned.add(event["corrected"])
                 case {"topic": "correction", "start_us": start_us}:
-                    self._edits[start_us].append((event["label"], event["corrected"], None))
-                    self.mentioned.add(event["corrected"] or event["label"])
+                    corrected = event["corrected"] or event["label"]
+                    self._edits[start_us].append(_Edit(event.get("node"), event["label"], corrected=corrected))
+                    self.mentioned.add(corrected)
                 case {"topic": "naming"}:
                     self._namings[event["label"]] = event
 
     def of(self, start_us: int, node: int | None, label: str, certainty: float | None = None) -> Label:
         """Of the node at this position in its bin, given the label and certainty that it was stored with."""
         corrected = None
-        for target, new_label, new_certainty in self._edits.get(start_us, ()):
-            if target == node and new_label:
-                label, certainty = new_label, new_certainty
-            elif target == label:
-                corrected = None if new_label == label else new_label
+        for edit in self._edits.get(start_us, ()):
+            if not (edit.label == label if edit.node is None else edit.node == node):
+                continue
+            if edit.corrected is None:
+                label, certainty = edit.label, edit.certainty
+            else:
+                corrected = None if edit.corrected == edit.label else edit.corrected
         return Label(label, certainty, corrected)
 
     def of_event(self, event: Event) -> Label:
