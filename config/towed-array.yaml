@@ -4,6 +4,8 @@ array:
   tow_m: 274              # from the GPS antenna to the array
   # sound_speed_m_s: 1500
   # veto_deg: [[0, 10]]   # drops every click from that sector, bow-riding dolphins included
+# types:
+#   tracked_only: true    # as in the paper: build types only from clicks on bearing tracks
 # position:
 #   nmea: serial:/dev/ttyUSB0    # or udp://0.0.0.0:10110, tcp://HOST:PORT, or a log beside replayed audio
 # calibration:

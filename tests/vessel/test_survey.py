@@ -1,5 +1,7 @@
 """Positions, tracks and distances, from trains with the simulator's true times and bearings."""
 
+import json
+
 import msgpack
 import numpy as np
 import pytest
@@ -177,3 +179,29 @@ def test_a_propeller_is_known_by_rhythm_or_by_spectrum(seed):
     assert is_cavitation(made(shaft))
     assert is_cavitation(made(animal, spectra_db=hump(5, 30)))
     assert not is_cavitation(made(animal))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_course_that_swings_in_a_seaway_is_no_turn(seed):
+    scene, rng = passing(seed * 200 + 100), np.random.default_rng(seed)
+    fixes = [fix._replace(course_deg=fix.course_deg + rng.normal(0, 5)) for fix in fixes_of(scene)]
+    (track,) = tracks(scene, fixes=fixes)
+    assert track["distance_m"] == pytest.approx(seed * 200 + 100, rel=0.1)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(12))
+def test_wild_bearings_and_fixes_give_only_finite_events(seed):
+    rng = np.random.default_rng(seed)
+    jumps = rng.normal(0, rng.choice([0, 1e-5, 1]), (300, 2))
+    stage = survey([(at(second), *(jumps[second] + 80), rng.uniform(0, seed**2), 5) for second in range(300)])
+    events, bearing = [], 90
+    for second in range(0, 300, 2):
+        start, bearing = bearing, np.clip(bearing + rng.normal(0, rng.choice([0.1, 5, 60])), 0, 180)
+        clicks = made(
+            second + np.linspace(0, rng.choice([0.01, 2, 15]), 90), bearing_deg=np.linspace(start, bearing, 90)
+        )
+        stage.describe(Train(second, clicks, 0.1), None)
+        events += stage.step(at(second))
+        json.dumps(stage.memory, allow_nan=False)
+    assert on_topic(json.loads(json.dumps(events + stage.flush(), allow_nan=False)), "track")

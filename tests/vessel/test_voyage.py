@@ -7,7 +7,6 @@ import pytest
 from click.testing import CliRunner
 
 from clickwatch.cli.main import clickwatch
-from clickwatch.exports.geojson import write_geojson
 from clickwatch.store.reader import StoreReader
 from clickwatch.values.errors import InputError
 from clickwatch.vessel.log import sighting_event, types_heard
@@ -27,7 +26,7 @@ def replayed(folder):
 
 
 def features(store, kind):
-    write_geojson(StoreReader(store), store / "map.geojson")
+    call("export", store, "--format", "geojson", "--out", store / "map.geojson")
     collection = json.loads((store / "map.geojson").read_text(encoding="utf-8"))
     return [feature for feature in collection["features"] if feature["properties"]["kind"] == kind]
 
@@ -97,10 +96,10 @@ def test_the_trackline_is_not_drawn_across_a_lost_fix_or_the_antimeridian(tmp_pa
     assert times == [("00:00", "00:40"), ("01:10", "01:40"), ("01:50", "02:30")]
 
 
-def test_a_store_with_no_position_has_no_map(tmp_path):
+def test_a_store_with_no_position_gives_an_empty_map_and_says_why(tmp_path):
     Scene(1).write(tmp_path)
-    with pytest.raises(InputError, match="no position"):
-        features(replayed(tmp_path), "trackline")
+    assert "position.nmea" in call("export", replayed(tmp_path), "--format", "geojson", "--out", tmp_path / "a.geojson")
+    assert json.loads((tmp_path / "a.geojson").read_text())["features"] == []
 
 
 @pytest.mark.parametrize(
@@ -118,8 +117,15 @@ def test_a_group_size_from_a_form_must_be_a_whole_number(group_size):
 
 
 def test_withdrawn_types_and_noise_were_not_heard():
-    def typed(label, clicks, final=False, **fields):
-        return {"start_us": START_US, "label": label, "click_count": clicks, "final": final, **fields}
+    def typed(label, clicks, **fields):
+        return {"label": label, "click_count": clicks, **fields}
 
-    events = [typed("A", 500), typed("A", 0, retracted=True), typed("B", 100, True), typed("noise", 900, True)]
-    assert types_heard(START_US + 5, [*events, typed("E", 300, True)]) == ["E", "B"]
+    provisional = [
+        typed("A", 500),
+        typed("A", 0, retracted=True),
+        typed("B", 100),
+        typed("noise", 900),
+        typed("E", 300),
+    ]
+    assert types_heard([], provisional) == ["E", "B"]
+    assert types_heard([typed("F", 200), typed("B", 150), typed("B", 150)], provisional) == ["B", "F"]

@@ -3,13 +3,12 @@
 import json
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import chain
-from pathlib import Path
 from typing import Any
 
+from clickwatch.exports.job import Job
 from clickwatch.exports.logbook import logbook
-from clickwatch.store.reader import StoreReader
-from clickwatch.values.errors import InputError
+from clickwatch.exports.selection import Selection
+from clickwatch.exports.spans import encounter_rows, track_rows
 from clickwatch.values.events import Event
 from clickwatch.values.time import to_datetime
 from clickwatch.vessel.survey import POSITION_US
@@ -18,35 +17,29 @@ Feature = dict[str, Any]
 LONGEST_LINE = 10_000  # positions, which is about a day
 
 
-def write_geojson(store: StoreReader, out: Path, start_us: int | None = None, end_us: int | None = None) -> None:
+def export_geojson(job: Job) -> None:
+    path, count, placed = job.file("survey.geojson"), 0, False
+    with job.files.open(path) as file:
+        file.write(b'{"type": "FeatureCollection", "features": [')
+        for feature in _features(job.selection):
+            file.write((b",\n" if count else b"\n") + json.dumps(feature, ensure_ascii=False).encode())
+            count, placed = count + 1, placed or feature["geometry"] is not None
+        file.write(b"\n]}\n")
+    job.wrote(path, count, "feature")
+    if not placed:
+        job.notes.append("Nothing here has a position; that needs position.nmea, or position.latitude and longitude.")
+
+
+def _features(selection: Selection) -> Iterator[Feature]:
     """Each feature's `kind` is trackline, encounter, track or sighting."""
-
-    def events(topic: str) -> Iterator[Event]:
-        return store.events(topic, start_us=start_us, end_us=end_us)
-
-    if not any(event.get("latitude") is not None for event in chain(events("position"), events("bin"))):
-        raise InputError(f"{store.folder} has no position to map; set position.nmea, or latitude and longitude")
-    efforts = sorted(store.events("effort"), key=lambda effort: effort["time_us"])
-    encounters = {event["start_us"]: event for event in events("encounter") if not event["final"]}
-    encounters |= {event["start_us"]: event for event in events("encounter") if event["final"]}
-    features = chain(
-        (_trackline(run, on) for run, on in _runs(events("position"), efforts) if len(run) > 1),
-        (
-            _point(event, "start_us", "end_us", "click_count", "max_animals", "truncated")
-            for event in encounters.values()
-        ),
-        (_track(track) for track in events("track") if track["final"] and track["distance_m"] is not None),
-        (
-            _point(entry, "time_us", "species", "group_size", "note", "types_heard")
-            for entry in logbook(store, start_us, end_us)
-            if entry["topic"] == "sighting"
-        ),
-    )
-    with out.open("w", encoding="utf-8") as file:
-        file.write('{"type": "FeatureCollection", "features": [')
-        for number, feature in enumerate(features):
-            file.write(("," if number else "") + "\n" + json.dumps(feature, ensure_ascii=False))
-        file.write("\n]}\n")
+    efforts = list(selection.everything().events("effort"))
+    yield from (_trackline(run, on) for run, on in _runs(selection.events("position"), efforts) if len(run) > 1)
+    for encounter in encounter_rows(selection):
+        yield _point(encounter, "start_us", "end_us", "types", "click_count", "max_animals", "truncated")
+    yield from (_track(track) for track in track_rows(selection) if track["distance_m"] is not None)
+    for entry in logbook(selection):
+        if entry["topic"] == "sighting":
+            yield _point(entry, "time_us", "species", "group_size", "note", "types_heard")
 
 
 def _runs(positions: Iterable[Event], efforts: list[Event]) -> Iterator[tuple[list[Event], bool | None]]:

@@ -1,12 +1,21 @@
 """The operator's log: effort and sightings."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import NOISE, Event
-from clickwatch.values.time import BIN_US, floor_to
+from clickwatch.values.time import BIN_US, format_time, parse_time
 
 LONGEST_NAME, LONGEST_NOTE, LARGEST_GROUP = 100, 1_000, 100_000
+
+
+def entry_time(text: str | None, now_us: int) -> int:
+    """The time that was typed, or now."""
+    time_us = parse_time(text) if text else now_us
+    if not 0 < time_us <= now_us + BIN_US:
+        raise InputError(f"{text} is in the future or before 1970; it is now {format_time(now_us)}")
+    return time_us
 
 
 def effort_event(time_us: int, on: bool, note: str | None = None) -> Event:
@@ -24,13 +33,13 @@ def sighting_event(time_us: int, species: str, group_size: int | None = None, no
     return {"topic": "sighting", "time_us": time_us, "species": name, "group_size": group_size, "note": remark}
 
 
-def types_heard(time_us: int, type_events: Iterable[Event]) -> list[str]:
-    """Labels heard in the bin of that time, most clicks first, from `type.` events in the order they were stored."""
-    here = [event for event in type_events if floor_to(event["start_us"], BIN_US) == floor_to(time_us, BIN_US)]
-    latest = {event["label"]: event for event in here}
-    latest |= {event["label"]: event for event in here if event["final"]}
-    standing = [event for event in latest.values() if not event.get("retracted") and event["label"] != NOISE]
-    return [event["label"] for event in sorted(standing, key=lambda event: -event["click_count"])]
+def types_heard(nodes: list[Event], type_events: Iterable[Event]) -> list[str]:
+    """A bin's labels, most clicks first: those of its nodes or, while it is open, the provisional ones that stand."""
+    clicks: Counter[str] = Counter()
+    for found in nodes or {event["label"]: event for event in type_events}.values():
+        if found["label"] != NOISE and not found.get("retracted"):
+            clicks[found["label"]] += found["click_count"] or 0
+    return [label for label, _ in clicks.most_common()]
 
 
 def _line(name: str, text: str | None, longest: int) -> str | None:

@@ -13,7 +13,7 @@ from clickwatch.vessel.earth import Place, moved, offset, towards
 
 KEPT = 7200  # fixes before the newest batch: at one a second, far more than a bin or a tow reaches back
 BASELINE_US = 10 * SECOND_US  # for a course worked out from positions
-SMOOTHING_S = (-20, -10, 0, 10, 20)
+SMOOTHING_S = range(-21, 22, 3)  # a course swings with every wave, and the array does not
 STEERAGE_M_S = 0.25  # any slower, and a GPS course is noise
 TOWING_M_S = 1.0  # any slower, and the array sinks and wanders
 

@@ -6,10 +6,9 @@ from pathlib import Path
 import click
 
 from clickwatch.cli.options import DEFAULT_STORE
-from clickwatch.values.errors import InputError
 from clickwatch.values.events import Event
-from clickwatch.values.time import BIN_US, format_time, parse_time
-from clickwatch.vessel.log import effort_event, sighting_event
+from clickwatch.values.time import format_time
+from clickwatch.vessel.log import effort_event, entry_time, sighting_event
 
 store_option = click.option(
     "--store", type=click.Path(path_type=Path), default=DEFAULT_STORE, show_default=True, help="The station's store."
@@ -48,27 +47,26 @@ def sighting(species: str, group_size: int | None, note: str | None, at: str | N
 @store_option
 def show(store: Path) -> None:
     """Print the log, with each sighting beside the types heard in its five-minute bin."""
-    from clickwatch.exports.logbook import logbook
-    from clickwatch.store.reader import StoreReader
-
-    click.echo("\n".join(map(_line, logbook(StoreReader(store)))) or "The log is empty.")
+    click.echo("\n".join(_lines(store)) or "The log is empty.")
 
 
 def _when(at: str | None) -> int:
-    now_us = time.time_ns() // 1000
-    time_us = now_us if at is None else parse_time(at)
-    if not 0 < time_us <= now_us + BIN_US:
-        raise InputError(f"--at {at} is in the future or before 1970; it is now {format_time(now_us)}")
-    return time_us
+    return entry_time(at, time.time_ns() // 1000)
 
 
 def _add(store: Path, event: Event) -> None:
-    from clickwatch.exports.logbook import logbook
-    from clickwatch.store.reader import StoreReader
     from clickwatch.store.writer import append_events
 
     append_events(store, [event])
-    click.echo(_line(logbook(StoreReader(store), event["time_us"], event["time_us"] + 1)[-1]))
+    click.echo(_lines(store, event["time_us"], event["time_us"] + 1)[-1])
+
+
+def _lines(store: Path, *span_us: int) -> list[str]:
+    from clickwatch.exports.logbook import logbook
+    from clickwatch.exports.selection import Selection
+    from clickwatch.store.reader import StoreReader
+
+    return [_line(entry) for entry in logbook(Selection(StoreReader(store)).everything(*span_us))]
 
 
 def _line(entry: Event) -> str:
