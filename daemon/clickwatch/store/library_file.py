@@ -1,7 +1,6 @@
 """A template library as one JSON file."""
 
 import codecs
-import os
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,8 +8,9 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from clickwatch.store.whole_files import WholeFiles
 from clickwatch.types.band import Band
-from clickwatch.types.library import MAX_MEMBERS, MAX_TYPES, Library, Template
+from clickwatch.types.library import MAX_MEMBERS, MAX_SPECIES, MAX_TYPES, Library, Template
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import UNKNOWN
 from clickwatch.values.nodes import Node
@@ -39,7 +39,7 @@ class _Member(_Record):
 
 class _Type(_Record):
     label: str
-    species: str | None = Field(None, max_length=200)
+    species: str | None = Field(None, max_length=MAX_SPECIES)
     noise: bool = False
     low_hz: float = Field(ge=0, le=500_000)
     high_hz: float = Field(ge=0, le=500_000)
@@ -109,18 +109,9 @@ def library_bytes(library: Library) -> bytes:
 
 def write_library(library: Library, path: str | Path) -> None:
     """Replace the file in one step, so that a daemon that watches it never reads half."""
-    target = Path(path).resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}.part")
-    try:
-        with draft.open("wb") as file:
-            file.write(library_bytes(library))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise InputError(f"{path}: cannot write the library: {error.strerror}") from None
-    finally:
-        draft.unlink(missing_ok=True)
+    content = library_bytes(library)
+    with WholeFiles() as files, files.open(Path(path)) as file:
+        file.write(content)
 
 
 def _record(template: Template) -> _Type:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clickwatch.types.graph import spread_over
 from clickwatch.values.time import SECOND_US
 
 SHORTEST_US, LONGEST_US = 10_000, 2_500_000  # buzzes and a sperm whale's inner pulses are shorter
@@ -11,7 +12,7 @@ STEP = 0.03  # of the histogram, in natural logarithms
 STEPS = int(np.log(LONGEST_US / SHORTEST_US) / STEP) + 1
 SMOOTHING = np.exp(-0.5 * (np.arange(-7, 8) / 3) ** 2)
 ON_BEAT = 0.07  # how much an animal's interval changes from one click to the next
-ANCHORS, FOLLOWERS = 300, 32
+ANCHORS, FOLLOWERS = 500, 32
 LEAST_EVIDENCE = 3.5  # standard deviations
 NEARLY_DOUBLE = int(np.log(1.8) / STEP)
 HISTOGRAM_EDGES_US = SHORTEST_US * 10 ** (np.arange(25) / 10)
@@ -38,7 +39,7 @@ def find_beat(times_us: np.ndarray) -> Beat:
     animals' clicks in between do no harm, and an echo makes a pair but no triple.
     """
     times_us = times_us[np.diff(times_us, prepend=times_us[0] - SHORTEST_US) >= SHORTEST_US]
-    anchors = np.arange(0, len(times_us), -(-len(times_us) // ANCHORS))
+    anchors = spread_over(np.arange(len(times_us)), ANCHORS)
     seconds = anchors[:, None] + np.arange(1, FOLLOWERS + 1)
     second_us = times_us[np.minimum(seconds, len(times_us) - 1)]
     lags = second_us - times_us[anchors, None]

@@ -17,6 +17,7 @@ from clickwatch.values.nodes import Node
 
 MAX_TYPES = 200
 MAX_MEMBERS = 20_000
+MAX_SPECIES = 200  # characters
 LEAST_SHARED_HZ = 20_000
 
 
@@ -40,6 +41,10 @@ class Template:
     members: tuple[Node, ...]
     species: str | None = None
     noise: bool = False  # a false source: what matches it is reported as noise
+
+    def __post_init__(self) -> None:
+        if self.species and (len(self.species) > MAX_SPECIES or not self.species.isprintable()):
+            raise InputError(f"a species is one line of at most {MAX_SPECIES} characters")
 
     @cached_property
     def band(self) -> Band:
