@@ -7,7 +7,7 @@ import pytest
 
 from clickwatch.settings.trains import TrainSettings
 from clickwatch.trains import separator, whole_trains
-from clickwatch.values.time import SECOND_US
+from clickwatch.values.time import BIN_US, SECOND_US
 from clickwatch.values.trains import MEMORY_US, PART_US, SETTLE_US
 from made_clicks import START_US, animal, mixed, separate
 
@@ -20,14 +20,16 @@ def comings_and_goings(seed):
     for start_s in rng.uniform(0, 85, 10):
         ici_s, end_s = 10 ** rng.uniform(-1.6, 0), start_s + rng.uniform(2, 25)
         sources.append(animal(rng.integers(2**31), ici_s, start_s, end_s, rng.uniform(125, 145)))
-    return mixed(*sources)
+    clicks = mixed(*sources)
+    clicks.table["time_us"] -= 45 * SECOND_US  # across a bin's edge
+    return clicks
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_everything_comes_once_in_time_and_on_the_grid(method, seed):
     clicks, stage = comings_and_goings(seed), separator(TrainSettings(method=method))
     given, counted, last_us = [], [], {}
-    for until_us in range(START_US + SECOND_US, START_US + 150 * SECOND_US, SECOND_US):
+    for until_us in range(START_US - 44 * SECOND_US, START_US + 100 * SECOND_US, SECOND_US):
         separated = stage.step(clicks.between(until_us - SECOND_US, until_us), until_us)
         for train in separated.trains:
             assert train.start_us // PART_US == train.end_us // PART_US
@@ -45,9 +47,10 @@ def test_everything_comes_once_in_time_and_on_the_grid(method, seed):
     assert not stage.flush().trains
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_a_run_started_early_enough_finds_the_same(method, seed):
-    clicks, from_us = comings_and_goings(seed), START_US + 60 * SECOND_US
+@pytest.mark.parametrize("seed", range(6))
+def test_a_run_started_early_enough_finds_the_same_from_a_bins_start(method, seed):
+    crowd = [animal(10 * seed + number, 0.06, 220, 340, roughness=0.06) for number in range(6)]
+    clicks, from_us = mixed(*crowd), START_US + BIN_US
 
     def found(separated):
         trains = [train.clicks.time_us.tolist() for train in separated.trains if train.start_us >= from_us]
@@ -55,6 +58,12 @@ def test_a_run_started_early_enough_finds_the_same(method, seed):
 
     late = clicks.between(from_us - MEMORY_US, 2**62)
     assert found(separate(late, method=method)) == found(separate(clicks, method=method))
+
+
+def test_a_train_keeps_its_id_and_its_clicks_across_a_bins_edge(method):
+    source = animal(0, start_s=280, end_s=320)
+    (parts,) = whole_trains(separate(source, method=method, use_level=False, use_spectrum=False))
+    assert np.concatenate([part.clicks.time_us for part in parts]).tolist() == source.time_us.tolist()
 
 
 def test_a_flush_ends_the_last_count_with_the_audio_and_forgets(method):

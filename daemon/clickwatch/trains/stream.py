@@ -1,5 +1,6 @@
 """Turns a method's groups into trains and counts, on the UTC grids and within the promised delay."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
@@ -9,7 +10,7 @@ from clickwatch.settings.trains import TrainSettings
 from clickwatch.trains.details import describe
 from clickwatch.values.clicks import Clicks
 from clickwatch.values.events import Event
-from clickwatch.values.time import SECOND_US, floor_to
+from clickwatch.values.time import BIN_US, SECOND_US, floor_to
 from clickwatch.values.trains import PART_US, Separated, Train
 
 COUNT_US = 3 * SECOND_US
@@ -71,16 +72,39 @@ class Separator:
         return separated
 
     def _settle(self, settled_us: int, final: bool) -> Separated:
-        new = Clicks.join(self._arrived)
-        self._arrived, self._clicks = [], Clicks.join([self._clicks, new])
-        grouped = self._method.regroup(new, self._until_us, final)
-        self._groups = np.concatenate([self._groups[: len(self._clicks) - len(grouped.groups)], grouped.groups])
-        self._given = np.concatenate([self._given, np.zeros(len(new), bool)])
+        self._arrived, self._clicks = [], Clicks.join([self._clicks, *self._arrived])
+        grouped = self._regroup(slice(len(self._groups), len(self._clicks)), self._until_us, final)
+        self._given = np.concatenate([self._given, np.zeros(len(self._clicks) - len(self._given), bool)])
         cut_us = floor_to(settled_us, PART_US)
         separated = Separated(self._trains(grouped, cut_us), self._counts(settled_us))
         self._settled_us = settled_us
+        if settled_us % BIN_US == 0 and not final:
+            self._start_afresh()
         self._forget(cut_us)
         return separated
+
+    def _regroup(self, new: slice, until_us: int, final: bool = False) -> Grouped:
+        grouped = self._method.regroup(self._clicks[new], until_us, final)
+        self._groups = np.concatenate([self._groups[: new.stop - len(grouped.groups)], grouped.groups])
+        return grouped
+
+    def _start_afresh(self) -> None:
+        """Rebuild the groups from the last PART_US alone, keeping the trains' ids.
+
+        In a crowd, old decisions sway new ones without end. This cuts the chain at each bin's start, so that a run
+        resumed from just before it finds exactly the same.
+        """
+        old_groups, old_ids = self._groups, self._ids
+        untils_us = range(self._until_us - PART_US, self._until_us + 1, COUNT_US)
+        stops = self._clicks.time_us.searchsorted(untils_us).tolist()
+        self._method, self._groups, self._ids = self._new_method(self._settings), np.full(stops[0], NO_GROUP), {}
+        for until_us, first, stop in zip(untils_us[1:], stops, stops[1:], strict=False):
+            self._regroup(slice(first, stop), until_us)
+        latest = slice(stops[-2], None)
+        shared = Counter(zip(old_groups[latest].tolist(), self._groups[latest].tolist(), strict=True))
+        for (old, new), _ in shared.most_common():
+            if old in old_ids and new != NO_GROUP and new not in self._ids:
+                self._ids[new] = old_ids.pop(old)
 
     def _forget(self, cut_us: int) -> None:
         old, cut = self._clicks.time_us.searchsorted((min(cut_us, self._until_us - WINDOW_US), cut_us))
