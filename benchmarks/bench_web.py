@@ -1,0 +1,95 @@
+"""The dashboard in Chromium, and the report. What a person waits for is timed by the wall clock."""
+
+import sys
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+
+from clickwatch.service.station import Station
+from clickwatch.settings import Settings
+from clickwatch.values.audio import Break
+from clickwatch.web.server import serving
+from clickwatch_replay.recordings.stream import paced
+from clickwatch_replay.simulate import Scene
+from harness import Row, clickwatch, cpu_seconds
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from browsing import chromium
+from made_deployment import make_deployment
+
+FRAME_GAPS_S = """async (seconds) => {
+  const times = [];
+  do times.push(await new Promise(requestAnimationFrame)); while (times.at(-1) - times[0] < 1000 * seconds);
+  return times.slice(1).map((time, at) => (time - times[at]) / 1000);
+}"""
+PAINTED_AT_S = """async (words) => {
+  while (!document.querySelector("h1").textContent.includes(words)) await new Promise(requestAnimationFrame);
+  await new Promise(requestAnimationFrame);
+  return Date.now() / 1000;
+}"""
+CALENDAR = "[aria-label^='Types and effort'] canvas"
+
+
+def bench_live_page(scratch: Path) -> list[Row]:
+    scene = Scene(75, 96_000)
+    scene.shrimp(per_s=300, level_db=140)
+    for kind in "DGDGEFDG":
+        scene.dolphin(kind, level_db=142)
+    blocks, stopped_at = list(scene.blocks(0.1)), []
+    with (
+        Station(Settings(), scratch / "live", publish="tcp://127.0.0.1:*") as station,
+        serving([station.publisher.endpoint]) as url,
+        chromium() as browser,
+    ):
+
+        def stream() -> None:
+            for block in paced(blocks[600:], 1):
+                station.feed(block)
+            stopped_at.append(time.time())
+            station.feed(Break("unplugged"))
+            station.commit()
+
+        for block in blocks[:600]:  # fills the page's minute
+            station.feed(block)
+        page = browser.new_page(viewport={"width": 1360, "height": 900})
+        page.goto(url)
+        (thread := threading.Thread(target=stream)).start()
+        page.wait_for_selector("canvas")
+        page.wait_for_timeout(2_000)
+        gaps_s = page.evaluate(FRAME_GAPS_S, 8)
+        painted_at = page.evaluate(PAINTED_AT_S, "Not listening")
+        thread.join()
+    load = f"{station.summary.clicks / scene.seconds:.0f} clicks a second"
+    return [
+        Row("dashboard: from an event to the screen", painted_at - stopped_at[0], "target", 1, load),
+        Row(
+            "dashboard: time between frames, 95th percentile",
+            float(np.percentile(gaps_s, 95)),
+            "20 frames a second",
+            0.05,
+            f"{load}; {1 / np.mean(gaps_s):.0f} frames a second",
+        ),
+    ]
+
+
+def bench_a_year(scratch: Path) -> list[Row]:
+    store = scratch / "year"
+    truth = make_deployment(store, days=365, provisionals=3)
+    size = f"{truth.listening.sum():,} bins, {sum(map(np.sum, truth.present.values())):,} clusters"
+    with chromium() as browser:
+        pages = [browser.new_page(viewport={"width": 1360, "height": 900}) for _ in range(2)]
+        with serving(stores=[store]) as url:
+            waits_s = []
+            for page in pages:
+                began = time.perf_counter()
+                page.goto(url)
+                page.wait_for_selector(CALENDAR)
+                waits_s.append(time.perf_counter() - began)
+    report_s = cpu_seconds(lambda: clickwatch("report", store, "--out", scratch / "year.html"))
+    return [
+        Row("dashboard: open a year's history", waits_s[1], "target", 1, size),
+        Row("dashboard: the same at start-up, reading the store", waits_s[0], "target", 1, "once"),
+        Row("report of a year", report_s, "target", 30, size),
+    ]

@@ -1,0 +1,91 @@
+"""A store's results without its clicks: small enough to hold in memory, and kept up to date by reading what is new."""
+
+import threading
+from operator import itemgetter
+from pathlib import Path
+
+from clickwatch.overview.results import BIN_FIELDS, Finding, Results, slots_of
+from clickwatch.store.labels import LABEL_TOPICS, Labels
+from clickwatch.store.library_file import parse_library
+from clickwatch.store.reader import StoreReader
+from clickwatch.types.discovery import discovered
+from clickwatch.types.library import Template
+from clickwatch.values.events import Event
+
+TOPICS = ("bin", "type.", "encounter", "gap", "effort", "sighting", "discovery", *LABEL_TOPICS)
+NODE_FIELDS = itemgetter("start_us", "node", "label", "certainty", "click_count", "modal_ici_s")
+
+
+class Ledger:
+    """Any thread may ask for the results."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self._lock = threading.Lock()
+        self._begin(StoreReader(folder))
+
+    def _begin(self, reader: StoreReader) -> None:
+        self.reader = reader
+        self._seq = self._revision = 0
+        self._results: Results | None = None
+        self._labels = Labels()
+        self._bins: list[tuple] = []
+        self._level_reference: str | None = None
+        self._found: list[tuple] = []
+        self._spans: dict[str, dict[int, Event]] = {"encounter": {}, "gap": {}}
+
+    def results(self) -> Results:
+        with self._lock:
+            if (reader := StoreReader(self.reader.folder)).store_id != self.reader.store_id:
+                self._begin(reader)
+            last_seq = reader.last_seq()
+            for event in reader.events(TOPICS, since=self._seq, until=last_seq):
+                self._seq = event["seq"]
+                self._take(event)
+            self._seq = last_seq
+            heard = [topic.split(".")[1] for topic in reader.topics() if topic.startswith("type.")]
+            revision = f"{reader.store_id}.{self._revision}.{len(heard)}"
+            if self._results is None or self._results.revision != revision:
+                self._results = self._gather(revision, heard)
+            return self._results
+
+    def _take(self, event: Event) -> None:
+        topic = event["topic"]
+        if topic == "bin":
+            self._level_reference = event["level_reference"]
+            self._bins.append((event["level_reference"], *map(event.get, BIN_FIELDS)))
+        elif topic.startswith("type."):
+            if not event["final"]:
+                return
+            self._found.append(NODE_FIELDS(event))
+        elif topic in self._spans:
+            self._spans[topic][event["start_us"]] = event
+        else:
+            self._labels.update([event])
+        self._revision = event["seq"]
+
+    def _gather(self, revision: str, heard: list[str]) -> Results:
+        labels = self._labels
+        findings = [
+            Finding(start_us, node, labels.of(start_us, node, label, certainty), clicks, ici_s)
+            for start_us, node, label, certainty, clicks, ici_s in self._found
+        ]
+        encounters, gaps = ([spans[start_us] for start_us in sorted(spans)] for spans in self._spans.values())
+        return Results(
+            reader=self.reader,
+            revision=revision,
+            station=self.reader.settings().get("station", self.reader.folder.name),
+            slots=slots_of(self._bins, self._level_reference),
+            level_reference=self._level_reference,
+            findings=findings,
+            added=dict(labels.added),
+            labels=labels,
+            first_heard=heard,
+            templates=self._templates(),
+            encounters=encounters,
+            gaps=gaps,
+        )
+
+    def _templates(self) -> dict[str, Template]:
+        runs = self.reader.runs()
+        library = parse_library(runs[-1].library).templates if runs and runs[-1].library else ()
+        return {template.label: template for template in (*library, *discovered(self.reader.memory()).templates)}

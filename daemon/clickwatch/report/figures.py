@@ -1,0 +1,111 @@
+"""The report's figures of a period."""
+
+import base64
+import io
+from typing import Any
+
+import numpy as np
+from matplotlib import dates
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from clickwatch.overview.period import DAY_US, Period
+
+WIDTH_IN, DPI = 10, 150
+PRESENT, SILENT, MASKED, SOFT = "#0072b2", "#cfdbe4", "#4d565e", "#566673"
+STYLE = {
+    "font.size": 9,
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#b4bec6",
+    "axes.titlesize": 9.5,
+    "axes.titlelocation": "left",
+    "legend.frameon": False,
+    "timezone": "UTC",
+    "hatch.linewidth": 0.5,
+}
+HATCHED: dict[str, Any] = {"facecolor": "white", "edgecolor": "#b4bec6", "hatch": "////", "linewidth": 0}
+HOUR_TICKS = range(0, 25, 6)
+
+
+def embedded(figure: Figure) -> str:
+    """A data URL."""
+    file = io.BytesIO()
+    figure.savefig(file, format="png", dpi=DPI)
+    return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
+
+
+def _edges(period: Period, per_day: int = 1) -> np.ndarray:
+    """In matplotlib's days since 1970."""
+    return period.start_us // DAY_US + np.arange(period.days * per_day + 1) / per_day
+
+
+def _date_axis(axes: Axes, period: Period) -> None:
+    axes.set_xlim(*_edges(period)[[0, -1]])
+    locator = dates.AutoDateLocator(minticks=min(4, period.days + 1), maxticks=9)
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=False))
+
+
+def calendar(period: Period) -> Figure:
+    """Each hour is a little bar of twelve steps: time with a type, masked, listened, and not."""
+    with_type = period.any_type_s
+    masked = np.minimum(with_type + period.masked_s, period.effort_s)
+    step_s = np.arange(12) * 300 + 1e-3
+    states = sum((seconds[..., None] > step_s).astype(int) for seconds in (with_type, masked, period.effort_s))
+    colours = np.array([(1, 1, 1, 0), *((*to_rgb(colour), 1) for colour in (SILENT, MASKED, PRESENT))])
+    image = colours[np.reshape(states, (period.days, -1))]
+
+    few = period.days <= 7
+    figure = Figure((WIDTH_IN, 1.1 + 0.3 * period.days if few else 3.6), layout="constrained")
+    axes = figure.subplots()
+    axes.patch.set(**HATCHED)
+    first, last = _edges(period)[[0, -1]]
+    if few:
+        axes.imshow(image, aspect="auto", interpolation="nearest", extent=(0, 24, last, first))
+        axes.set_yticks(_edges(period)[:-1] + 0.5, [f"{day:%d %b}" for day in dates.num2date(_edges(period)[:-1])])
+        axes.set(xticks=HOUR_TICKS, xlabel="Hour, UTC")
+    else:
+        axes.imshow(image.swapaxes(0, 1), aspect="auto", interpolation="nearest", extent=(first, last, 24, 0))
+        axes.set(yticks=HOUR_TICKS, ylabel="Hour, UTC")
+        _date_axis(axes, period)
+    states_named = {"With a type": PRESENT, "Masked by noise": MASKED, "Listening, no type": SILENT}
+    handles = [Patch(color=colour, label=name) for name, colour in states_named.items()]
+    figure.legend(handles=[*handles, Patch(label="Not listening", **HATCHED)], loc="outside upper left", ncols=4)
+    return figure
+
+
+def presence(period: Period, seconds: np.ndarray) -> Figure:
+    """One type by day, over the effort, and by hour of day, as a share of it."""
+    figure = Figure((WIDTH_IN, 1.5))
+    figure.subplots_adjust(left=0.06, right=0.99, top=0.83, bottom=0.17, wspace=0.16)
+    by_day, by_hour = figure.subplots(1, 2, width_ratios=(5, 2))
+    for hours, colour in ((period.effort_s, SILENT), (seconds, PRESENT)):
+        by_day.stairs(hours.sum(axis=1) / 3600, _edges(period), fill=True, color=colour)
+    by_day.set(title="By day", ylabel="Hours")
+    _date_axis(by_day, period)
+    effort_s = period.effort_s.sum(axis=0)
+    share = 100 * seconds.sum(axis=0) / np.where(effort_s, effort_s, np.nan)
+    by_hour.bar(np.arange(24) + 0.5, share, 0.85, color=PRESENT)
+    for hour in np.flatnonzero(effort_s == 0):
+        by_hour.axvspan(hour, hour + 1, **HATCHED)
+    by_hour.set(title="By hour of day, UTC", ylabel="% of effort", xlim=(0, 24), xticks=HOUR_TICKS)
+    return figure
+
+
+def noise(period: Period, unit: str | None) -> Figure:
+    figure = Figure((WIDTH_IN, 2.3), layout="constrained")
+    axes = figure.subplots()
+    for levels, colour, name in (
+        (period.threshold_db, SOFT, "Detection threshold, peak to peak"),
+        (period.noise_db, PRESENT, "Background, rms in the detector's band"),
+    ):
+        width = 0.7 if period.days > 7 else 1.5
+        axes.stairs(levels.ravel(), _edges(period, 24), baseline=None, color=colour, linewidth=width, label=name)
+    axes.set_ylabel(unit or "dB")
+    _date_axis(axes, period)
+    figure.legend(loc="outside upper left", ncols=2)
+    return figure

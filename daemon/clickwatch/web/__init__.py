@@ -1,0 +1,1 @@
+"""The dashboard: one page, fed by ordinary subscribers and by stores."""

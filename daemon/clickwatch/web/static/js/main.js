@@ -1,0 +1,102 @@
+// The frame of the page: which station and view are shown, and keeping them current.
+import { raiseAlerts } from "./alerts.js";
+import { follow } from "./api.js";
+import { el, emptyCard, fill, redrawn } from "./dom.js";
+import { headline } from "./headline.js";
+import { historyView } from "./history.js";
+import { WINDOW_US, nowView } from "./now.js";
+import { reviewView } from "./review.js";
+import { Trace } from "./trace.js";
+
+const VIEWS = new Map([
+  ["Now", nowView],
+  ["History", historyView],
+  ["Review", reviewView],
+]);
+const byId = (id) => document.getElementById(id);
+
+/** What the views share: the chosen station, its recent clicks, and whether the server answers. */
+const app = { station: null, trace: null, connected: false };
+let stations = [];
+let traces = [];
+let shown = { key: null };
+
+function route() {
+  const wanted = new URLSearchParams(location.hash.slice(1));
+  const index = stations[Number(wanted.get("station"))] ? Number(wanted.get("station")) : 0;
+  const usual = stations[index].live ? "Now" : "History";
+  return { index, view: VIEWS.has(wanted.get("view")) ? wanted.get("view") : usual };
+}
+
+const navLink = (style, view, station, current, ...content) =>
+  el(`a${style}`, { href: `#${new URLSearchParams({ view, station })}`, ariaCurrent: String(current) }, content);
+
+const showViews = redrawn(byId("views"), ({ index, view }) =>
+  [...VIEWS.keys()].map((name) => navLink("", name, index, name === view, name)),
+);
+
+const showStations = redrawn(byId("stations"), ({ index, view, states }) =>
+  states.map(({ name, mood, title }, at) =>
+    navLink(`.station.${mood}`, view, at, at === index, el("b", name), el("span.soft", title)),
+  ),
+);
+
+/** A view may give `update`, called with each message, and `refresh`, called when its store has changed. */
+function openView(view) {
+  if (view === "Now" || app.station.store !== null) return VIEWS.get(view)(byId("view"), app);
+  fill(byId("view"), emptyCard(`${view} needs the station's store`, "Start the dashboard with --store DIR as well."));
+  return {};
+}
+
+function render() {
+  if (!stations.length) return;
+  const { index, view } = route();
+  Object.assign(app, { station: stations[index], trace: traces[index] });
+  const states = stations.map((station) => {
+    const { mood, title } = headline(station, app.connected);
+    const ailing = mood !== "trouble" && station.live?.status?.problems.length;
+    return { name: station.name, mood: ailing ? "trouble" : mood, title: ailing ? `${title}; needs attention` : title };
+  });
+  showViews({ index, view });
+  showStations({ index, view, states });
+  document.title = `${states[index].title} · ${app.station.name} · clickwatch`;
+  const key = [index, view, app.station.store, !app.station.live, document.documentElement.dataset.theme].join();
+  if (key !== shown.key) shown = { key, ...openView(view) };
+  shown.update?.();
+  const revision = app.connected ? app.station.revision : undefined; // so a view also reloads after a lost connection
+  if (app.connected && revision !== shown.revision) shown.refresh?.();
+  shown.revision = revision;
+}
+
+function take(message, first) {
+  stations = message.stations;
+  traces = stations.map(({ live }, index) => {
+    const trace = (!first && traces[index]) || new Trace();
+    for (const event of live?.events ?? []) trace.take(event);
+    trace.dropBefore(trace.times.at(-1) - 1.1 * WINDOW_US);
+    return trace;
+  });
+  app.connected = byId("lost").hidden = true;
+  raiseAlerts(stations);
+  render();
+}
+
+function lose() {
+  app.connected = byId("lost").hidden = false;
+  byId("lost").textContent = "Connection to the dashboard lost. Trying again; the page will catch up by itself.";
+  render();
+}
+
+function retheme() {
+  applyTheme();
+  render();
+}
+
+byId("theme").value = localStorage.getItem("theme") ?? "auto";
+byId("theme").onchange = ({ target }) => {
+  localStorage.setItem("theme", target.value);
+  retheme();
+};
+matchMedia("(prefers-color-scheme: dark)").onchange = retheme;
+addEventListener("hashchange", render);
+follow(take, lose);

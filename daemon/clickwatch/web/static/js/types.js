@@ -1,0 +1,31 @@
+// How a station's click types are named and coloured. A type has one colour in every view.
+import { el } from "./dom.js";
+
+const TYPE_COLOURS = 7;
+export const RESERVED = new Map([
+  ["unknown", "Unknown type"],
+  ["noise", "Noise"],
+]);
+
+const entryOf = (station, label) => station.types.find((type) => type.label === label);
+
+export function nameOf(station, label) {
+  const { name, species } = entryOf(station, label) ?? {};
+  return RESERVED.get(label) ?? (name || species ? `${name || species} (${label})` : `Type ${label}`);
+}
+
+/** The name of a CSS variable. */
+export function colourOf(station, label) {
+  if (RESERVED.has(label)) return label === "noise" ? "--loose" : "--unknown";
+  return `--type-${Math.max(0, station.types.indexOf(entryOf(station, label))) % TYPE_COLOURS}`;
+}
+
+export function tinted(selector, colour) {
+  const element = el(selector);
+  element.style.setProperty("--colour", `var(${colour})`);
+  return element;
+}
+
+export const key = (colour, text) => el("span.tag", tinted("i.swatch", colour), text);
+
+export const tag = (station, label) => key(colourOf(station, label), nameOf(station, label));

@@ -1,0 +1,81 @@
+"""The stations on the page: each a live feed, a store, or both."""
+
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from clickwatch.overview.ledger import Ledger
+from clickwatch.overview.results import Results
+from clickwatch.settings.network import NetworkSettings
+from clickwatch.values.errors import InputError
+from clickwatch.web.feed import Feed
+
+LOOK_S = 1  # between looks at a store
+
+
+class Stations:
+    """Follows them all on background threads while it is entered."""
+
+    def __init__(self, endpoints: Sequence[str], stores: Sequence[str | Path], network: NetworkSettings | None) -> None:
+        self._stopping = threading.Event()
+        self.ledgers = [Ledger(folder) for folder in stores]
+        self._feeds = [Feed(endpoint, network, self._stopping) for endpoint in dict.fromkeys(endpoints)]
+        self._results: dict[int, Results] = {}
+        self._threads = [threading.Thread(target=feed.run, daemon=True) for feed in self._feeds]
+        self._threads += [threading.Thread(target=self._watch, args=[at], daemon=True) for at in range(len(stores))]
+
+    def __enter__(self) -> Self:
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping.set()
+        for thread in self._threads:
+            thread.join()
+
+    def _watch(self, store: int) -> None:
+        while True:
+            try:
+                self._results[store] = self.ledgers[store].results()
+            except InputError:
+                self._results.pop(store, None)  # The page then asks the store again, and is told what is wrong.
+            if self._stopping.wait(LOOK_S):
+                return
+
+    @property
+    def changes(self) -> int:
+        return sum(feed.changes for feed in self._feeds)
+
+    def view(self, sent: dict[str, int]) -> list[dict[str, Any]]:
+        return [self._station(feed, store, sent) for feed, store in self._pairs()]
+
+    def _pairs(self) -> list[tuple[Feed | None, int | None]]:
+        """A heartbeat names its store. Until one has come, endpoints and stores given in equal number go in order."""
+        ids = [ledger.reader.store_id for ledger in self.ledgers]
+        named = [feed.status and feed.status["store_id"] for feed in self._feeds]
+        stores = [ids.index(store_id) if store_id in ids else None for store_id in named]
+        if len(ids) == len(named):
+            stores = [at if not named[at] and at not in stores else store for at, store in enumerate(stores)]
+        alone = [(None, store) for store in range(len(ids)) if store not in stores]
+        return [*zip(self._feeds, stores, strict=True), *alone]
+
+    def _station(self, feed: Feed | None, store: int | None, sent: dict[str, int]) -> dict[str, Any]:
+        results = None if store is None else self._results.get(store)
+        types = {label: results.naming(label) for label in results.types} if results else {}
+        for naming in feed.namings() if feed else ():
+            types.setdefault(str(naming["label"]), naming)
+        if feed and feed.status:
+            name = feed.status["station"]
+        elif store is not None:
+            name = results.station if results else self.ledgers[store].reader.folder.name
+        else:
+            name = feed and feed.endpoint
+        return {
+            "name": name,
+            "store": store,
+            "revision": results and results.revision,
+            "types": list(types.values()),
+            "live": feed and feed.view(sent),
+        }

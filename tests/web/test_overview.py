@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from clickwatch.overview.ledger import Ledger
+from clickwatch.overview.period import fitting_period, period_of
+from clickwatch.overview.results import slots_of
+from clickwatch.store.writer import append_events
+from clickwatch.values.time import BIN_US, SECOND_US
+from made_deployment import START_US, bin_event, type_event
+
+LATER_US = START_US + 7 * 288 * BIN_US
+
+
+def hourly_s(slots):
+    return 300 * slots.reshape(7, 24, 12).sum(axis=2)
+
+
+def test_a_period_agrees_with_the_truth(week, truth):
+    results = Ledger(week).results()
+    period = period_of(results, *fitting_period(results))
+    assert np.array_equal(period.effort_s, hourly_s(truth.listening))
+    assert np.array_equal(period.masked_s, hourly_s(truth.masked))
+    assert np.array_equal(period.any_type_s, hourly_s(np.any(list(truth.present.values()), axis=0)))
+    assert np.array_equal(np.isnan(period.noise_db), period.effort_s == 0)
+    for label, present in truth.present.items():
+        assert np.array_equal(period.present_s[label], hourly_s(present))
+
+
+def test_presence_follows_relabels_and_corrections_but_not_early_labels(week):
+    ledger = Ledger(week)
+
+    def heard_after(*events):
+        append_events(week, events)
+        return ledger.results().heard_between(LATER_US, LATER_US + BIN_US)
+
+    at = {"start_us": LATER_US}
+    assert heard_after(type_event(LATER_US, "E", final=False), bin_event(LATER_US), type_event(LATER_US, "B")) == ["B"]
+    assert heard_after({"topic": "relabel", **at, "node": 0, "label": "F", "certainty": 0.5}) == ["F"]
+    assert heard_after({"topic": "correction", **at, "label": "F", "corrected": "noise"}) == []
+    assert heard_after({"topic": "correction", **at, "label": None, "corrected": "G"}) == ["G"]
+
+
+def test_a_bin_cut_by_a_restart_is_one_slot(week):
+    second_us = LATER_US + 100 * SECOND_US
+    parts = [bin_event(LATER_US, effort_s=100.0), bin_event(second_us, effort_s=150.0), type_event(second_us, "B")]
+    append_events(week, parts)
+    period = period_of(Ledger(week).results(), LATER_US, 1)
+    assert (period.effort_s.sum(), period.present_s["B"].sum()) == (250, 250)
+
+
+def test_an_unset_clock_does_not_stretch_the_period(week):
+    append_events(week, [bin_event(0)])
+    assert fitting_period(Ledger(week).results()) == (START_US, 7)
+
+
+@given(st.lists(st.tuples(st.integers(-(10**9), 10**9), st.integers(1, 300), st.sampled_from(["dBFS", "dB"]))))
+def test_slots_keep_all_effort_in_any_order_and_never_mix_references(parts):
+    bins = [(unit, at, effort, 0, 1, -80 if unit == "dBFS" else 90, 0, 1, None, None) for at, effort, unit in parts]
+    slots = slots_of(bins, "dB")
+    assert slots["start_us"].tolist() == sorted({at // BIN_US * BIN_US for at, _, _ in parts})
+    assert slots["effort_s"].sum() == pytest.approx(sum(effort for _, effort, _ in parts))
+    assert not (slots["noise_db"] < 0).any()
