@@ -8,6 +8,7 @@ import matplotlib
 import numpy as np
 
 from clickwatch.exports.logbook import logbook
+from clickwatch.exports.selection import Selection
 from clickwatch.overview.ledger import Ledger
 from clickwatch.overview.period import DAY_US, MOST_DAYS, Period, days_heard, period_of
 from clickwatch.overview.portraits import portraits
@@ -60,7 +61,7 @@ def _findings(results: Results) -> dict[str, Any]:
             each.label: figures.embedded(type_figure(each.nodes, each.label)) for each in heard if each.nodes
         },
         "encounters": [results.with_types(encounter) for encounter in results.encounters],
-        "log": logbook(results.reader),
+        "log": logbook(Selection(results.reader)),
         "bins_by_animals": tables.bins_by_animals(results),
         "levels": {name: tables.level_percentiles(results, name) for name in ("noise_db", "threshold_db")},
         "relabelled": "relabel" in results.reader.topics(),

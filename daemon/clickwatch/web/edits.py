@@ -10,8 +10,7 @@ from clickwatch.store.writer import append_events
 from clickwatch.types.library import check_label
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import NOISE, UNKNOWN, Event
-from clickwatch.values.time import parse_time
-from clickwatch.vessel.log import LONGEST_NAME, effort_event, sighting_event
+from clickwatch.vessel.log import LONGEST_NAME, effort_event, entry_time, sighting_event
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=LONGEST_NAME, pattern=r"^\P{Cc}*$")]
 
@@ -60,7 +59,7 @@ class Entry(Form):
 
     @property
     def time_us(self) -> int:
-        return parse_time(self.time) if self.time else _now_us()
+        return entry_time(self.time.strip() or None, _now_us())
 
 
 class Effort(Entry):

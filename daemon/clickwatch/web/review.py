@@ -7,6 +7,7 @@ import numpy as np
 import soundfile
 
 from clickwatch.exports.logbook import logbook
+from clickwatch.exports.selection import Selection
 from clickwatch.overview.portraits import Portrait, portraits
 from clickwatch.overview.results import Results
 from clickwatch.types.band import Band
@@ -57,7 +58,7 @@ def log(results: Results) -> dict[str, Any]:
     changes = [(each.start_us, each.label.automatic, each.label.corrected) for each in results.findings]
     changes += [(start_us, None, label) for start_us, label in results.added.items()]
     corrections = sorted({change for change in changes if change[2]}, key=lambda change: -change[0])
-    entries = logbook(results.reader)[::-1]
+    entries = logbook(Selection(results.reader))[::-1]
     return {
         "on_effort": next((entry["on"] for entry in entries if entry["topic"] == "effort"), False),
         "entries": entries[:LISTED],
