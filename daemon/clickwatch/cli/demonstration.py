@@ -2,6 +2,7 @@
 
 import threading
 import time
+import webbrowser
 from collections import Counter
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -40,6 +41,12 @@ def demonstrate(name: str, dashboard: bool, store: Path, scratch: Path) -> None:
     with ExitStack() as stack:
         station = stack.enter_context(Station(settings, store, library, "tcp://127.0.0.1:*"))
         assert station.publisher
+        if dashboard:
+            from clickwatch.web.server import serving
+
+            url = stack.enter_context(serving([station.publisher.endpoint], [store]))
+            click.secho(f"\nThe dashboard is at {url} for {DASHBOARD_S // 60} minutes, or until Ctrl-C", bold=True)
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()  # some browsers block
         click.secho(
             f"\nStreaming simulated sea at {speed:g} times real time on {station.publisher.endpoint}", bold=True
         )

@@ -14,7 +14,7 @@ import click
     show_default=True,
     help="What to listen to. `survey` tows two hydrophones past dolphins.",
 )
-@click.option("--dashboard", is_flag=True, help="Open the dashboard on it, in real time, until Ctrl-C.")
+@click.option("--dashboard", is_flag=True, help="Open the dashboard on it, in real time.")
 @click.option("--store", type=click.Path(file_okay=False, path_type=Path), help="Keep the results in this new folder.")
 def command(scene: str, dashboard: bool, store: Path | None) -> None:
     """Learn click types from simulated audio, stream an encounter, and print what a subscriber sees."""
