@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from harness import Row, cpu_seconds
 
 from clickwatch.audio.sender import send_replay
 from clickwatch.service.station import Station
 from clickwatch.settings import Settings
 from clickwatch.values.audio import Block
 from clickwatch_replay.simulate import Scene
+from harness import Row, cpu_seconds
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from live_rig import Daemon, Rig, SoundServer

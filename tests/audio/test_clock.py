@@ -47,7 +47,7 @@ def test_a_step_is_followed_at_once(step_s, may_hurry):
 
 
 def test_samples_lost_without_a_word_become_a_break():
-    items = list(run(60, 0.1, lost=lambda true_s: 1.5 * (true_s > 30)))
+    items = list(run(60, 0.1, lost=lambda true_s: 1.5 * (true_s > 40)))
     assert [item for item, _ in items if not isinstance(item, Block)] == [MISCOUNTED]
     assert abs(items[-1][0].end_us - items[-1][1]) < 100_000
 

@@ -6,7 +6,6 @@ import pytest
 import zmq
 from hypothesis import given
 from hypothesis import strategies as st
-from live_rig import until
 
 from clickwatch.audio import message, sender
 from clickwatch.audio.message import End, Message, decode, encode
@@ -16,6 +15,7 @@ from clickwatch.publish.sockets import Sockets
 from clickwatch.settings.load import load_settings
 from clickwatch.values.audio import Block, Break
 from clickwatch.values.errors import InputError
+from live_rig import until
 
 RATE = 48_000
 AUDIO = Block.starting(np.arange(10 * RATE, dtype=np.int32), RATE, 1_717_243_200_000_000)
@@ -140,8 +140,9 @@ def test_a_second_sender_is_refused_until_the_first_is_gone(sockets, receiver):
     assert [each.item.index for each in taken[-2:]] == [BLOCKS[50].index, BLOCKS[51].index]
 
 
-def test_replay_gives_up_when_nothing_answers(tmp_path):
+def test_replay_gives_up_when_nothing_answers(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     pulled = iter(BLOCKS)
     with pytest.raises(InputError, match="no answer"):
-        send_replay(pulled, f"ipc://{tmp_path}/none", load_settings(None, ["capture.sender_timeout_s=1"]))
+        send_replay(pulled, "ipc://none", load_settings(None, ["capture.sender_timeout_s=1"]))
     assert len(list(pulled)) == len(BLOCKS) - message.WINDOW

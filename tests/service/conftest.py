@@ -1,4 +1,5 @@
 import pytest
+
 from live_rig import Rig
 
 

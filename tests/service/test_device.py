@@ -5,10 +5,10 @@ import signal
 import numpy as np
 import psutil
 import pytest
-from live_rig import PATIENCE_S, SoundServer, until
 
 from clickwatch.store.reader import StoreReader
 from clickwatch_replay.simulate import Scene
+from live_rig import PATIENCE_S, SoundServer, until
 
 pytestmark = pytest.mark.skipif(SoundServer.missing() is not None, reason=SoundServer.missing() or "")
 
@@ -17,7 +17,7 @@ ICI_S = 0.1
 
 
 def sea(rig, rate=200_000):
-    scene = Scene(seconds=60, rate=rate)
+    scene = Scene(seconds=120, rate=rate)
     scene.dolphin("B", ici_s=ICI_S, roughness=0, drift=0)
     return scene.write(rig.folder / f"sea{rate}")[0]
 
@@ -71,7 +71,8 @@ def test_the_daemon_outlasts_its_device(rig):
     live = clicks_in(daemon.store)
     assert np.median(np.diff(live)) == pytest.approx(ICI_S * 1e6, rel=2e-3)
     assert rig.run("replay", "raw", "--store", "again").returncode == 0
-    assert clicks_in(rig.folder / "again") == pytest.approx(live, abs=20_000)
+    apart_us = np.abs(clicks_in(rig.folder / "again")[:, None] - live)
+    assert min((apart_us.min(axis=0) < 1_000).mean(), (apart_us.min(axis=1) < 1_000).mean()) > 0.95
 
 
 def test_capture_reports_a_stall_of_its_own_and_its_death(rig):

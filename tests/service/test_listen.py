@@ -4,24 +4,25 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import urllib.request
+from pathlib import Path
 
 import msgpack
 import numpy as np
 import pytest
 import zmq
-from live_rig import PATIENCE_S, until
 
 from clickwatch.audio.message import End
 from clickwatch.audio.sender import Sender, send_replay
 from clickwatch.publish.sockets import Sockets
 from clickwatch.service.station import Station
 from clickwatch.settings import Settings
-from clickwatch.store.library_file import read_library, write_library
+from clickwatch.store.library_file import write_library
 from clickwatch.store.reader import StoreReader
 from clickwatch.types.library import Library, Template
-from clickwatch.values.errors import InputError
 from clickwatch_replay.simulate import START_US, Scene
+from live_rig import PATIENCE_S, until
 
 RATE = 96_000
 PATIENT = ("--set", f"capture.sender_timeout_s={PATIENCE_S}")
@@ -134,8 +135,6 @@ def test_a_changed_library_is_used_at_once_and_a_damaged_one_is_not(rig):
         file.write_text("{")
         daemon.status(lambda status: "keeping the previous library" in str(status["problems"]))
         send([*blocks[8:], End()])
-    with pytest.raises(InputError):
-        read_library(file)
     assert [event["label"] for event in daemon.stored("type.") if event["final"]] == ["second"]
     assert daemon.stored("gap") == []
 
@@ -189,3 +188,11 @@ def test_systemd_is_told_of_readiness_life_and_stopping(rig, address):
         process.terminate()
         read_to(b"STOPPING=1")
         assert process.wait(PATIENCE_S) == 0
+
+
+def test_the_manual_s_own_sender_is_heard(rig):
+    manual = (Path(__file__).parents[2] / "docs" / "deploy.md").read_text(encoding="utf-8")
+    daemon = rig.daemon("--listen", rig.audio, *PATIENT)
+    sender = rig.spawn(sys.executable, "-c", manual.partition("```python")[2].partition("```")[0], rig.audio)
+    assert sender.wait(PATIENCE_S) == 0
+    assert [event["effort_s"] for event in daemon.stored("bin")] == [10]

@@ -1,17 +1,21 @@
-"""A system clock that steps, or is wrong at boot, through to the stored bins."""
+"""A system clock that drifts, steps, or is wrong at boot, through to the stored bins."""
 
 from itertools import pairwise
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 from clickwatch.audio.clock import SampleClock
+from clickwatch.audio.recorder import Recorder
+from clickwatch.cli.main import clickwatch
 from clickwatch.service.health import Health
 from clickwatch.service.intake import Intake
 from clickwatch.service.station import Station
 from clickwatch.settings import Settings
+from clickwatch.store.reader import StoreReader
 from clickwatch.values.audio import Block
-from clickwatch_replay.simulate import START_US
+from clickwatch_replay.simulate import START_US, Scene
 
 RATE, DAY_S = 48_000, 86_400
 SECOND = np.random.default_rng(0).normal(0, 30, (RATE, 1)).astype(np.int16)
@@ -84,3 +88,27 @@ def test_a_new_store_survives_a_clock_that_starts_at_zero(tmp_path):
         board.listen(20, -START_US // 10**6)
         board.listen(20, 0)
         assert bins_of(station) == [(-START_US // 10**6, 20), (0, 20)]
+
+
+@pytest.mark.parametrize("ppm", [-100, 100])
+def test_a_drifting_recording_replays_to_the_same_clicks(tmp_path, ppm):
+    scene = Scene(seconds=900, rate=96_000)
+    scene.dolphin("B", ici_s=0.3)
+    with Station(Settings(), tmp_path / "live", live=True) as station:
+        intake, clock = Intake(station, Recorder(tmp_path / "raw", Settings())), SampleClock(scene.rate)
+        for count, block in enumerate(scene.blocks(0.5), 1):
+            (dated,) = clock.date(block.samples, round(count * 0.5 * (1e6 + ppm)), START_US + 123_456)
+            intake.take_live(dated)
+        intake.finish("stopped")
+        assert abs(dated.skew_us) > 50_000
+        assert [effort for _, effort in bins_of(station)][1:3] == [300, 300]
+    replayed = CliRunner().invoke(clickwatch, ["replay", str(tmp_path / "raw"), "--store", str(tmp_path / "again")])
+    assert replayed.exit_code == 0
+    assert list(StoreReader(tmp_path / "again").events("gap")) == []
+    live, again = (
+        [time_us for event in StoreReader(tmp_path / name).events("clicks") for time_us in event["time_us"]]
+        for name in ("live", "again")
+    )
+    assert len(live) > 2_000
+    assert again == pytest.approx(live, abs=20_000)
+    assert np.diff(again) == pytest.approx(np.diff(live), abs=200)

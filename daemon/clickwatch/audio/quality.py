@@ -70,7 +70,7 @@ class InputMonitor:
         if not self._frames or self._kept < SEGMENT:
             return None
         raw = np.concatenate([samples[-KEPT_FRAMES:] for samples in self._recent])[-KEPT_FRAMES:]
-        scaled = np.nan_to_num(raw.T / FULL_SCALE[raw.dtype], posinf=0, neginf=0)
+        scaled = np.where(np.isfinite(raw), raw, 0).T.astype(float, order="C") / FULL_SCALE[raw.dtype]
         shares = self._clipped / self._frames
         self._clipped, self._frames = np.zeros_like(self._clipped), 0
         least_rms = ROUNDING if raw.dtype == np.int16 else 0.0

@@ -24,6 +24,7 @@ from clickwatch.settings import Settings
 log = logging.getLogger(__name__)
 
 REVIEW_S = 1.0
+HEALTHY = "listening, and healthy"
 
 
 @dataclass(frozen=True)
@@ -99,11 +100,19 @@ class Daemon:
             self._library.poll(self._station)
         problems = [self._library.problem if self._library else None]
         self._station.health.update(self._health.fields(self._feed.bad_messages, problems))
+        status = self._station.status()
         if self._metrics:
-            self._metrics.status = self._station.status()
-        if (summary := "; ".join(self._station.health["problems"]) or "listening") != self._summary:
-            self._summary = summary
-            self._process.notify(f"STATUS={' '.join(summary.split())}")
+            self._metrics.status = status
+        self._tell(" ".join("; ".join(status["problems"]).split()) or HEALTHY)
+
+    def _tell(self, summary: str) -> None:
+        """systemd shows every change; the log gets a line only on becoming healthy or unhealthy."""
+        if summary == self._summary:
+            return
+        self._process.notify(f"STATUS={summary}")
+        if HEALTHY in (summary, self._summary):
+            log.log(logging.INFO if summary == HEALTHY or self._process.stopping else logging.WARNING, "%s", summary)
+        self._summary = summary
 
 
 def run(settings: Settings, options: Options, process: Process) -> None:

@@ -23,7 +23,7 @@ def forward(source: DeviceSource | PipeSource, endpoint: str, settings: Settings
     with Sockets(settings.network) as sockets:
         sender = Sender(sockets, endpoint, live=True)
         process.notify("READY=1")
-        was_reached = True
+        was_reached, was_early = True, False
         while not (process.stopping or source.ended):
             process.feed_watchdog()
             if source.is_early and sender.is_backed_up:  # a recording in the pipe can wait, so none of it is lost
@@ -39,7 +39,9 @@ def forward(source: DeviceSource | PipeSource, endpoint: str, settings: Settings
                 log.info("%s answers", endpoint)
             elif was_reached and not is_reached:
                 log.warning("no answer from %s; keeping the last %g s of audio for it", endpoint, capture.spool_s)
-            was_reached = is_reached
+            if source.is_early and not was_early:
+                log.warning("samples come faster than --rate, so times run ahead of UTC; use `replay` for a recording")
+            was_reached, was_early = is_reached, was_early or source.is_early
         process.notify("STOPPING=1")
         source.close()
         sender.add(End() if source.ended else Break("capture stopped"))
