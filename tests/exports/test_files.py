@@ -114,9 +114,11 @@ def test_an_empty_result_is_a_valid_file(store, export, tmp_path):
         assert json.loads(Path("out/survey.geojson").read_text())["features"] == []
 
 
-def test_a_misspelt_type_is_pointed_out(store, export):
+def test_a_misspelt_type_is_pointed_out_and_never_called_absent(store, export):
     assert "no type b; it has B, E, noise" in export(store, "--out x.csv --type b").stderr
-    assert read_csv("x.csv") == []
+    export(store, "--out presence.csv --type b")
+    export(store, "--out makara.csv --format makara --type b")
+    assert read_csv("x.csv") == read_csv("presence.csv") == read_csv("makara.csv") == []
 
 
 def test_jsonl_is_the_events_again(store, export):

@@ -6,10 +6,16 @@ from hypothesis import strategies as st
 
 import clickwatch
 from clickwatch.exports.sweep import Sweep
+from clickwatch.settings import Settings
 from clickwatch.store import in_time
 from clickwatch.store.labels import Label, Labels
-from clickwatch.store.writer import append_events
+from clickwatch.store.library_file import library_bytes
+from clickwatch.store.writer import StoreWriter, append_events
+from clickwatch.types.library import Library, Template
+from clickwatch.values.nodes import Node
+from clickwatch.values.output import Output
 from clickwatch.vessel.log import effort_event, sighting_event
+from made_clicks import hump
 from made_store import add_bin, at, bin_event, correct, encounter, relabel, train
 
 
@@ -108,6 +114,14 @@ def test_presence_tells_quiet_from_deaf_from_masked(store):
     ]
     assert rows(store, "presence", "label click_count", end=at(1)) == [("(any)", 140), ("B", 100), ("E", 40)]
     assert rows(store, "presence", "status", types="B", start=at(7300), end=at(7400)) == [("not_listening",)]
+
+
+def test_a_type_in_the_library_that_was_never_heard_is_absent(store):
+    member = Node(0, 100, 10e3, 46e3, hump(), 0.1, "unknown", None)
+    with StoreWriter(store, Settings()) as writer:
+        writer.begin_run(library_bytes(Library((Template("C", (member,), "Pseudorca"),))))
+        writer.write(Output())
+    assert rows(store, "presence", "status species", types="C")[0] == ("absent", "Pseudorca")
 
 
 def test_a_train_with_too_few_clicks_for_a_type_is_not_absence(store):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from clickwatch.exports import presence
+from clickwatch.exports.bins import listed
 from clickwatch.exports.job import Job, MakaraCodes
 from clickwatch.exports.selection import Selection
 from clickwatch.exports.sweep import Row
@@ -21,6 +22,7 @@ RESULTS = {
     presence.POSSIBLE: "POSSIBLY_DETECTED",
     presence.ABSENT: "NOT_DETECTED",
     presence.MASKED: "NOT_AVAILABLE",
+    presence.NOT_LISTENING: "NOT_AVAILABLE",
 }
 SCHEMA = pa.schema(
     {
@@ -55,8 +57,6 @@ def _rows(selection: Selection, codes: MakaraCodes) -> Iterator[Row]:
     for hour in presence.hours(selection):
         for (source, call), labels in groups.items() if hour.bins else ():
             row = hour.row(labels, with_untyped=(source, call) == other and not selection.types)
-            heard = sorted({node["label"] for each in hour.bins for node in each["nodes"] if node["label"] in labels})
-            comments = [f"click types {' '.join(heard)}" if heard else "", f"masked for {row['masked_s']:g} s"]
             yield common | {
                 "detection_start_datetime": row["start_us"] // SECOND_US,
                 "detection_end_datetime": row["end_us"] // SECOND_US,
@@ -65,11 +65,17 @@ def _rows(selection: Selection, codes: MakaraCodes) -> Iterator[Row]:
                 "detection_call_type_code": call,
                 "detection_n_validated": 0,
                 "detection_n_total": row["click_count"],
-                "detection_result_code": RESULTS.get(row["status"], RESULTS[presence.MASKED]),
+                "detection_result_code": RESULTS[row["status"]],
                 "detection_latitude": row["latitude"],
                 "detection_longitude": row["longitude"],
-                "detection_comments": ", ".join(filter(None, comments[: 2 if row["masked_s"] else 1])) or None,
+                "detection_comments": _comment(hour, labels, row["masked_s"]),
             }
+
+
+def _comment(hour: presence.Hour, labels: set[str], masked_s: float) -> str | None:
+    heard = listed(node for row in hour.bins for node in row["nodes"] if node["label"] in labels)
+    remarks = [f"click types {heard}" if heard else "", f"masked for {masked_s:g} s" if masked_s else ""]
+    return ", ".join(filter(None, remarks)) or None
 
 
 def _groups(selection: Selection, codes: MakaraCodes) -> dict[tuple[str, str], set[str]]:
@@ -77,7 +83,7 @@ def _groups(selection: Selection, codes: MakaraCodes) -> dict[tuple[str, str], s
     groups: dict[tuple[str, str], set[str]] = defaultdict(set)
     if not selection.types:
         groups[_source_and_call(codes.other_source)] = set()
-    for label in selection.types or [*selection.animal_labels, *codes.sources]:
+    for label in selection.sought_labels:
         groups[_source_and_call(codes.sources.get(label, codes.other_source))].add(label)
     return groups
 

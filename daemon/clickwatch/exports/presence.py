@@ -54,7 +54,7 @@ class Hour:
 
 def hours(selection: Selection) -> Iterator[Hour]:
     """Each whole UTC hour that the range touches, from the store's first bin to its last."""
-    first, last = next(selection.everything().events("bin"), None), selection.reader.latest("bin")
+    first, last = next(selection.everything().events("bin"), None), selection.last_bin
     if not (first and last):
         return
     whole = selection.widened(HOUR_US)
@@ -75,10 +75,10 @@ def _has_untyped_trains(row: Row, encounters: Sweep) -> bool:
 
 
 def presence_rows(selection: Selection) -> Iterator[Row]:
-    animals = selection.animal_labels
+    labels = selection.sought_labels
     for hour in hours(selection):
         if not selection.types:
-            yield hour.row(animals, with_untyped=True) | {"label": ANY}
-        for label in selection.types or animals:
+            yield hour.row(labels, with_untyped=True) | {"label": ANY}
+        for label in labels:
             names = {"label": label, "name": selection.labels.name(label), "species": selection.species(label)}
             yield hour.row([label]) | names

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from copy import copy
+from functools import cache, partial
 from typing import Self
 
 from clickwatch.store.in_time import events_in_time
 from clickwatch.store.labels import LABEL_TOPICS, Labels
+from clickwatch.store.library_file import parse_library
 from clickwatch.store.reader import StoreReader
 from clickwatch.values.errors import InputError
-from clickwatch.values.events import NOISE, Event, type_topic
+from clickwatch.values.events import NOISE, Event
 from clickwatch.values.time import floor_to, format_time
 
 EARLIEST, LATEST = -(2**62), 2**62  # far enough from the ends of int64 to be rounded to any grid
@@ -26,26 +28,29 @@ class Selection:
         if self.start_us > self.end_us:
             raise InputError(f"the start, {format_time(self.start_us)}, is after the end, {format_time(self.end_us)}")
         self.types = sorted(set(types))
+        self.last_bin = reader.latest("bin")  # first, so that a growing store has given it a seq up to `last_seq`
         self.last_seq = reader.last_seq()
         self.topics = list(reader.topics())
         self.labels = Labels(reader.events(LABEL_TOPICS, until=self.last_seq))
-        self._species: dict[str, str | None] = {}
+        self._species = cache(partial(_library_species, reader))  # read when first needed, and shared with copies
 
     @property
     def known_labels(self) -> list[str]:
-        """All that the store has ever used."""
+        """All that were heard, given by an amendment, or listened for with the latest library."""
         stored = {topic[len("type.") : -1] for topic in self.topics if topic.startswith("type.")}
-        return sorted(stored | self.labels.mentioned)
+        return sorted(stored | self.labels.mentioned | set(self._species()))
 
     @property
     def animal_labels(self) -> list[str]:
         return [label for label in self.known_labels if label != NOISE]
 
+    @property
+    def sought_labels(self) -> list[str]:
+        """Those asked for whose absence means something: nothing ever listened for a label that the store lacks."""
+        return list(filter(self.wants, self.animal_labels))
+
     def species(self, label: str) -> str | None:
-        if label not in self._species:
-            latest = self.reader.latest(type_topic(label)) or {}
-            self._species[label] = self.labels.species(label) or latest.get("species")
-        return self._species[label]
+        return self.labels.species(label) or self._species().get(label)
 
     def cautions(self, labels: Iterable[str] = ()) -> list[str]:
         """Why there may be less here than the user expects."""
@@ -78,3 +83,9 @@ class Selection:
         """Those that start in the range, by time, whatever their label."""
         topics = [topic for topic in self.topics if topic.startswith(prefixes)]
         return events_in_time(self.reader.folder, topics, self.start_us, self.end_us, self.last_seq)
+
+
+def _library_species(reader: StoreReader) -> dict[str, str | None]:
+    """Of each animal type in the latest library that was used."""
+    content = next((run.library for run in reversed(reader.runs()) if run.library), None)
+    return {each.label: each.species for each in parse_library(content).templates if not each.noise} if content else {}

@@ -7,11 +7,11 @@ from operator import itemgetter
 
 from clickwatch.exports.bins import listed, type_rows
 from clickwatch.exports.detail import labelled_trains
+from clickwatch.exports.logbook import logbook
 from clickwatch.exports.selection import EARLIEST, LATEST, Selection
 from clickwatch.exports.sweep import Row, Sweep
 from clickwatch.values.events import NOISE, Event
 from clickwatch.values.time import BIN_US, SECOND_US
-from clickwatch.vessel.log import types_heard
 
 SEAM_US = 1_000  # streams this close together have no gap between them
 
@@ -90,18 +90,16 @@ def _vote(train: Event) -> Row:
 
 
 def log_rows(selection: Selection) -> Iterator[Row]:
-    for event in selection.events("effort", "sighting"):
-        if event["topic"] == "effort":
-            yield event | {"entry": "on effort" if event["on"] else "off effort"}
+    for entry in logbook(selection):
+        if entry["topic"] == "effort":
+            yield entry | {"entry": "on effort" if entry["on"] else "off effort"}
         else:
-            yield event | {"entry": "sighting", "types_heard": _heard_at(selection, event["time_us"])}
-
-
-def _heard_at(selection: Selection, time_us: int) -> str | None:
-    here = selection.everything(time_us, time_us + 1).widened(BIN_US)
-    if nodes := list(type_rows(here)):
-        return listed(node for node in nodes if node["label"] != NOISE)
-    return " ".join(types_heard(time_us, here.events("type."))) or None  # the bin is still open
+            heard = entry["types_heard"]
+            yield entry | {
+                "entry": "sighting",
+                "types_heard": " ".join(heard or ()) or None,
+                "listening": heard is not None,
+            }
 
 
 def position_rows(selection: Selection) -> Iterator[Row]:

@@ -39,7 +39,8 @@ COLUMNS = {
     "tracks": f"""{SPAN} {LABELS} train_count:int click_count:int first_bearing_deg:float last_bearing_deg:float
         distance_m:float distance_sd_m:float no_distance:text abeam_utc:utc port_latitude:float port_longitude:float
         starboard_latitude:float starboard_longitude:float track_id:int {SPAN_US}""",
-    "log": "time_utc:utc entry:text species:text group_size:int types_heard:text note:text time_us:int",
+    "log": """time_utc:utc entry:text species:text group_size:int types_heard:text listening:bool note:text
+        latitude:float longitude:float time_us:int""",
     "positions": f"time_utc:utc {PLACE} speed_kn:float time_us:int",
 }
 ROWS: dict[str, Callable[[Selection], Iterable[Row]]] = {

@@ -28,9 +28,10 @@ def export_tpws(job: Job) -> None:
     name = "_".join([selection.reader.settings().get("station", "clickwatch"), *(selection.types or ["all"])])
     path = job.out / (re.sub(r"[^\w-]", "-", name)[:100] + "_TPWS1.mat") if job.may_be_folder else job.out
     labels = selection.animal_labels
-    parts = _parts(selection, labels)
-    for number, (part, is_last) in enumerate(parts, 1):
+    for number, (part, is_last) in enumerate(_parts(selection, labels), 1):
         _write(job, path if is_last and number == 1 else _renamed(path, f"part{number:03}_TPWS"), part, labels)
+    if selection.last_bin and selection.last_bin["level_reference"] == "dBFS":
+        job.notes.append("The store has no calibration, so MPP is in dBFS: set DetEdit's threshRL below zero.")
     if "TPWS" not in path.name:
         job.notes.append("DetEdit finds these files only under names such as SITE_TPWS1.mat and SITE_ID1.mat.")
 
