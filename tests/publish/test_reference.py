@@ -24,7 +24,7 @@ from clickwatch_replay.simulate import named_scenes
 from stations import at, free_endpoint, hear, settings
 
 DOCS = Path(__file__).parents[2] / "docs"
-AMENDMENTS = {"relabel", "correction", "naming"}  # made by other commands
+NOT_IN_ONE_BIN = {"clock", "discovery", "relabel", "correction", "naming"}
 EVENTS = (DOCS / "events.md").read_text()
 
 
@@ -64,13 +64,15 @@ def test_every_field_is_documented_and_no_other(events):
     for event in events:
         given[event["topic"].partition(".")[0]] |= event.keys()
     common = fields.pop("Every event") - {"stored"}
-    for topic in fields.keys() - AMENDMENTS:
+    for topic in fields.keys() - NOT_IN_ONE_BIN:
         assert given[topic] - common == fields[topic], topic
     assert all(common <= names for names in given.values())
 
 
 def test_every_topic_in_the_source_is_documented():
-    source = "".join(file.read_text() for file in Path(clickwatch.__file__).parent.rglob("*.py"))
+    source = "".join(
+        file.read_text() for file in Path(clickwatch.__file__).parent.rglob("*.py") if "exports" not in file.parts
+    )
     assert set(re.findall(r'"topic": "(\w+)"', source)) | {"type", "Every event"} == documented().keys()
 
 

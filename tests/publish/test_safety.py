@@ -60,7 +60,7 @@ def test_only_allowed_clients_get_events(tmp_path):
         assert first == next(station.reader.events())
         hear(station, 10, 20)
         assert keyless.receive(0.3) is shut_out.receive(0.3) is None
-        for network, answered in ((None, False), (former, False), (shore, True)):
+        for network, answered in ((None, False), (former, False), (shore, True), (secured.network, True)):
             with Sockets(network) as sockets:
                 asker = sockets.connect(zmq.REQ, station.status()["catch_up"], options={zmq.LINGER: 0, zmq.SNDTIMEO: 0})
                 asker.send(b"")

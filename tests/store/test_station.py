@@ -66,6 +66,17 @@ def test_earlier_audio_can_be_added_and_resumed(tmp_path):
     assert station.reader.heard() == [(at(0), at(100)), (at(600), at(650))]
 
 
+def test_type_events_point_at_their_own_nodes_in_a_reopened_bin(tmp_path):
+    with Station(settings(), tmp_path) as station:
+        hear(station, 100, 150)
+        station.rewind()
+        hear(station, 0, 20)
+        station.finish()
+    finals = [(event["node"], event["click_count"]) for event in station.reader.events("type.") if event["final"]]
+    assert finals == [(position, node.click_count) for position, node in station.reader.placed_nodes()]
+    assert len(finals) == 2
+
+
 def test_the_event_file_has_added_events_in_their_place(tmp_path):
     with Station(settings(), tmp_path, jsonl=tmp_path / "events.jsonl") as station:
         for start_s in (0, 10):

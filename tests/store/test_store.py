@@ -139,6 +139,16 @@ def test_a_newer_or_damaged_store_is_refused_and_left_alone(store, tmp_path, spo
     assert file.read_bytes() == before
 
 
+@pytest.mark.parametrize("column", ["events.body", "nodes.body", "clicks.waves", "state.value"])
+def test_a_damaged_record_is_one_line(store, tmp_path, column):
+    shutil.copy(store.folder / "clickwatch.sqlite", tmp_path)
+    with closing(sqlite3.connect(tmp_path / "clickwatch.sqlite")) as db, db:
+        db.execute("UPDATE {} SET {} = x'c1'".format(*column.split(".")))
+    with pytest.raises(InputError, match="damaged"):
+        reader = StoreReader(tmp_path)
+        [*reader.events(), *reader.nodes(), *reader.clicks()]
+
+
 def test_a_folder_that_is_no_store_is_named(tmp_path):
     with pytest.raises(InputError, match="not a clickwatch store"):
         StoreReader(tmp_path)

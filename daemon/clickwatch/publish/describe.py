@@ -72,7 +72,13 @@ def _type(event: Event) -> str:
         parts.append(f"{event['modal_ici_s'] * 1000:.0f} ms apart")
     if event["certainty"] is not None:
         parts.append(f"certainty {event['certainty']:.2f}")
+    if event["reason"]:
+        parts.append(event["reason"])
     return ", ".join([*parts, "final" if event["final"] else "provisional"])
+
+
+def _discovery(event: Event) -> str:
+    return f"new type {event['label']}, peak {event['peak_hz'] / 1000:.0f} kHz, heard in {_count(event['bins'], 'bin')}"
 
 
 def _encounter(event: Event) -> str:
@@ -108,6 +114,7 @@ DESCRIBERS = {
     "bin": _bin,
     "type": _type,
     "encounter": _encounter,
+    "discovery": _discovery,
     "gap": _gap,
     "track": _track,
     "position": _position,

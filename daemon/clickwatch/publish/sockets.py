@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 import zmq
+from zmq.utils.z85 import Z85CHARS
 
 from clickwatch.settings.network import NetworkSettings
 from clickwatch.values.errors import InputError
@@ -52,6 +53,14 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+@dataclass
+class _AllowList:
+    keys: set[bytes]
+
+    def callback(self, _domain: str, key: bytes) -> bool:
+        return key in self.keys
 
 
 class Sockets:
@@ -103,9 +112,11 @@ class Sockets:
     ) -> zmq.Socket:
         where = Endpoint.parse(endpoint)
         socket = self._socket(kind, where, max_bytes, options)
-        if self._network.server_key:
+        network = self._network
+        # With the daemon's own config, as for `status` on the station, the server's key is our own.
+        if server_key := network.server_key or network.secret_key:
             socket.curve_publickey, socket.curve_secretkey = self._own_keys()
-            socket.curve_serverkey = _read_keys(self._network.server_key)[0]
+            socket.curve_serverkey = _read_keys(server_key)[0]
         try:
             socket.connect(str(where))
         except zmq.ZMQError as error:
@@ -133,11 +144,11 @@ class Sockets:
         socket.curve_server = True
         if self._guard:
             return
-        if not [_read_keys(file) for file in folder.glob("*.key")]:
+        if not (clients := {_read_keys(file)[0] for file in folder.glob("*.key")}):
             raise InputError(f"network.allowed_keys: {folder} holds no .key file, so no client could connect")
         self._guard = ThreadAuthenticator(self._context)
         self._guard.start()
-        self._guard.configure_curve(location=folder)
+        self._guard.configure_curve_callback(credentials_provider=_AllowList({*clients, self._own_keys()[0]}))
 
     def _own_keys(self) -> tuple[bytes, bytes]:
         if not self._network.secret_key:
@@ -157,7 +168,7 @@ def _read_keys(file: Path) -> tuple[bytes, bytes | None]:
         raise InputError(f"cannot read the key {file}: {error.strerror or 'no such file'}") from None
     except ValueError:
         public, secret = b"", None
-    if len(public) != 40 or (secret and len(secret) != 40):
+    if not all(len(key) == 40 and set(key) <= set(Z85CHARS) for key in (public, secret or public)):
         raise InputError(f"{file} is not a key file; `clickwatch keys` makes them")
     return public, secret
 

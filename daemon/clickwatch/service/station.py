@@ -1,9 +1,7 @@
 """A station: the pipeline joined to its store and its subscribers. Events are stored first and published second."""
 
 import time
-from collections import Counter
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,6 +9,7 @@ from clickwatch.detect.listener import Listener
 from clickwatch.navigation.source import open_fixes
 from clickwatch.pipeline.analysis import Analysis
 from clickwatch.publish.outlets import Outlets
+from clickwatch.service.summary import Summary
 from clickwatch.settings import Settings
 from clickwatch.store.database import StoreError
 from clickwatch.store.evidence import Evidence
@@ -31,26 +30,6 @@ PACED_S, FLAT_OUT_S = 0.04, 0.4  # the least time between commits
 FLAT_OUT_US = 2 * SECOND_US  # more audio than this between two looks is not arriving in real time
 GATHER_US = 60 * SECOND_US  # flat out, closed bins give up their candidate clips this often
 QUIET_S = 60  # listening that brings no event is stored this often
-
-
-@dataclass
-class Summary:
-    """What this run has added."""
-
-    heard_s: float = 0
-    clicks: int = 0
-    events: Counter[str] = field(default_factory=Counter)  # by topic
-    types: Counter[str] = field(default_factory=Counter)  # closed bins by label
-    encounters: int = 0
-
-    def add(self, output: Output) -> None:
-        self.heard_s += sum(heard.end_us - heard.start_us for heard in output.heard) / SECOND_US
-        self.clicks += sum(len(heard.clicks) for heard in output.heard)
-        self.events.update([event["topic"] for event in output.events])
-        for event in output.events:
-            if event.get("final"):
-                self.encounters += event["topic"] == "encounter"
-                self.types.update([event["label"]] if event["topic"].startswith("type.") else [])
 
 
 class Station:
@@ -219,6 +198,7 @@ class Station:
             "catch_up": self.publisher.catch_up_endpoint if self.publisher else None,
             "heard_until_us": self.checkpoint.heard_until_us or None,
             "disk": self.store.usage(),
+            "level_reference": self.settings.calibration.level_reference,
             "gps": self._fixes.health() if self._fixes else None,
             **self.health,
             "healthy": not problems,

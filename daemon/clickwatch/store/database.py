@@ -35,7 +35,7 @@ def explained(folder: Path) -> Iterator[None]:
     except sqlite3.ProgrammingError:
         raise
     except sqlite3.DatabaseError as error:
-        problem = "is damaged" if error.sqlite_errorcode & 0xFF in DAMAGED else "cannot be used"
+        problem = "is damaged" if getattr(error, "sqlite_errorcode", DAMAGED[0]) & 0xFF in DAMAGED else "cannot be used"
         raise StoreError(f"the store {folder} {problem}: {error}") from None
 
 

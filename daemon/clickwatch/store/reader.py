@@ -35,8 +35,15 @@ class StoreReader:
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
-        with explained(self.folder), closing(connect(self.folder)) as db:
+        with explained(self.folder), self._decoding(), closing(connect(self.folder)) as db:
             yield db
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, TypeError, ZeroDivisionError):
+            raise StoreError(f"the store {self.folder} is damaged: a record cannot be read") from None
 
     def _rows(self, query: str, *values: Any) -> list[Any]:
         with self._open() as db:
@@ -77,10 +84,9 @@ class StoreReader:
         An event's time is its `start_us`, or else its first `time_us`.
         """
         for page in self.pages(topic, since=since, until=until, start_us=start_us, end_us=end_us):
-            try:
-                yield from [msgpack.unpackb(event.body) for event in page]
-            except (ValueError, TypeError):
-                raise StoreError(f"the store {self.folder} is damaged: an event cannot be read") from None
+            with self._decoding():
+                events = [msgpack.unpackb(event.body) for event in page]
+            yield from events
 
     def pages(
         self,
@@ -104,7 +110,8 @@ class StoreReader:
             since, until = max(since, (first or 1) - 1), min(until, last or 0)
         # Most rows are clicks: with them a plain scan is quickest, and without them it is avoided.
         source = "NOT INDEXED WHERE" if "clicks" in names else "INDEXED BY events_by_topic WHERE topic != 'clicks' AND"
-        query = f"SELECT * FROM events {source} {wanted} AND seq > ? AND seq <= ? ORDER BY seq LIMIT {PAGE_EVENTS}"
+        seqs = f"SELECT seq FROM events {source} {wanted} AND seq > ? AND seq <= ? ORDER BY seq LIMIT {PAGE_EVENTS}"
+        query = f"SELECT * FROM events WHERE seq IN ({seqs}) ORDER BY seq"
         while names and since < until and (rows := self._page(query, *values, since, until)):
             yield list(map(Packed._make, rows))
             since = rows[-1][0]
@@ -125,9 +132,9 @@ class StoreReader:
         next_us = self._rows("SELECT coalesce(max(first_us), ?1) FROM clicks WHERE first_us <= ?1", start_us)[0][0]
         query = "SELECT * FROM clicks WHERE first_us >= ? AND first_us < ? ORDER BY first_us"
         while rows := self._page(query, next_us, end_us):
-            for _, alike in groupby(rows, lambda row: len(row[4]) // row[2]):
-                if len(clicks := clicks_of(list(alike)).between(start_us, end_us)):
-                    yield clicks
+            with self._decoding():
+                batches = [clicks_of(list(alike)) for _, alike in groupby(rows, lambda row: len(row[4]) // row[2])]
+            yield from filter(len, (clicks.between(start_us, end_us) for clicks in batches))
             next_us = rows[-1][0] + 1
 
     def clicks_kept_from_us(self) -> int | None:
@@ -144,8 +151,10 @@ class StoreReader:
         query = "SELECT * FROM nodes WHERE (start_us, position) > (?, ?) AND start_us < ? ORDER BY 1, 2"
         position = -1
         while rows := self._page(query, start_us, position, end_us):
-            for start_us, position, body in rows:  # noqa: B007 (the last row's key starts the next page)
-                yield position, Node(**unpack_fields(body))
+            with self._decoding():
+                placed = [(place, Node(**unpack_fields(body))) for _, place, body in rows]
+            yield from placed
+            start_us, position, _ = rows[-1]
 
     def clip_index(self, start_us: int | None = None, end_us: int | None = None) -> list[tuple[int, str]]:
         """The bin's start and the label of each evidence clip."""
@@ -154,7 +163,8 @@ class StoreReader:
 
     def clip(self, bin_us: int, label: str) -> Clip | None:
         rows = self._rows("SELECT body FROM clips WHERE bin_us = ? AND label = ?", bin_us, label)
-        clip = Clip(**unpack_fields(rows[0][0])) if rows else None
+        with self._decoding():
+            clip = Clip(**unpack_fields(rows[0][0])) if rows else None
         if clip is None or clip.recorded:
             return clip
         clicks = next(self.clicks(clip.start_us, int(clip.click_times_us[-1]) + 1), None)

@@ -104,13 +104,9 @@ class StoreWriter:
                 self._add_run(numbers.last_seq + 1)
                 if late:
                     late.store(db, self.keeps_detail)
-                events = self._add_events(numbers.assign(output.events, self._settings.station))
+                events = self._add_events(numbers.assign(_add_nodes(db, output), self._settings.station))
                 numbers.store(db)
                 add_heard(db, output.heard, output.checkpoint, self.keeps_detail)
-                db.executemany(
-                    "INSERT INTO nodes SELECT ?1, count(*), ?2 FROM nodes WHERE start_us = ?1",
-                    ((int(node.start_us), pack_fields(node)) for node in output.nodes),
-                )
                 rows = ((clip.bin_us, clip.label, pack_fields(clip)) for clip in clips)
                 db.executemany("REPLACE INTO clips VALUES (?, ?, ?)", rows)
                 if output.memory is not None:
@@ -165,6 +161,17 @@ class StoreWriter:
             "store_bytes": sum(file.stat().st_size for file in self.folder.glob(f"{database.FILE_NAME}*")),
             "quota_bytes": quota_mb and round(quota_mb * 1e6),
         }
+
+
+def _add_nodes(db: sqlite3.Connection, output: Output) -> list[Event]:
+    """Returns the events. If earlier audio has reopened a bin, their `node` counts on from those already stored."""
+    count = "SELECT count(*) FROM nodes WHERE start_us = ?1"
+    rows = [(int(node.start_us), pack_fields(node)) for node in output.nodes]
+    before = {start_us: db.execute(count, (start_us,)).fetchone()[0] for start_us, _ in rows}
+    db.executemany(f"INSERT INTO nodes VALUES (?1, ({count}), ?2)", rows)
+    if not any(before.values()):
+        return output.events
+    return [e if e.get("node") is None else e | {"node": e["node"] + before[e["start_us"]]} for e in output.events]
 
 
 def append_events(folder: str | Path, events: Iterable[Event]) -> list[Event]:

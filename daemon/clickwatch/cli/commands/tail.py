@@ -54,7 +54,7 @@ def _follow(subscriber: "Subscriber", endpoint: str, as_json: bool, with_status:
         item = subscriber.receive(SILENT_S)
         if silent != (item is None):
             silent = item is None
-            _note(f"no answer from {endpoint}: check the address and any keys; waiting" if silent else "connected")
+            _note(f"no answer from {endpoint} (not running, or needs keys); waiting" if silent else "connected")
         if since and isinstance(item, dict) and item["topic"] == "status":
             if since > item["last_seq"]:
                 _note(f"the store ends at seq {item['last_seq']}, before {since}: is it another store?")
