@@ -55,6 +55,7 @@ def test_a_file_gets_the_table_asked_for_or_named_or_the_clicks(store, export):
         ("--out store/clickwatch.sqlite --format jsonl", "store's own"),
         ("--out store/clickwatch.sqlite-wal --format csv", "store's own"),
         ("--out store/unstored --format jsonl", "store's own"),
+        ("--out - --format tpws", "set of files"),
         ("--out link.csv", "store's own"),
         ("--out link.csv/x.csv", "cannot write"),
     ],
@@ -146,6 +147,13 @@ def test_makara_has_a_row_for_each_hour_heard_and_each_source(store, export):
     assert (first["organization_code"], first["deployment_code"], first["detection_latitude"]) == ("ORG", "D1", "28.5")
     assert first["detection_end_datetime"] == "2024-06-01T01:00:00Z"
     assert all(read_csv("plain.csv")[0].values())
+
+
+def test_makara_claims_no_species_for_unnamed_clicks(tmp_path, export):
+    add_bin(tmp_path / "store", 0, types={"unknown": [1, 2]})
+    for options, result in (("", "POSSIBLY_DETECTED"), ("--source unknown=UNDO", "DETECTED")):
+        export("store", f"--format makara --out d.csv {options}")
+        assert [row["detection_result_code"] for row in read_csv("d.csv")] == [result]
 
 
 @pytest.mark.parametrize("kind", ["csv", "raven", "tpws"])

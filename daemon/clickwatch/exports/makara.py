@@ -13,6 +13,7 @@ from clickwatch.exports.sweep import Row
 from clickwatch.exports.table_files import write_csv
 from clickwatch.exports.tables import row_batches
 from clickwatch.values.errors import InputError
+from clickwatch.values.events import UNKNOWN
 from clickwatch.values.time import SECOND_US
 
 NO_ORGANIZATION = "UNKNOWN"
@@ -57,6 +58,9 @@ def _rows(selection: Selection, codes: MakaraCodes) -> Iterator[Row]:
     for hour in presence.hours(selection):
         for (source, call), labels in groups.items() if hour.bins else ():
             row = hour.row(labels, with_untyped=(source, call) == other and not selection.types)
+            heard = listed(node for each in hour.bins for node in each["nodes"] if node["label"] in labels)
+            # Clicks that nothing has named may be a sperm whale's as well as a dolphin's.
+            status = presence.POSSIBLE if heard == UNKNOWN and UNKNOWN not in codes.sources else row["status"]
             yield common | {
                 "detection_start_datetime": row["start_us"] // SECOND_US,
                 "detection_end_datetime": row["end_us"] // SECOND_US,
@@ -65,15 +69,14 @@ def _rows(selection: Selection, codes: MakaraCodes) -> Iterator[Row]:
                 "detection_call_type_code": call,
                 "detection_n_validated": 0,
                 "detection_n_total": row["click_count"],
-                "detection_result_code": RESULTS[row["status"]],
+                "detection_result_code": RESULTS[status],
                 "detection_latitude": row["latitude"],
                 "detection_longitude": row["longitude"],
-                "detection_comments": _comment(hour, labels, row["masked_s"]),
+                "detection_comments": _comment(heard, row["masked_s"]),
             }
 
 
-def _comment(hour: presence.Hour, labels: set[str], masked_s: float) -> str | None:
-    heard = listed(node for row in hour.bins for node in row["nodes"] if node["label"] in labels)
+def _comment(heard: str | None, masked_s: float) -> str | None:
     remarks = [f"click types {heard}" if heard else "", f"masked for {masked_s:g} s" if masked_s else ""]
     return ", ".join(filter(None, remarks)) or None
 

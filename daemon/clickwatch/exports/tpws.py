@@ -10,6 +10,7 @@ from scipy.io import savemat
 from clickwatch.exports.detail import labelled_clicks
 from clickwatch.exports.job import Job
 from clickwatch.exports.selection import Selection
+from clickwatch.store.whole_files import is_stream
 from clickwatch.values.clicks import HZ_PER_BIN, Clicks
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import NOISE
@@ -27,6 +28,8 @@ def export_tpws(job: Job) -> None:
     selection = job.selection
     name = "_".join([selection.reader.settings().get("station", "clickwatch"), *(selection.types or ["all"])])
     path = job.out / (re.sub(r"[^\w-]", "-", name)[:100] + "_TPWS1.mat") if job.may_be_folder else job.out
+    if is_stream(path):
+        raise InputError(f"TPWS is a set of files and cannot be written to {path}; give a folder")
     labels = selection.animal_labels
     for number, (part, is_last) in enumerate(_parts(selection, labels), 1):
         _write(job, path if is_last and number == 1 else _renamed(path, f"part{number:03}_TPWS"), part, labels)

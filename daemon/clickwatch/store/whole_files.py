@@ -14,6 +14,11 @@ from clickwatch.values.errors import InputError
 STANDARD_OUTPUT = (Path("-"), Path("/dev/stdout"))
 
 
+def is_stream(path: Path) -> bool:
+    """A pipe or a device, which must not be replaced by a file."""
+    return path in STANDARD_OUTPUT or (path.exists() and not path.is_file())
+
+
 class WholeFiles:
     """Files take their names together, on leaving the `with` block. After an error, those there before are intact."""
 
@@ -40,7 +45,7 @@ class WholeFiles:
             if path in STANDARD_OUTPUT:
                 yield sys.stdout.buffer
                 sys.stdout.buffer.flush()
-            elif path.exists() and not path.is_file():  # a pipe or a device must not be replaced by a file
+            elif is_stream(path):
                 with path.open("wb") as file:
                     yield file
             else:
