@@ -72,16 +72,16 @@ def bench_a_tenth_of_the_study(scratch: Path) -> list[Row]:
     """Frasier et al. (2017) had 52 million clicks in 1,600 days. Clicks and hours are costed apart."""
     busy, quiet = sea("B", "E", "E", "G"), Scene(seconds=FILE_S, rate=RATE).samples()
 
-    def replay(name: str, sound: np.ndarray, files: int) -> tuple[float, int, int, int]:
+    def replay(name: str, sound: np.ndarray, files: int) -> tuple[float, int, int]:
         store = scratch / f"{name}-store"
         usage = clickwatch("replay", archive(scratch / name, [sound], files, FILE_S), "--store", store)
         clicks = sum(event["click_count"] for event in StoreReader(store).events("bin"))
         size = sum(path.stat().st_size for path in store.rglob("*"))
-        return usage.ru_utime + usage.ru_stime, size, clicks, usage.ru_maxrss // 1024
+        return usage.ru_utime + usage.ru_stime, size, clicks
 
     files = -(-STUDY_CLICKS // 10 // replay("one", busy, 1)[2])
-    busy_s, busy_bytes, clicks, peak_mb = replay("busy", busy, files)
-    day_s, day_bytes, *_ = replay("quiet", quiet, 288)
+    busy_s, busy_bytes, clicks = replay("busy", busy, files)
+    day_s, day_bytes, _ = replay("quiet", quiet, 288)
     scale, days = STUDY_CLICKS / clicks, files / 288
     rest = STUDY_DAYS - days * scale
     study_s, study_gb = busy_s * scale + day_s * rest, (busy_bytes * scale + day_bytes * rest) / 1e9
@@ -91,7 +91,7 @@ def bench_a_tenth_of_the_study(scratch: Path) -> list[Row]:
             busy_s,
             "real time",
             days * 86_400,
-            f"{busy_bytes / 1e9:.2f} GB, {peak_mb} MB of memory",
+            f"{busy_bytes / 1e9:.2f} GB",
         ),
         Row("replay a silent day", day_s, "real time", 86_400, f"{day_bytes / 1e6:.2f} MB"),
         Row(

@@ -77,7 +77,7 @@ def test_an_unfinished_rf64_is_read_whole(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "after", [info(ICMT="odd"), chunk(b"id3 ", b"x")[:-1], b"TAG" + b"a" * 125, b"guan\xff\0\0\0GU"]
+    "after", [info(ICMT="odd"), chunk(b"id3 ", b"x")[:-1], b"TAG" + b"a" * 125, b"LIST", b"guan\xff\0\0\0GU"]
 )
 def test_trailing_chunks_are_not_audio(tmp_path, after):
     (tmp_path / NAME).write_bytes(wav(noise(1), after=after))

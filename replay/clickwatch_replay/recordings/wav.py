@@ -112,7 +112,7 @@ def _trailing_chunks(file: BinaryIO, position: int, length: int) -> Chunks | Non
     chunks: Chunks = {}
     for _ in range(MOST_CHUNKS):
         name, size = _chunk_at(file, position)
-        if position >= length or (name and name.startswith(b"TAG") and length - position == ID3V1_BYTES):
+        if position + 8 > length or (name and name.startswith(b"TAG") and length - position == ID3V1_BYTES):
             return chunks
         if name is None or position + 8 + size > length:
             # Samples can spell a name, but hardly one of these with a size that fits.
