@@ -34,7 +34,7 @@ CALENDAR = "[aria-label^='Types and effort'] canvas"
 
 def bench_live_page(scratch: Path) -> list[Row]:
     scene = Scene(75, 96_000)
-    scene.shrimp(per_s=300, level_db=140)
+    scene.shrimp(per_s=680, level_db=140)
     for kind in "DGDGEFDG":
         scene.dolphin(kind, level_db=142)
     blocks, stopped_at = list(scene.blocks(0.1)), []

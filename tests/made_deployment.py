@@ -17,7 +17,7 @@ from clickwatch_replay.simulate.pulses import TYPES
 START_US = parse_time("2024-06-01")
 DAY_BINS = 288
 KILOHERTZ = np.arange(181) * HZ_PER_BIN / 1000
-BAND = slice(20, None)
+DRAWN = slice(20, None, 2)  # the columns that events carry
 HABITS = {"B": ("B", 1, 1.1), "E": ("E", 21, 0.9), "auto-1": ("D", 12, 0.5), "unknown": ("C", 6, 0.2)}  # hour, a day
 
 
@@ -141,7 +141,7 @@ def _node(rng: np.random.Generator, start_us: int, label: str) -> Node:
 
 
 def _event_of(node: Node, position: int) -> dict:
-    spectrum = node.spectrum_db[BAND].astype(float).round(1).tolist()
+    spectrum = node.spectrum_db[DRAWN].astype(float).round(1).tolist()
     steps = np.arange(24) + 0.5 - 10 * np.log10(node.modal_ici_s / 0.01)
     return type_event(
         node.start_us,
@@ -150,7 +150,7 @@ def _event_of(node: Node, position: int) -> dict:
         click_count=node.click_count,
         modal_ici_s=node.modal_ici_s,
         spectrum_low_hz=node.low_hz,
-        spectrum_step_hz=HZ_PER_BIN,
+        spectrum_step_hz=2 * HZ_PER_BIN,
         spectrum_db=spectrum,
         template_spectrum_db=spectrum,
         ici_counts=(node.click_count / 2 * np.exp(-(steps**2))).astype(int).tolist(),

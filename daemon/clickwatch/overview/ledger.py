@@ -60,7 +60,7 @@ class Ledger:
         elif topic in self._spans:
             self._spans[topic][event["start_us"]] = event
         else:
-            self._labels.update([event])
+            self._labels.update([event])  # It ignores the log and discoveries, which only need a new revision.
         self._revision = event["seq"]
 
     def _gather(self, revision: str, heard: list[str]) -> Results:

@@ -54,7 +54,7 @@ def period_of(results: Results, start_us: int, days: int) -> Period:
         days,
         effort_s=total(slots["effort_s"]),
         masked_s=total(slots["masked_s"]),
-        any_type_s=total(slots["effort_s"] * np.any(list(present.values()), axis=0)),
+        any_type_s=total(slots["effort_s"] * results.any_type[rows]),
         present_s={label: total(slots["effort_s"] * held) for label, held in present.items()},
         noise_db=mean(slots["noise_db"]),
         threshold_db=mean(slots["threshold_db"]),

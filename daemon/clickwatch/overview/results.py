@@ -87,6 +87,10 @@ class Results:
             if label in starts
         }
 
+    @cached_property
+    def any_type(self) -> np.ndarray:
+        return np.any([np.zeros(len(self.slots), bool), *self.presence.values()], axis=0)
+
     def rows(self, start_us: int, end_us: int) -> slice:
         """Of the slots that overlap this time."""
         return slice(*self.slots["start_us"].searchsorted((floor_to(start_us, BIN_US), end_us)).tolist())

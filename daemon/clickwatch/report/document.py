@@ -51,15 +51,13 @@ def _findings(results: Results) -> dict[str, Any]:
         "first_us": slots["start_us"][0],
         "last_us": slots["start_us"][-1] + BIN_US,
         "total": {name: slots[name].sum() for name in ("effort_s", "masked_s", "click_count")},
-        "with_type_s": (slots["effort_s"] * np.any(list(results.presence.values()), axis=0)).sum(),
+        "with_type_s": slots["effort_s"][results.any_type].sum(),
         "noise_clicks": sum(finding.click_count for finding in results.by_label.get(NOISE, ())),
         "gaps": gaps,
         "gap_causes": tables.gaps_by_cause(gaps),
         "periods": [_period_figures(results, period) for period in _periods(results)],
         "portraits": heard,
-        "type_figures": {
-            each.label: figures.embedded(type_figure(each.nodes, each.label)) for each in heard if each.nodes
-        },
+        "type_figures": {each.label: figures.embedded(type_figure(each.nodes, "")) for each in heard if each.nodes},
         "encounters": [results.with_types(encounter) for encounter in results.encounters],
         "log": logbook(Selection(results.reader)),
         "bins_by_animals": tables.bins_by_animals(results),
@@ -81,7 +79,7 @@ def _period_figures(results: Results, period: Period) -> dict[str, Any]:
     return {
         "start_us": period.start_us,
         "last_us": period.end_us - 1,
-        "calendar": figures.embedded(figures.calendar(period)),
+        "calendar": figures.embedded(figures.calendar(results, period)),
         "presence": {
             label: figures.embedded(figures.presence(period, each)) for label, each in period.present_s.items()
         },
@@ -97,5 +95,5 @@ def _name(results: Results, label: str) -> str:
 
 def _duration(seconds: float) -> str:
     if seconds < 90:
-        return f"{seconds:.2g} s"
+        return f"{seconds:.3g} s"
     return f"{seconds / 60:.0f} min" if seconds < 5_400 else f"{seconds / 3_600:,.1f} h"

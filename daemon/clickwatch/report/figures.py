@@ -12,6 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from clickwatch.overview.period import DAY_US, Period
+from clickwatch.overview.results import Results
+from clickwatch.values.time import BIN_US, SECOND_US
 
 WIDTH_IN, DPI = 10, 150
 PRESENT, SILENT, MASKED, SOFT = "#0072b2", "#cfdbe4", "#4d565e", "#566673"
@@ -28,6 +30,7 @@ STYLE = {
     "hatch.linewidth": 0.5,
 }
 HATCHED: dict[str, Any] = {"facecolor": "white", "edgecolor": "#b4bec6", "hatch": "////", "linewidth": 0}
+FEW_DAYS = 7
 HOUR_TICKS = range(0, 25, 6)
 
 
@@ -43,6 +46,11 @@ def _edges(period: Period, per_day: int = 1) -> np.ndarray:
     return period.start_us // DAY_US + np.arange(period.days * per_day + 1) / per_day
 
 
+def _each_day(period: Period) -> tuple[np.ndarray, list[str]]:
+    starts = _edges(period)[:-1]
+    return starts + 0.5, [f"{day:%d %b}" for day in dates.num2date(starts)]
+
+
 def _date_axis(axes: Axes, period: Period) -> None:
     axes.set_xlim(*_edges(period)[[0, -1]])
     locator = dates.AutoDateLocator(minticks=min(4, period.days + 1), maxticks=9)
@@ -50,23 +58,24 @@ def _date_axis(axes: Axes, period: Period) -> None:
     axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=False))
 
 
-def calendar(period: Period) -> Figure:
-    """Each hour is a little bar of twelve steps: time with a type, masked, listened, and not."""
-    with_type = period.any_type_s
-    masked = np.minimum(with_type + period.masked_s, period.effort_s)
-    step_s = np.arange(12) * 300 + 1e-3
-    states = sum((seconds[..., None] > step_s).astype(int) for seconds in (with_type, masked, period.effort_s))
-    colours = np.array([(1, 1, 1, 0), *((*to_rgb(colour), 1) for colour in (SILENT, MASKED, PRESENT))])
-    image = colours[np.reshape(states, (period.days, -1))]
+def calendar(results: Results, period: Period) -> Figure:
+    """A cell for each five minutes, paler if only part of it was heard."""
+    rows = results.rows(period.start_us, period.end_us)
+    slots = results.slots[rows]
+    states = np.where(results.any_type[rows], 2, slots["masked_s"] > slots["effort_s"] / 2)
+    colours = np.array([to_rgb(colour) for colour in (SILENT, MASKED, PRESENT)])[states]
+    opacity = 0.4 + 0.6 * np.minimum(1, slots["effort_s"] * SECOND_US / BIN_US)
+    image = np.zeros((period.days, DAY_US // BIN_US, 4))
+    image.reshape(-1, 4)[(slots["start_us"] - period.start_us) // BIN_US] = np.column_stack([colours, opacity])
 
-    few = period.days <= 7
+    few = period.days <= FEW_DAYS
     figure = Figure((WIDTH_IN, 1.1 + 0.3 * period.days if few else 3.6), layout="constrained")
     axes = figure.subplots()
     axes.patch.set(**HATCHED)
     first, last = _edges(period)[[0, -1]]
     if few:
         axes.imshow(image, aspect="auto", interpolation="nearest", extent=(0, 24, last, first))
-        axes.set_yticks(_edges(period)[:-1] + 0.5, [f"{day:%d %b}" for day in dates.num2date(_edges(period)[:-1])])
+        axes.set_yticks(*_each_day(period))
         axes.set(xticks=HOUR_TICKS, xlabel="Hour, UTC")
     else:
         axes.imshow(image.swapaxes(0, 1), aspect="auto", interpolation="nearest", extent=(first, last, 24, 0))
@@ -87,6 +96,8 @@ def presence(period: Period, seconds: np.ndarray) -> Figure:
         by_day.stairs(hours.sum(axis=1) / 3600, _edges(period), fill=True, color=colour)
     by_day.set(title="By day", ylabel="Hours")
     _date_axis(by_day, period)
+    if period.days <= FEW_DAYS:
+        by_day.set_xticks(*_each_day(period))
     effort_s = period.effort_s.sum(axis=0)
     share = 100 * seconds.sum(axis=0) / np.where(effort_s, effort_s, np.nan)
     by_hour.bar(np.arange(24) + 0.5, share, 0.85, color=PRESENT)
@@ -103,9 +114,9 @@ def noise(period: Period, unit: str | None) -> Figure:
         (period.threshold_db, SOFT, "Detection threshold, peak to peak"),
         (period.noise_db, PRESENT, "Background, rms in the detector's band"),
     ):
-        width = 0.7 if period.days > 7 else 1.5
+        width = 0.7 if period.days > FEW_DAYS else 1.5
         axes.stairs(levels.ravel(), _edges(period, 24), baseline=None, color=colour, linewidth=width, label=name)
-    axes.set_ylabel(unit or "dB")
+    axes.set_ylabel(str(unit).replace("uPa", "µPa"))
     _date_axis(axes, period)
     figure.legend(loc="outside upper left", ncols=2)
     return figure

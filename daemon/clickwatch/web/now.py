@@ -14,12 +14,13 @@ TRACE_US, TRACE_EVENTS = 65 * SECOND_US, 2_000
 TRACE_FIELDS = {
     "clicks": ("topic", "time_us", "level_db", "bearing_deg"),
     "train": ("topic", "id", "label", "ici_s", "click_times_us"),
+    "gap": ("topic", "start_us", "end_us"),
 }
 MOST_CLUSTERS = 4
 
 
 def for_trace(event: Event) -> Event:
-    """A `clicks` or `train` event with only what the page draws."""
+    """An event with only what the page draws."""
     return {name: event[name] for name in TRACE_FIELDS[event["topic"]]}
 
 
@@ -40,14 +41,14 @@ class Now:
         topic = event["topic"]
         if topic.startswith("type."):
             self._take_type(event)
-        elif topic in TRACE_FIELDS:
-            self._take_trace(event)
         elif topic == "naming":
             self.labels.update([event])
         elif topic != "effort" or event["time_us"] >= self._latest.get(topic, event)["time_us"]:
             self._latest[topic] = event  # Effort may be entered after the fact.
         if topic == "status":
             self._now_us = event["heard_until_us"]
+        elif topic in TRACE_FIELDS and event.get("final", True):
+            self._take_trace(event)
 
     def _take_trace(self, event: Event) -> None:
         time_us = event["time_us"][-1] if event["topic"] == "clicks" else event["end_us"]
@@ -68,7 +69,7 @@ class Now:
             self.species[label] = event.get("species")
 
     def trace_after(self, seq: int) -> tuple[int, list[Event]]:
-        """The last minute's clicks and trains that follow `seq`, and the seq to ask with next time."""
+        """The last minute's clicks, trains and gaps that follow `seq`, and the seq to ask with next time."""
         fresh = list(takewhile(lambda entry: entry[0] > seq, reversed(self._trace)))
         if not fresh:
             return seq, []

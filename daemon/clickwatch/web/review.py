@@ -18,7 +18,7 @@ from clickwatch.values.errors import InputError
 from clickwatch.values.events import Event
 from clickwatch.values.time import BIN_US, SECOND_US, floor_to
 from clickwatch.web.history import plain
-from clickwatch.web.now import for_trace
+from clickwatch.web.now import TRACE_FIELDS, for_trace
 
 GALLERY_NODES, EXAMPLES, LISTED = 60, 4, 200
 SLOWED = 10  # brings 20-90 kHz down to where ears work
@@ -71,6 +71,7 @@ def five_minutes(results: Results, start_us: int) -> dict[str, Any]:
     start_us = floor_to(start_us, BIN_US)
     reader, end_us = results.reader, start_us + BIN_US
     events = list(reader.events(("bin", "type.", "clicks", "train", "sighting"), start_us=start_us, end_us=end_us))
+    gaps = [gap for gap in results.gaps if gap["final"] and gap["start_us"] < end_us and gap["end_us"] > start_us]
     starts = results.slots["start_us"]
     return {
         "start_us": start_us,
@@ -82,7 +83,7 @@ def five_minutes(results: Results, start_us: int) -> dict[str, Any]:
             for each in events
             if each["topic"].startswith("type.") and each["final"]
         ],
-        "events": [for_trace(each) for each in events if each["topic"] in ("clicks", "train")],
+        "events": [for_trace(each) for each in (*events, *gaps) if each["topic"] in TRACE_FIELDS],
         "sightings": [each for each in events if each["topic"] == "sighting"],
     }
 

@@ -3,7 +3,8 @@ import { latest, read, storeUrl, write } from "./api.js";
 import { clusterCard } from "./cluster.js";
 import { card, el, emptyCard, field, fill, form, link, select, terms } from "./dom.js";
 import * as format from "./format.js";
-import { Trace, traceCharts } from "./trace.js";
+import { traceCharts } from "./trace-charts.js";
+import { Trace } from "./trace.js";
 import { RESERVED, nameOf } from "./types.js";
 
 const dialog = document.getElementById("bin");

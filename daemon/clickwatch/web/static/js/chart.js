@@ -5,6 +5,15 @@ export const colour = (name) => getComputedStyle(document.documentElement).getPr
 
 export const line = (name, options) => ({ stroke: colour(name), width: 2, points: { show: false }, ...options });
 
+/** The fill for time that was not heard. */
+export function hatching(context) {
+  const size = Math.round(6 * devicePixelRatio);
+  const tile = new OffscreenCanvas(size, size).getContext("2d");
+  tile.fillStyle = colour("--hatch");
+  for (let at = 0; at < size; at++) tile.fillRect(at, size - 1 - at, 1, 1);
+  return context.createPattern(tile.canvas, "repeat");
+}
+
 /** uPlot's options, plus `text` to write a tick, `scale` for its scale's options, and the last tick's `overhang`. */
 function axis({ text, scale, range, overhang, ...options }) {
   return {

@@ -1,6 +1,6 @@
 // A cluster's spectrum and intervals, over its template's. The fields are those of a `type.` event.
 import { chart, colour, line } from "./chart.js";
-import { card, el, figure } from "./dom.js";
+import { el, figure } from "./dom.js";
 import * as format from "./format.js";
 import { colourOf, tag } from "./types.js";
 
@@ -16,7 +16,7 @@ function spectrum({ spectrum_low_hz, spectrum_step_hz, spectrum_db, template_spe
   const plot = chart({
     title: "Spectrum",
     height: HEIGHT,
-    x: { range: [kilohertz[0], kilohertz.at(-1)], space: 36 },
+    x: { range: [kilohertz[0], kilohertz.at(-1)], space: 26 },
     y: { range: [10 * Math.floor(Math.max(-60, Math.min(-20, ...spectrum_db)) / 10), 2], size: 34 },
     data: [kilohertz, ...behind, spectrum_db],
     series: [...behind.map(() => style), line(tint)],
@@ -43,7 +43,7 @@ function intervals({ ici_counts, template_ici_s, quartiles_db }, tint) {
     height: HEIGHT,
     x: {
       range: [0, ici_counts.length],
-      splits: [0.01, 0.03, 0.1, 0.3, 1].map(stepOf),
+      splits: [0.01, 0.1, 1].map(stepOf),
       text: (step) => Math.round(1000 * secondsAt(step)),
     },
     y: { range: [0, top], text: (count) => (Number.isInteger(count) ? count : "") },
@@ -53,7 +53,7 @@ function intervals({ ici_counts, template_ici_s, quartiles_db }, tint) {
   return figure(quartiles_db ? "Bins by modal interval, ms" : "Clicks by interval, ms", plot);
 }
 
-export function clusterPanels(station, cluster) {
+function panels(station, cluster) {
   const tint = colourOf(station, cluster.label);
   const note = cluster.quartiles_db
     ? "Shaded: the middle half of its bins."
@@ -66,6 +66,11 @@ export function clusterPanels(station, cluster) {
   );
 }
 
+export function typeCard(station, cluster, facts, ...more) {
+  const heading = el("div", el("h2", tag(station, cluster.label)), el("p.soft", facts.filter(Boolean).join(" · ")));
+  return el("section.card", heading, panels(station, cluster), more);
+}
+
 export function clusterCard(station, cluster, ...more) {
   const { label, click_count, modal_ici_s, certainty, final, corrected, reason } = cluster;
   const facts = [
@@ -75,5 +80,5 @@ export function clusterCard(station, cluster, ...more) {
     !final && "provisional",
   ];
   const why = reason && el("p.soft", `Reason: ${reason}.`);
-  return card(tag(station, label), facts.filter(Boolean).join(" · "), clusterPanels(station, cluster), why, more);
+  return typeCard(station, cluster, facts, why, more);
 }

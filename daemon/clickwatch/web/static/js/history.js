@@ -50,7 +50,7 @@ function encountersCard(app, { encounters, encounter_count }) {
     ...(placed ? [format.place(each)] : []),
     each.labels.map((label) => tag(app.station, label)),
   ]);
-  const heads = ["Start, UTC", "Length", "Most animals", "Clicks", ...(placed ? ["Position"] : []), "Types"];
+  const heads = ["Start, UTC", "Length", "Most animals", "Clicks in trains", ...(placed ? ["Position"] : []), "Types"];
   const note = encounter_count > rows.length && `The latest ${rows.length} of ${format.number(encounter_count)}`;
   return card("Encounters", note, rows.length ? table(heads, rows) : el("p.soft", "None in this period."));
 }

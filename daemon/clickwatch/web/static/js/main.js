@@ -43,8 +43,10 @@ const showStations = redrawn(byId("stations"), ({ index, view, states }) =>
 
 /** A view may give `update`, called with each message, and `refresh`, called when its store has changed. */
 function openView(view) {
-  if (view === "Now" || app.station.store !== null) return VIEWS.get(view)(byId("view"), app);
-  fill(byId("view"), emptyCard(`${view} needs the station's store`, "Start the dashboard with --store DIR as well."));
+  const root = el("div.stack"); // its own, so that a late answer cannot draw over the next view
+  fill(byId("view"), root);
+  if (view === "Now" || app.station.store !== null) return VIEWS.get(view)(root, app);
+  fill(root, emptyCard(`${view} needs the station's store`, "Start the dashboard with --store DIR as well."));
   return {};
 }
 
@@ -73,7 +75,7 @@ function take(message, first) {
   traces = stations.map(({ live }, index) => {
     const trace = (!first && traces[index]) || new Trace();
     for (const event of live?.events ?? []) trace.take(event);
-    trace.dropBefore(trace.times.at(-1) - 1.1 * WINDOW_US);
+    trace.dropBefore((live?.now_us ?? 0) - 1.1 * WINDOW_US);
     return trace;
   });
   app.connected = byId("lost").hidden = true;

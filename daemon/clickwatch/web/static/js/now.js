@@ -4,7 +4,7 @@ import { clusterCard } from "./cluster.js";
 import { card, el, emptyCard, fill, redrawn, terms } from "./dom.js";
 import * as format from "./format.js";
 import { headline } from "./headline.js";
-import { traceCharts, trainKey } from "./trace.js";
+import { traceCharts, trainKey } from "./trace-charts.js";
 
 export const WINDOW_US = 60 * format.SECOND_US;
 const COAST_US = 2.5 * format.SECOND_US; // the clock runs on this far between a quiet station's heartbeats

@@ -1,5 +1,5 @@
 // Charts of a period: its calendar, presence by day and by hour of day, and noise.
-import { chart, colour, line } from "./chart.js";
+import { chart, colour, hatching, line } from "./chart.js";
 import * as format from "./format.js";
 import { DAY_US, HOUR_US } from "./format.js";
 import { colourOf, nameOf } from "./types.js";
@@ -19,14 +19,6 @@ export function hourlyTypes(period) {
 function dayAxis({ start_us, days }) {
   const text = (day) => (Number.isInteger(day) ? format.shortDay : format.minute)(start_us + day * DAY_US);
   return { range: [0, days], incrs: [1, 2, 7, 14, 28, 56, 91, 182], space: 60, text };
-}
-
-function hatching(context) {
-  const size = Math.round(6 * devicePixelRatio);
-  const tile = new OffscreenCanvas(size, size).getContext("2d");
-  tile.fillStyle = colour("--hatch");
-  for (let at = 0; at < size; at++) tile.fillRect(at, size - 1 - at, 1, 1);
-  return context.createPattern(tile.canvas, "repeat");
 }
 
 /** A cell for each hour. Its length is shared out among types, masking and silence; what is left stays hatched. */

@@ -1,7 +1,7 @@
 // The Review view: the gallery of types, the operator's log, and the corrections made.
 import { latest, read, write } from "./api.js";
 import { binLink } from "./bin.js";
-import { clusterPanels } from "./cluster.js";
+import { typeCard } from "./cluster.js";
 import { card, el, emptyCard, field, fill, form, redrawn, table } from "./dom.js";
 import * as format from "./format.js";
 import { tag } from "./types.js";
@@ -16,7 +16,7 @@ function namingForm(app, label) {
   return form(fields, "Save", (values) => write(app.station, "naming", { label, ...values }));
 }
 
-function typeCard(app, type, naming) {
+function galleryCard(app, type, naming) {
   const facts = [
     type.bins
       ? `${format.count(type.bins, "bin")} · ${format.count(type.click_count, "click")}`
@@ -24,10 +24,10 @@ function typeCard(app, type, naming) {
     type.modal_ici_s && `interval ${format.interval(type.modal_ici_s)}`,
     type.corrected && `${type.corrected} by correction`,
   ];
-  return card(
-    tag(app.station, type.label),
-    facts.filter(Boolean).join(" · "),
-    clusterPanels(app.station, type),
+  return typeCard(
+    app.station,
+    type,
+    facts,
     type.bins > 0 &&
       el(
         "div.row.soft",
@@ -94,7 +94,7 @@ export function reviewView(root, app) {
       return emptyCard("No types yet", "A type appears here once it is in the library or has been heard.");
     for (const { label } of types)
       if (label !== "unknown" && !namings.has(label)) namings.set(label, namingForm(app, label));
-    return types.map((type) => typeCard(app, type, namings.get(type.label)));
+    return types.map((type) => galleryCard(app, type, namings.get(type.label)));
   });
 
   function show([types, log]) {
