@@ -1,12 +1,16 @@
 import json
 import time
+from collections import Counter
+from contextlib import closing
 
 import numpy as np
 import pytest
 
 from clickwatch.detect.listener import Listener
 from clickwatch.service.station import Station
+from clickwatch.store import database
 from clickwatch.store.evidence import Evidence
+from clickwatch.store.numbers import Numbers
 from clickwatch.store.writer import append_events
 from clickwatch.values.errors import InputError
 from clickwatch.values.nodes import Node
@@ -145,3 +149,37 @@ def test_a_stored_clip_is_loud_where_it_says_its_clicks_are(tmp_path, with_audio
     assert clip.recorded == with_audio
     assert len(clip.click_times_us) >= 7
     assert np.abs(clip.click_times_us - loudest_us).min() < 100
+
+
+def test_holding_gathers_events_before_storing_them(tmp_path):
+    with Station(settings("store.hold_s=60"), tmp_path) as station:
+        station.take(*heard(0, 10))
+        time.sleep(0.5)
+        station.poll()
+        assert station.status()["last_seq"] == station.reader.last_seq() == 0
+    assert station.reader.topics()["clicks"] == 50
+
+
+def test_a_daemon_outlasts_a_program_that_keeps_the_database_locked(tmp_path, monkeypatch):
+    monkeypatch.setattr(database, "BUSY_TIMEOUT_S", 0)
+    with Station(settings(), tmp_path, live=True) as station, closing(database.connect(tmp_path, write=True)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        hear(station, 0, 20)
+        assert "locked" in station.status()["problems"][0]
+    assert [event["seq"] for event in station.reader.events()] == list(range(1, station.status()["last_seq"] + 1))
+    assert station.reader.heard() == [(at(0), at(20))]
+
+
+def test_a_slow_append_and_an_impatient_daemon_share_no_number(tmp_path, monkeypatch):
+    monkeypatch.setattr(database, "BUSY_TIMEOUT_S", 0)
+    store_numbers = Numbers.store
+
+    def slowly(numbers, db):
+        hear(station, 0, 10)
+        store_numbers(numbers, db)
+
+    with Station(settings(), tmp_path, live=True) as station, monkeypatch.context() as patch:
+        patch.setattr(Numbers, "store", slowly)
+        append_events(tmp_path, [{"topic": "log"}] * 2000)
+    assert Counter(event["topic"] for event in station.reader.events(["log", "clicks"])) == {"log": 2000, "clicks": 50}
+    assert station.reader.gone() == []

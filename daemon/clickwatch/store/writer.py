@@ -23,6 +23,7 @@ from clickwatch.values.events import Event
 from clickwatch.values.output import Output
 
 CLICK_BYTES = 700  # its three arrays and its share of events
+LONG_APPEND = 1000  # events; a daemon may tire of waiting for more, and must then find their numbers taken
 
 log = logging.getLogger(__name__)
 
@@ -141,7 +142,7 @@ class StoreWriter:
                 self._db.execute("BEGIN IMMEDIATE")  # keeps `append_events` from taking the same numbers
             with suppress(sqlite3.Error):
                 self._given = self._given.merged(Numbers.stored(self._db))
-            numbers = Numbers(dict(self._given.topics))
+            numbers = self._given.merged(self._spill.read())
             packed = numbers.assign(events, self._settings.station)
             self._spill.write(numbers)
         finally:
@@ -176,11 +177,14 @@ def _add_nodes(db: sqlite3.Connection, output: Output) -> list[Event]:
 
 def append_events(folder: str | Path, events: Iterable[Event]) -> list[Event]:
     """Add events to an existing store, from any process. A daemon on that store publishes them in order."""
-    reader = StoreReader(folder)
+    reader, spill, events = StoreReader(folder), Spill(Path(folder)), list(events)
     station = reader.settings().get("station", Settings().station)
     with explained(reader.folder), closing(database.connect(reader.folder, write=True)) as db, transaction(db):
-        numbers = Numbers.stored(db).caught_up(db, Spill(reader.folder).read())
+        numbers = Numbers.stored(db).caught_up(db, spill.read())
         packed = numbers.assign(events, station)
+        if len(packed) > LONG_APPEND:
+            spill.prepare()
+            spill.write(numbers)
         db.executemany(INSERT_EVENT, packed)
         numbers.store(db)
     return [event.unpack() for event in packed]
