@@ -13,7 +13,7 @@ def main(wanted: list[str]) -> None:
     areas = sorted(file.stem.removeprefix("bench_") for file in Path(__file__).parent.glob("bench_*.py"))
     print("| Job | Seconds | Compared with | Seconds | Times as fast | Note |\n|---|--:|---|--:|--:|---|")
     for area, _, only in (choice.partition(".") for choice in wanted or areas):
-        for name, bench in vars(importlib.import_module(f"bench_{area}")).items():
+        for name, bench in list(vars(importlib.import_module(f"bench_{area}")).items()):
             if name.startswith(f"bench_{only}") and callable(bench):
                 with tempfile.TemporaryDirectory() as scratch:
                     for row in bench(Path(scratch)):

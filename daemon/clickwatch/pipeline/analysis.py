@@ -21,11 +21,10 @@ from clickwatch.values.clicks import Clicks, Heard
 from clickwatch.values.events import NOISE, Event
 from clickwatch.values.nodes import Typed
 from clickwatch.values.output import Checkpoint, Output
-from clickwatch.values.time import SECOND_US, floor_to
+from clickwatch.values.time import SEAM_US, SECOND_US, floor_to
 from clickwatch.values.trains import SETTLE_US, Separated, Train
 from clickwatch.vessel.survey import Survey
 
-SEAM_US = 1_000  # streams this close together have no gap between them
 PROVISIONAL_US = 5 * SECOND_US
 NO_CLICKS = Clicks.empty()
 
