@@ -14,12 +14,11 @@ QUIET_SAMPLES = 4  # between two impulses
 @kernel
 def count_impulses(raw: np.ndarray, least_step: float) -> int:
     """How many there are if they fill much of the time, else 0. The sharpest of filters still sees between them."""
-    probes, smallest = np.empty(PROBES, np.float32), np.float32(np.inf)
+    probes = np.empty(PROBES, np.float32)
     for probe in range(PROBES):
         share = probe * 0.6180339887 % 1  # the golden ratio keeps step with no rhythm
         probes[probe] = _bend(raw, 1 + int(share * (len(raw) - 2)))
-        smallest = min(smallest, probes[probe])
-    median = smallest
+    median = 0.0
     for probe in range(PROBES):
         if _count_over(probes, probes[probe]) > PROBES // 2:
             median = max(median, probes[probe])

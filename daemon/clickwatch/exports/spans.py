@@ -11,9 +11,7 @@ from clickwatch.exports.logbook import logbook
 from clickwatch.exports.selection import EARLIEST, LATEST, Selection
 from clickwatch.exports.sweep import Row, Sweep
 from clickwatch.values.events import NOISE, Event
-from clickwatch.values.time import BIN_US, SECOND_US
-
-SEAM_US = 1_000  # streams this close together have no gap between them
+from clickwatch.values.time import BIN_US, SEAM_US, SECOND_US
 
 
 def standing(selection: Selection, topic: str) -> Iterator[Event]:
