@@ -9,13 +9,12 @@ from clickwatch.audio.clock import utc_us
 from clickwatch.audio.live import REOPEN_S, DeviceSource
 from clickwatch.audio.message import End, Message
 from clickwatch.audio.receiver import Receiver
-from clickwatch.pipeline.analysis import SEAM_US
 from clickwatch.service.intake import Intake
 from clickwatch.service.process import wait_for
 from clickwatch.settings.capture import CaptureSettings
 from clickwatch.values.audio import Block, Break
 from clickwatch.values.errors import InputError
-from clickwatch.values.time import BIN_US, SECOND_US, floor_to, format_time
+from clickwatch.values.time import BIN_US, SEAM_US, SECOND_US, floor_to, format_time
 
 log = logging.getLogger(__name__)
 

@@ -6,12 +6,11 @@ from dataclasses import replace
 from clickwatch.audio.clock import CLOCK_STEPPED, monotonic_us, utc_us
 from clickwatch.audio.quality import InputMonitor
 from clickwatch.audio.recorder import Recorder
-from clickwatch.pipeline.analysis import SEAM_US
 from clickwatch.service.station import Station
 from clickwatch.store.writer import append_events
 from clickwatch.values.audio import Block, Break
 from clickwatch.values.errors import InputError
-from clickwatch.values.time import SECOND_US
+from clickwatch.values.time import SEAM_US, SECOND_US
 
 log = logging.getLogger(__name__)
 

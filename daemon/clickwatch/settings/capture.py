@@ -18,7 +18,7 @@ class CaptureSettings(Section):
     """Channels to capture; clicks are detected on the first. Unset, it is one, or as many as the array has."""
     format: Literal["int16", "int32", "float32"] = "int16"
     """Sample type. Use int32 for a 24-bit converter."""
-    open_timeout_s: float = Field(5, ge=1, le=120)
+    open_timeout_s: float = Field(4, ge=1, le=120)
     """A device that gives no audio this long after being opened is closed and tried again."""
     stall_s: float = Field(2, ge=0.5, le=120)
     """Audio that stops for this long is a gap, and the device is opened again."""
