@@ -3,6 +3,7 @@
 import numpy as np
 
 from clickwatch.trains.cues import shape_distance
+from clickwatch.trains.echoes import BLURRED_S
 from clickwatch.trains.roster import FREE, SLOTS, roster
 from clickwatch.values.jit import kernel
 
@@ -10,6 +11,7 @@ RUN = np.dtype([("first", "i8"), ("stop", "i8"), ("start", "f8"), ("end", "f8")]
 RUN_BREAK = 4.5  # intervals of silence that end a run of clicks
 RUN_CLICKS, EDGE_CLICKS = 5, 2  # the ends of a run are the least sure, so they do not count as overlap
 EDGE_S, SURE_S = 0.1, 0.5  # more left off each end: for the count, and for its lower bound
+STEADY_SHARE = 0.004  # of the interval
 IN_STEP_S, IN_STEP_SHARE = 0.012, 0.08  # nearer than both this time and this share of the interval
 
 
@@ -36,9 +38,13 @@ def _find_runs(cues: np.ndarray, starts: np.ndarray, rows: np.ndarray, start: fl
 
 
 @kernel
-def _in_step(cues: np.ndarray, one: np.ndarray, other: np.ndarray, start: float, end: float) -> bool:
-    """Whether two runs click almost together, in either order, as do paths of like strength from one animal."""
+def _in_step(cues: np.ndarray, one: np.ndarray, other: np.ndarray, start: float, end: float, most_lag: float) -> bool:
+    """Whether two runs click almost together, in either order, or at a steady lag.
+
+    So do paths of like strength from one animal, and echoes too brief to have been marked.
+    """
     near = close = shared = 0
+    last_lag = np.inf
     for row in one:
         time = cues[row].time
         while near < len(other) - 2 and cues[other[near + 1]].time < time:
@@ -46,7 +52,10 @@ def _in_step(cues: np.ndarray, one: np.ndarray, other: np.ndarray, start: float,
         before, after = cues[other[near]].time, cues[other[near + 1]].time
         if max(start, before) <= time <= min(end, after):
             shared += 1
-            close += min(time - before, after - time) < min(IN_STEP_S, IN_STEP_SHARE * (after - before))
+            lag = time - before if time - before < after - time else time - after
+            together = abs(lag) < min(IN_STEP_S, IN_STEP_SHARE * (after - before))
+            steady = abs(lag - last_lag) < min(BLURRED_S, STEADY_SHARE * (after - before))
+            close, last_lag = close + ((together or steady) and abs(lag) < most_lag), lag
     return close > 0.7 * shared
 
 
@@ -66,7 +75,7 @@ def _most_at_once(runs: np.ndarray, twins: np.ndarray, trim: float, start: float
 
 
 @kernel
-def census(cues: np.ndarray, animals: np.ndarray, start: float, end: float) -> tuple[int, int, int]:
+def census(cues: np.ndarray, animals: np.ndarray, start: float, end: float, most_lag: float) -> tuple[int, int, int]:
     """Between two times: tracks that surely overlap, those that overlap, and those that are there at all."""
     starts, rows = roster(animals)
     present = 0
@@ -78,7 +87,7 @@ def census(cues: np.ndarray, animals: np.ndarray, start: float, end: float) -> t
     for run in range(len(runs)):
         for earlier in range(run):
             one, other = rows[runs[run].first : runs[run].stop], rows[runs[earlier].first : runs[earlier].stop]
-            twins[run, earlier] = _in_step(cues, one, other, start - 1, end + 1)
+            twins[run, earlier] = _in_step(cues, one, other, start - 1, end + 1, most_lag)
     return _most_at_once(runs, twins, SURE_S, start, end), _most_at_once(runs, twins, EDGE_S, start, end), present
 
 

@@ -90,7 +90,8 @@ class Tracker:
         if unexplained == stop - first and not self._confirmed.any():
             return Count(0, 0, None if hidden else 0)
         start = (start_us - self._until_us) / SECOND_US
-        sure, count, present = census(self._cues, self._animals, start, start + COUNT_US / SECOND_US)
+        end = start + COUNT_US / SECOND_US
+        sure, count, present = census(self._cues, self._animals, start, end, self._settings.max_echo_lag_s)
         count = max(count, min(present, 1))
         has_bearings = 2 * np.count_nonzero(np.isnan(self._cues["bearing"][first:stop])) < stop - first
         limit = TOO_MANY_WITH_BEARINGS if has_bearings else TOO_MANY
