@@ -4,7 +4,7 @@ On a straight pass the bearing's cotangent changes at a steady rate, which carri
 """
 
 from collections.abc import Sequence
-from math import atan2, degrees, log, radians, sin, tan
+from math import atan2, degrees, inf, log, radians, sin, tan
 from typing import NamedTuple
 
 from clickwatch.values.time import SECOND_US
@@ -42,12 +42,14 @@ class Sweep(NamedTuple):
         abeam = _sine(first)
         return cls(first_us, None, first, USUAL_RATE * abeam**2, 60.0**2, 0, (USUAL_RATE_SD * abeam + shown) ** 2)
 
-    def through(self, points: Sequence[Point]) -> tuple["Sweep", float]:
-        """The filter after those points, and their log-likelihood."""
+    def through(self, points: Sequence[Point], to_beat: float = -inf) -> tuple["Sweep", float]:
+        """The filter after those points, and their log-likelihood. That only falls, so it stops under `to_beat`."""
         sweep, likelihood = self, 0.0
         for time_us, bearing, array in points:
             sweep, step = sweep._at(time_us, array.course_deg if array else None)._seeing(bearing)
             likelihood += step
+            if likelihood < to_beat:
+                break
         return sweep, likelihood
 
     def _at(self, time_us: int, heading_deg: float | None) -> "Sweep":

@@ -67,12 +67,11 @@ class Linker:
         sweep, best = Sweep.starting(points).through(points)
         track = Track(start_us, start_us, end_us, sweep)
         for candidate in self.tracks.values():
-            followed, likelihood = candidate.sweep.through(points)
             silent_us = start_us - candidate.end_us
-            if silent_us >= 0:
-                likelihood += CARRYING_ON * exp(-silent_us / CARRYING_ON_US)
-            if likelihood > best and silent_us <= self._gap_us:
-                track, sweep, best = candidate, followed, likelihood
+            odds = CARRYING_ON * exp(-silent_us / CARRYING_ON_US) if silent_us >= 0 else 0
+            followed, likelihood = candidate.sweep.through(points, best - odds)
+            if likelihood + odds > best and silent_us <= self._gap_us:
+                track, sweep, best = candidate, followed, likelihood + odds
         clicks = dict(track.clicks_by_label)
         clicks[label] = clicks.get(label, 0) + len(times_us)
         self.tracks[track.id] = Track(

@@ -13,7 +13,7 @@ from clickwatch.vessel.earth import Place, moved, offset, towards
 
 KEPT = 7200  # fixes before the newest batch: at one a second, far more than a bin or a tow reaches back
 BASELINE_US = 10 * SECOND_US  # for a course worked out from positions
-SMOOTHING_S = range(-21, 22, 3)  # a course swings with every wave, and the array does not
+SMOOTHING_US = 20 * SECOND_US  # a course swings with every wave, and the array does not
 STEERAGE_M_S = 0.25  # any slower, and a GPS course is noise
 TOWING_M_S = 1.0  # any slower, and the array sinks and wanders
 
@@ -59,9 +59,7 @@ class Wake:
         if not now or not now.speed_m_s >= TOWING_M_S:
             return None
         then_us = time_us - round(self._tow_m / now.speed_m_s * SECOND_US)
-        around = [self.ship(min(then_us + seconds * SECOND_US, time_us)) for seconds in SMOOTHING_S]
-        courses = [towards(pose.course_deg) for pose in around if pose and not isnan(pose.course_deg)]
-        heading_deg = degrees(phase(sum(courses))) % 360 if courses else now.course_deg
+        heading_deg = self._mean_course(then_us - SMOOTHING_US, min(then_us + SMOOTHING_US, time_us), now.course_deg)
         if isnan(heading_deg):
             return None
         # Measured back from the ship, so that a change of speed or a short history does not misplace it.
@@ -69,6 +67,14 @@ class Wake:
         astern = offset(now.place, then.place) if then and self._tow_m else towards(heading_deg, -1)
         place = moved(now.place, astern * self._tow_m / (abs(astern) or 1))
         return Pose(*place, heading_deg, now.speed_m_s)
+
+    def _mean_course(self, start_us: int, end_us: int, otherwise: float) -> float:
+        fixes = self._fixes[self._latest(start_us) + 1 : self._latest(end_us) + 1]
+        courses = fixes["course_deg"][np.isfinite(fixes["course_deg"])]
+        if len(courses):
+            return degrees(phase(np.exp(1j * np.radians(courses)).sum())) % 360
+        first, last = self.ship(start_us), self.ship(end_us)
+        return degrees(phase(offset(first.place, last.place))) % 360 if first and last else otherwise
 
     def _latest(self, time_us: int) -> int:
         return bisect_right(self._fixes["time_us"], time_us) - 1  # NumPy's search would copy the whole column
