@@ -136,6 +136,19 @@ def test_two_stations_and_silence_never_reads_as_deafness(page, tmp_path):
         assert [len(list(StoreReader(tmp_path / name).events("effort"))) for name in ("North", "South")] == [0, 1]
 
 
+def test_dense_clicking_is_drawn_with_its_trains(page, tmp_path):
+    scene = dolphins(0, 25, animals=2)
+    scene.shrimp(per_s=300, level_db=128)
+    with (
+        Station(Settings(), tmp_path / "store", publish=f"ipc://{tmp_path}/e") as station,
+        serving([station.publisher.endpoint]) as url,
+    ):
+        hear(station, scene)
+        assert station.summary.clicks > 3_000  # from which the page draws dots
+        page.goto(url)
+        until(page, lambda: page.evaluate(COLOURED_PIXELS) > 100, station.poll)
+
+
 def test_a_late_page_learns_of_an_old_encounter_and_follows_a_new_store(page, tmp_path, monkeypatch):
     monkeypatch.setattr(feed, "RECENT_EVENTS", 20)
     endpoint = f"ipc://{tmp_path}/e"

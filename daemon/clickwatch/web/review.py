@@ -28,7 +28,7 @@ RUMBLE_HZ = 2_000  # under every detector's band
 def gallery(results: Results) -> list[dict[str, Any]]:
     return [
         {
-            "label": portrait.label,
+            **results.naming(portrait.label),
             "bins": len(portrait.bins_us),
             "click_count": portrait.click_count,
             "corrected": portrait.corrected,

@@ -63,7 +63,7 @@ export function alertsCard(station) {
     el(
       "div.row",
       watch(ANY, "Any type"),
-      station.types.map(({ label }) => watch(label, tag(station, label))),
+      [...station.types, { label: "unknown" }].map(({ label }) => watch(label, tag(station, label))),
     ),
     el(
       "div.row.soft",

@@ -31,7 +31,11 @@ const closeButton = () => el("button", { onclick: () => dialog.close() }, "Close
 /** With a null `automatic` label, it adds a type that was missed. */
 function correctionForm(app, { start_us, node, automatic: label }, current) {
   const { station } = app;
-  const labels = new Set([...station.types.map((type) => type.label), ...(label ? RESERVED.keys() : ["unknown"])]);
+  const labels = new Set(
+    [...station.types.map((type) => type.label), ...(label ? RESERVED.keys() : ["unknown"]), label, current].filter(
+      Boolean,
+    ),
+  );
   const options = [...labels].map((each) => [each, nameOf(station, each)]);
   const choice = select({ name: "corrected" }, label ? options : [["", "None"], ...options], current ?? "");
   const fresh = el("input", { name: "fresh", maxLength: 40, placeholder: "such as pilot-whale" });

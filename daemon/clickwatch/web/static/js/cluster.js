@@ -16,7 +16,7 @@ function spectrum({ spectrum_low_hz, spectrum_step_hz, spectrum_db, template_spe
   const plot = chart({
     title: "Spectrum",
     height: HEIGHT,
-    x: { range: [kilohertz[0], kilohertz.at(-1)], space: 26 },
+    x: { range: [kilohertz[0], kilohertz.at(-1)], incrs: [5, 10, 20, 50, 100], space: 26 },
     y: { range: [10 * Math.floor(Math.max(-60, Math.min(-20, ...spectrum_db)) / 10), 2], size: 34 },
     data: [kilohertz, ...behind, spectrum_db],
     series: [...behind.map(() => style), line(tint)],

@@ -6,13 +6,12 @@ import { card, el, emptyCard, field, fill, form, redrawn, table } from "./dom.js
 import * as format from "./format.js";
 import { tag } from "./types.js";
 
-const text = (name, value, more) => el("input", { name, defaultValue: value ?? "", maxLength: 100, ...more });
-const timeField = () => field("Time, UTC, if not now", text("time", "", { placeholder: "2024-06-01 14:30" }));
-const noteField = () => field("Note", text("note", "", { maxLength: 1000 }));
+const text = (name, more) => el("input", { name, maxLength: 100, ...more });
+const timeField = () => field("Time, UTC, if not now", text("time", { placeholder: "YYYY-MM-DD hh:mm" }));
+const noteField = () => field("Note", text("note", { maxLength: 1000 }));
 
 function namingForm(app, label) {
-  const { name, species } = app.station.types.find((type) => type.label === label) ?? {};
-  const fields = [field("Name", text("name", name)), field("Species, if known", text("species", species))];
+  const fields = [field("Name", text("name")), field("Species, if known", text("species"))];
   return form(fields, "Save", (values) => write(app.station, "naming", { label, ...values }));
 }
 
@@ -78,7 +77,7 @@ export function reviewView(root, app) {
   );
   const size = field("Group size", el("input", { name: "group_size", type: "number", min: 1 }));
   const sightingForm = form(
-    [field("Species", text("species", "", { required: true })), size, timeField(), noteField()],
+    [field("Species", text("species", { required: true })), size, timeField(), noteField()],
     "Log sighting",
     logged("sighting", ({ group_size }) => ({ group_size: group_size ? Number(group_size) : null })),
   );
@@ -92,8 +91,11 @@ export function reviewView(root, app) {
   const showGallery = redrawn(gallery, ([types]) => {
     if (!types.length)
       return emptyCard("No types yet", "A type appears here once it is in the library or has been heard.");
-    for (const { label } of types)
-      if (label !== "unknown" && !namings.has(label)) namings.set(label, namingForm(app, label));
+    for (const type of types.filter(({ label }) => label !== "unknown")) {
+      if (!namings.has(type.label)) namings.set(type.label, namingForm(app, type.label));
+      for (const input of namings.get(type.label).querySelectorAll("input"))
+        input.defaultValue = type[input.name] ?? "";
+    }
     return types.map((type) => galleryCard(app, type, namings.get(type.label)));
   });
 

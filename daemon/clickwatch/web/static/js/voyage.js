@@ -6,6 +6,7 @@ import { colourOf } from "./types.js";
 
 const HEIGHT = 340;
 const AXES = { width: 84, height: 34 }; // what they and the padding take from the chart, in pixels
+const STEPS_DEG = [1e-4, 2e-4, 5e-4, 1e-3, 2e-3, 5e-3, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100];
 const NEAR = 0.03; // of the chart's height, for a click to open a bin
 
 export function voyageChart(app, { path, types, groups }, only) {
@@ -28,7 +29,7 @@ export function voyageChart(app, { path, types, groups }, only) {
 
   // A mile is as long across as up, whatever the chart's width.
   const aspect = () => (host.clientWidth - AXES.width) / (HEIGHT - AXES.height) / narrowing;
-  const halfUp = () => Math.max(up.half, across.half / aspect());
+  const halfUp = () => Math.max(STEPS_DEG[1], up.half, across.half / aspect());
   const around = (middle, half) => [middle - half, middle + half];
   const digits = () => Math.min(4, Math.max(0, Math.ceil(-Math.log10(halfUp() / 3))));
 
@@ -45,9 +46,12 @@ export function voyageChart(app, { path, types, groups }, only) {
     });
     context.stroke();
     const tints = new Map(types.map(({ label }) => [label, colour(colourOf(app.station, label))]));
+    const drawn = new Map();
     for (const mark of marks) {
       context.fillStyle = tints.get(mark.label);
-      dot(mark, marks.length > 300 ? 2.5 : 4.5);
+      const beneath = drawn.get(mark.startUs) ?? 0; // types that share a bin lie one inside another
+      drawn.set(mark.startUs, beneath + 1);
+      dot(mark, (marks.length > 300 ? 3 : 6) * 0.6 ** beneath);
       context.fill();
     }
     for (const side of sides) {
@@ -66,8 +70,19 @@ export function voyageChart(app, { path, types, groups }, only) {
   const host = chart({
     title: "The ship's track",
     height: HEIGHT,
-    x: { range: () => around(across.middle, halfUp() * aspect()), space: 90, text: (x) => format.east(x, digits()) },
-    y: { range: () => around(up.middle, halfUp()), space: 60, size: 70, text: (y) => format.north(y, digits()) },
+    x: {
+      range: () => around(across.middle, halfUp() * aspect()),
+      incrs: STEPS_DEG,
+      space: 90,
+      text: (x) => format.east(x, digits()),
+    },
+    y: {
+      range: () => around(up.middle, halfUp()),
+      incrs: STEPS_DEG,
+      space: 60,
+      size: 70,
+      text: (y) => format.north(y, digits()),
+    },
     paint,
     describe: (longitude, latitude) => format.place({ latitude, longitude }),
     pick,

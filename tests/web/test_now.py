@@ -1,0 +1,45 @@
+from clickwatch.values.time import BIN_US, SECOND_US
+from clickwatch.web.now import Now
+from made_deployment import START_US, bin_event, type_event
+
+
+def at(now, seconds):
+    now.take({"topic": "status", "heard_until_us": START_US + seconds * SECOND_US})
+    return now.summary()
+
+
+def test_a_type_stands_until_the_next_bin_has_had_time_to_name_it():
+    now = Now()
+    for label in ("noise", "B", "E"):
+        now.take(type_event(START_US, label))
+    now.take(type_event(START_US + BIN_US, "E", final=False))
+    assert at(now, 330)["heard"] == ["B", "E", "noise"]
+    assert at(now, 400)["heard"] == ["E"]
+    now.take(type_event(START_US + BIN_US, "E", final=False, retracted=True))
+    assert at(now, 400)["heard"] == []
+
+
+def test_a_count_lapses_and_masking_is_told():
+    now = Now()
+    now.take({"topic": "animals", "start_us": START_US, "end_us": START_US + 3 * SECOND_US, "count": 2})
+    assert at(now, 8)["animals"]["count"] == 2
+    now.take(bin_event(START_US, masked_s=200))
+    assert (at(now, 304)["animals"], at(now, 304)["masked"]) == (None, True)
+
+
+def test_effort_entered_after_the_fact_does_not_replace_the_latest():
+    now = Now()
+    now.take({"topic": "effort", "time_us": 2, "on": True})
+    now.take({"topic": "effort", "time_us": 1, "on": False})
+    assert now.summary()["effort"]["on"]
+
+
+def test_a_page_gets_each_click_once_and_only_the_last_minute():
+    now = Now()
+    for second in range(200):
+        clicks = {"time_us": [second * SECOND_US], "level_db": [130], "bearing_deg": [None]}
+        now.take({"topic": "clicks", "seq": second + 1, **clicks})
+    seq, events = now.trace_after(0)
+    assert (seq, len(events)) == (200, 65)
+    assert now.trace_after(198) == (200, events[-2:])
+    assert now.trace_after(200) == (200, [])
