@@ -8,7 +8,7 @@ from clickwatch.values.time import SECOND_US
 
 PART_US = 15 * SECOND_US  # long trains are cut on this UTC grid, so no part crosses a bin's edge
 SETTLE_US = 4 * SECOND_US  # this long after a grid line, all before it has been given out
-MEMORY_US = 30 * SECOND_US  # a run started this early finds the same trains and counts
+MEMORY_US = 30 * SECOND_US  # a run started this long before a bin finds the same trains and counts in it
 
 
 @dataclass(frozen=True)
