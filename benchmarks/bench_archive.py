@@ -31,11 +31,12 @@ def archive(folder: Path, sounds: list[np.ndarray], files: int, every_s: int) ->
     return folder
 
 
-def sea(*kinds: str, seconds: float = FILE_S) -> np.ndarray:
+def sea(*kinds: str, seconds: float = FILE_S, shrimp: bool = True) -> np.ndarray:
     scene = Scene(seconds=seconds, rate=RATE, seed=len(kinds))
     for kind in kinds:
         scene.dolphin(kind, fade_every_s=20)
-    scene.shrimp()
+    if shrimp:
+        scene.shrimp()
     return scene.samples()
 
 
@@ -61,16 +62,20 @@ def bench_small_files(scratch: Path) -> list[Row]:
 
 def bench_workers(scratch: Path) -> list[Row]:
     """Wall time, so it needs two idle cores."""
-    folder = archive(scratch / "day", [sea("B", "E"), *[sea()] * 9], 288, FILE_S)
-    clickwatch("replay", min(folder.iterdir()), "--store", scratch / "warm")
-    one, two = (wall_seconds("batch", folder, "--workers", n, "--store", scratch / f"by-{n}") for n in (1, 2))
-    note = f"{one / two:.2f} times as fast, target 1.7; a day at 200 kHz, with dolphins a tenth of the time"
-    return [Row("batch on two workers (wall time)", two, "one worker", one, note)]
+    rows = []
+    for name, shrimp, files in (("open sea", False, 288), ("reef", True, 96)):
+        sounds = [sea("B", "E", shrimp=shrimp), *[sea(shrimp=shrimp)] * 9]
+        folder = archive(scratch / name, sounds, files, FILE_S)
+        clickwatch("replay", min(folder.iterdir()), "--store", scratch / f"{name} warm")
+        one, two = (wall_seconds("batch", folder, "--workers", n, "--store", scratch / f"{name} {n}") for n in (1, 2))
+        note = f"target 1.7; {files // 12} h at 200 kHz, dolphins a tenth of the time{', shrimp throughout' * shrimp}"
+        rows.append(Row(f"batch on two workers, {name} (wall time)", two, "one worker", one, note))
+    return rows
 
 
 def bench_a_tenth_of_the_study(scratch: Path) -> list[Row]:
     """Frasier et al. (2017) had 52 million clicks in 1,600 days. Clicks and hours are costed apart."""
-    busy, quiet = sea("B", "E", "E", "G"), Scene(seconds=FILE_S, rate=RATE).samples()
+    busy, quiet = sea("B", "E", "E", "G"), sea(shrimp=False)
 
     def replay(name: str, sound: np.ndarray, files: int) -> tuple[float, int, int]:
         store = scratch / f"{name}-store"
