@@ -8,8 +8,8 @@ from clickwatch.types.centres import Centres, centre_of
 from clickwatch.types.graph import NO_CLUSTER, by_size, chinese_whispers, draw, members_of, nearest_edges
 from clickwatch.types.merging import merge_touching
 from clickwatch.types.shapes import node_shapes
-from clickwatch.types.sources import COHERENT
-from clickwatch.types.summary import BinClicks
+from clickwatch.types.sources import COHERENT, MOSTLY_IN_TRAINS
+from clickwatch.types.summary import LONG_TRAIN, BinClicks
 
 NEIGHBOURS = 20
 PASSES = 3
@@ -49,9 +49,13 @@ def cluster_clicks(clicks: BinClicks, sample_size: int, rng: np.random.Generator
 
 def _sources_among(clicks: BinClicks, rows: np.ndarray, sample_size: int, rng: np.random.Generator) -> Clusters:
     least = clicks.settings.min_clicks
-    sample = clicks.shapes[rows[draw(len(rows), sample_size, rng)]]
+    drawn = rows[draw(len(rows), sample_size, rng)]
+    sample, tracked = clicks.shapes[drawn], clicks.in_train[drawn]
     similarity = sample @ sample.T
     patches = chinese_whispers(nearest_edges(similarity, min(NEIGHBOURS, 2 * least // 3)), rng)
+    # The graph gives every snap to some patch, which blurs the gaps. Where trains can speak for a patch, they do.
+    well_tracked = np.bincount(patches, tracked) >= np.maximum(np.bincount(patches) * MOSTLY_IN_TRAINS, LONG_TRAIN)
+    patches[well_tracked[patches] & ~tracked] = NO_CLUSTER
     clusters = merge_touching(1 - similarity, patches, 1 - SAME_CENTRE)
     shapes = clicks.shapes if len(rows) == len(clicks.shapes) else clicks.shapes[rows]
     assigned = Centres.of(sample, members_of(clusters)).assign(shapes)

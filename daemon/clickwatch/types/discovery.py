@@ -44,15 +44,19 @@ class Discovery:
         changed, found = False, []
         for node, verdict in zip(nodes, verdicts, strict=True):
             node = replace(node, click_times_us=np.empty(0, np.int64))
-            if verdict.template in self.classifier.library.templates and verdict.template:
+            if verdict.template and verdict.template in self.classifier.library.templates:
                 changed |= self._grow(verdict.template, node)
-            elif verdict.label == UNKNOWN and not Library(tuple(self._types)).refusal(Band(node.low_hz, node.high_hz)):
+            elif verdict.label == UNKNOWN and self._promising(node):
                 self._waiting = [*self._waiting[1 - MAX_WAITING :], node]
                 changed = True
                 found += self._found()
         if changed:
             self.beside(self._library)
         return changed, found
+
+    def _promising(self, node: Node) -> bool:
+        """Clicks with no rhythm may be snaps that are alike by chance."""
+        return bool(node.modal_ici_s) and not Library(tuple(self._types)).refusal(Band(node.low_hz, node.high_hz))
 
     def _grow(self, template: Template, node: Node) -> bool:
         if len(template.members) >= GROWN or template.band & node != template.band:

@@ -125,7 +125,12 @@ def _types(points: Points, settings: TypeSettings, rng: np.random.Generator) -> 
         if len(rest) < settings.min_nodes or not (found := _split(points, rest, settings, rng)):
             break
         rest = np.setdiff1d(rest, np.concatenate(found))
-        types += [rows for rows in found if not any(_fringe(points, rows, known) for known in types)]
+        for rows in sorted(found, key=len, reverse=True):
+            home = next((number for number, known in enumerate(types) if _fringe(points, rows, known)), None)
+            if home is None:
+                types.append(rows)
+            else:
+                types[home] = np.union1d(types[home], rows)
     return types
 
 
@@ -139,5 +144,5 @@ def _split(points: Points, rows: np.ndarray, settings: TypeSettings, rng: np.ran
 
 
 def _fringe(points: Points, rows: np.ndarray, known: np.ndarray) -> bool:
-    """Whether these are only the outskirts of a type that is already known."""
+    """Whether these are only the outskirts of a known type, as one animal that stays for many bins can be."""
     return bool(np.median(points[rows].distances(points[known]).min(axis=1)) < points[known].reach)

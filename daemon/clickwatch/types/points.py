@@ -12,7 +12,7 @@ from clickwatch.types.shapes import node_shapes
 from clickwatch.types.sources import family
 from clickwatch.values.nodes import Node
 
-ICI_WEIGHT = 0.1  # for each squared natural logarithm of the ratio of two intervals
+ICI_WEIGHT = 0.2  # for each squared natural logarithm of the ratio of two intervals
 LONGEST_TELLING_S = 0.6  # one sperm whale's interval ranges from here to 2 s
 ONE_TYPE = 0.06  # the distance within which animals of one type find a neighbour
 NEAREST = 3

@@ -12,6 +12,7 @@ COHERENT = 0.42  # recorded dolphins reach 0.5, and recorded snaps and knocks 0.
 UNRELATED = 0.2  # a propeller keeps a rhythm, but its bubbles stay under this
 MOSTLY_IN_TRAINS = 0.35
 STEADY_BEAT = 0.5
+LOW_PEAK_HZ = 20_000
 SLOW_S = 0.4  # slower than a dolphin or a propeller's blades
 
 
@@ -31,7 +32,7 @@ def peak_hz(node: Node) -> float:
 def family(node: Node) -> Family:
     if node.traits.get("duration_us", 0) >= 100 and node.traits.get("sweep_khz_per_ms", 0) >= 30:
         return Family.BEAKED_WHALE
-    if (node.modal_ici_s or 0) >= SLOW_S and peak_hz(node) <= 20_000:
+    if (node.modal_ici_s or 0) >= SLOW_S and peak_hz(node) <= LOW_PEAK_HZ:
         return Family.SPERM_WHALE
     return Family.DOLPHIN
 
@@ -47,11 +48,12 @@ def false_source(node: Node) -> str | None:
         return "narrow-band pings"
     if traits["coherence"] < COHERENT and traits["in_trains"] < MOSTLY_IN_TRAINS and traits["beat"] < STEADY_BEAT:
         return "no common spectrum and no rhythm"
-    return "no common spectrum, as in cavitation" if cavitating(traits["coherence"], node.modal_ici_s) else None
+    return "no common spectrum, as in cavitation" if cavitating(node, traits["coherence"]) else None
 
 
-def cavitating(coherence: float, ici_s: float | None) -> bool:
-    return coherence < UNRELATED and (ici_s or 0) < SLOW_S
+def cavitating(node: Node, coherence: float) -> bool:
+    """A dolphin with a plain spectrum has little coherence too, but its peak is higher."""
+    return coherence < UNRELATED and (node.modal_ici_s or 0) < SLOW_S and peak_hz(node) <= LOW_PEAK_HZ
 
 
 def likely_species(nodes: Sequence[Node]) -> str | None:

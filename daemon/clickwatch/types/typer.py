@@ -8,13 +8,12 @@ import numpy as np
 
 from clickwatch.settings.types import TypeSettings
 from clickwatch.types import clusters, frasier
-from clickwatch.types.band import Band
 from clickwatch.types.classify import Classifier, Verdict
 from clickwatch.types.discovery import Discovery
 from clickwatch.types.events import discovery_event, retraction, type_event
 from clickwatch.types.library import Library
 from clickwatch.types.outlook import Outlook
-from clickwatch.types.shapes import click_shapes, coherence
+from clickwatch.types.shapes import coherence
 from clickwatch.types.sources import COHERENT, cavitating
 from clickwatch.types.summary import LONG_TRAIN, BinClicks, Summary
 from clickwatch.values.clicks import Clicks
@@ -61,12 +60,10 @@ class Typer:
         if len(train.clicks) < LONG_TRAIN // 2:
             return None
         clicks = train.clicks[:: -(-len(train.clicks) // JUDGED_CLICKS)]
-        band = Band.compared(clicks, self._settings)
-        if not self._settings.published and cavitating(coherence(click_shapes(clicks.spectra, band)), train.ici_s):
+        heard = BinClicks(train.start_us, clicks, [], self._settings)
+        node = heard.sketch(train.ici_s or None)
+        if not self._settings.published and cavitating(node, coherence(heard.shapes)):
             return NOISE
-        if not self._classifier.library.templates and not self._discovery.classifier.library.templates:
-            return None
-        node = BinClicks(train.start_us, clicks, [], self._settings).sketch(train.ici_s or None)
         (verdict,) = self.name([node])
         return verdict.label if verdict.template else None
 
@@ -91,7 +88,8 @@ class Typer:
         outlook = self._outlooks.pop(start_us, None)
         if len(clicks) < self._settings.min_clicks:
             return Typed()
-        named = self._type(BinClicks(start_us, clicks, trains, self._settings), self._settings.sample_clicks)
+        heard = BinClicks(start_us, clicks, trains, self._settings)
+        named = self._type(heard, self._settings.sample_clicks)
         typed = Typed()
         if self._settings.discovery:
             nodes = [each.summary.node for each in named]
@@ -99,7 +97,7 @@ class Typer:
             typed.memory = self._discovery.memory if changed else None
             typed.events += [discovery_event(template, start_us) for template in found]
             if found:
-                named = self._named(BinClicks(start_us, clicks, trains, self._settings), [each.rows for each in named])
+                named = self._named(heard, [each.rows for each in named])
         labels = [each.verdict.label for each in named]
         typed.events += [
             retraction(label, start_us) for label in (outlook.labels if outlook else []) if label not in labels

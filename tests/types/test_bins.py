@@ -1,0 +1,155 @@
+"""Clustering and naming, from simulated audio."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from clickwatch.settings.types import TypeSettings
+from clickwatch.types import edits
+from clickwatch.types.intervals import find_beat
+from clickwatch.types.library import Library
+from clickwatch.types.typer import Typer
+from clickwatch.values.errors import InputError
+from clickwatch.values.trains import Train
+from listening import detect, on_topic
+from made_clicks import START_US, hump, made, mixed
+from typed_bins import analysed, finals, labels, scene_of, sketch
+
+
+def close(clicks, trains=(), **settings):
+    return Typer(TypeSettings(**settings)).close(START_US, clicks, list(trains))
+
+
+def steady(count, ici_s, centre_khz, start_s=0.0, **fields):
+    ripple = np.random.default_rng(count).normal(0, 1.5, (count, len(hump())))
+    return made(start_s + np.arange(count) * ici_s, spectra_db=hump(centre_khz, 6) + ripple, **fields)
+
+
+@pytest.mark.parametrize("rate", [200_000, 96_000])
+def test_a_200_khz_library_names_both_types_in_a_bin(rate):
+    output = analysed([scene_of("E", "E", "B", "shrimp", rate=rate, ringing_s=0.001)], sketch())
+    named = {event["label"]: event for event in finals(output)}
+    assert named.keys() == {"E", "B", "noise"}
+    assert named["E"]["modal_ici_s"] == pytest.approx(0.065, rel=0.2)
+    assert named["B"]["modal_ici_s"] == pytest.approx(0.125, rel=0.2)
+    assert named["B"]["species"] == "Risso's dolphin"
+    assert len(named["B"]["spectrum_db"]) == len(named["B"]["template_spectrum_db"])
+    assert [event["node"] for event in finals(output)] == list(range(len(output.nodes)))
+    assert {"E", "B"} <= {train["label"] for train in on_topic(output.events, "train")}
+
+
+def test_a_library_is_refused_where_it_shares_too_little_band():
+    with pytest.raises(InputError, match="10-70 kHz and the audio 10-24 kHz"):
+        sketch().require_band(10_000, 24_000)
+
+
+def test_a_dense_group_is_one_type_with_one_animals_interval():
+    (event,) = (e for e in finals(analysed([scene_of(*"FFFFFF")])) if e["label"] != "noise")
+    assert event["modal_ici_s"] == pytest.approx(0.065, rel=0.15)
+
+
+def test_every_click_of_a_large_bin_gets_its_cluster_and_the_rare_type_survives():
+    common, rare = steady(12_000, 0.024, 36), steady(50, 0.15, 20, start_s=100.0005)
+    nodes = close(mixed(common, rare)).nodes
+    assert [node.click_count for node in nodes] == [12_000, 50]
+    assert np.array_equal(nodes[1].click_times_us, rare.time_us)
+
+
+@pytest.mark.parametrize("label", "ABCDEFG")
+def test_a_type_that_the_library_lacks_is_unknown(label):
+    assert labels(analysed([scene_of(label)], edits.drop(sketch(), [label]))) == ["unknown"]
+
+
+@pytest.mark.parametrize("source", ["shrimp", "ship", "echosounder"])
+def test_false_sources_are_noise_and_open_no_encounter(source):
+    output = analysed([scene_of(source, seconds=20)], sketch())
+    assert set(labels(output)) == {"noise"}
+    assert all(event["reason"] for event in finals(output))
+    assert not on_topic(output.events, "encounter")
+
+
+def test_whales_get_types_of_their_own():
+    def whales(number):
+        return scene_of("sperm_whale", "beaked_whale", number=number, seconds=40)
+
+    first = analysed([whales(0)], sketch())
+    assert labels(first) == ["unknown", "unknown"]
+    library = sketch()
+    for number, node in enumerate(first.nodes):
+        library = edits.add(library, f"whale{number}", [node])
+    species = {event["species"] for event in finals(analysed([whales(1)], library))}
+    assert species == {"perhaps sperm whale", "perhaps beaked whale"}
+
+
+def test_a_late_arrival_is_announced_within_15_s():
+    scene = scene_of("E", "E", seconds=60)
+    scene.dolphin("B", start_s=41)
+    events = analysed([scene], sketch()).events
+    for label, began_s in (("E", 0), ("B", 41)):
+        first = next(row for row, event in enumerate(events) if event["topic"] == f"type.{label}.")
+        heard_us = on_topic(events[:first], "clicks")[-1]["time_us"][-1]
+        assert not events[first]["final"]
+        assert began_s < (heard_us - scene.start_us) / 1e6 <= began_s + 15
+
+
+def test_a_label_that_proves_wrong_is_retracted():
+    scene = scene_of("E")
+    clicks, start_us = detect(scene.blocks()), scene.start_us
+    typer = Typer(TypeSettings(), sketch())
+
+    def look(now_s):
+        typed = typer.provisional(start_us, lambda _: clicks, len(clicks), [], start_us + now_s * 10**6)
+        return [(event["topic"], event["retracted"], event["final"]) for event in typed.events]
+
+    assert look(10) == [("type.E.", False, False)]
+    assert look(15) == []
+    typer.use(edits.change(sketch(), "E", label="stenella"))
+    assert look(20) == [("type.E.", True, False), ("type.stenella.", False, False)]
+    typer.use(edits.change(sketch(), "E", noise=True))
+    closed = [(e["topic"], e["retracted"], e["final"]) for e in typer.close(start_us, clicks, []).events]
+    assert closed == [("type.stenella.", True, False), ("type.noise.", False, True)]
+
+
+def test_clipped_clicks_count_but_stay_out_of_the_spectrum():
+    clean, clipped = steady(60, 0.1, 30), steady(90, 0.1, 36, start_s=6, clipped=True, snr_db=60)
+    both = mixed(clean, clipped)
+    (node,) = close(both, [Train(1, both, 0.1)]).nodes
+    assert node.click_count == 150
+    assert np.array_equal(node.spectrum_db, close(clean).nodes[0].spectrum_db)
+
+
+@pytest.mark.parametrize("method", ["adaptive", "frasier-2017"])
+def test_tracked_only_leaves_out_clicks_off_a_bearing_track(method):
+    on, off = steady(400, 0.1, 30), steady(300, 0.07, 18, start_s=0.0005)
+    trains = [Train(1, on, 0.1, details={"track_id": 1}), Train(2, off, 0.07)]
+    nodes = close(mixed(on, off), trains, tracked_only=True, method=method).nodes
+    assert nodes
+    assert all(np.isin(node.click_times_us, on.time_us).all() for node in nodes)
+
+
+def test_the_published_preset_names_a_bin():
+    output = analysed([scene_of("E", seconds=25)], sketch(), preset="frasier-2017")
+    assert set(labels(output)) == {"E"}
+    assert finals(output)[0]["modal_ici_s"] in (0.055, 0.065, 0.075)
+    assert len(finals(output)) == len(on_topic(output.events, "type."))
+
+
+@given(st.floats(0.03, 1.5), st.integers(1, 3), st.booleans(), st.integers(0, 99))
+def test_the_beat_is_found_among_other_animals_and_echoes(ici_s, animals, echo, seed):
+    rng = np.random.default_rng(seed)
+    own = [ici_s * (rng.uniform() + np.cumsum(rng.normal(rng.uniform(0.93, 1.07), 0.02, 300))) for _ in range(animals)]
+    times_s = np.concatenate(own + [times + 0.004 for times in own] * echo)
+    assert find_beat((np.sort(times_s) * 1e6).astype(np.int64)).ici_s == pytest.approx(ici_s, rel=0.15)
+
+
+@given(st.integers(0, 300), st.sampled_from([0, 1, 255]), st.booleans(), st.sampled_from(["adaptive", "frasier-2017"]))
+def test_any_clicks_give_disjoint_finite_nodes(count, spread, clipped, method):
+    rng = np.random.default_rng(count)
+    clicks = made(np.cumsum(rng.integers(1, 10 ** rng.integers(1, 7), count)) / 1e6, clipped=clipped)
+    clicks.spectra[:] = rng.integers(0, spread + 1, clicks.spectra.shape)
+    typer = Typer(TypeSettings(method=method, min_clicks=10), sketch() if count % 2 else Library())
+    nodes = typer.close(START_US, clicks, []).nodes
+    members = [time for node in nodes for time in node.click_times_us]
+    assert len(members) == len(set(members)) == sum(node.click_count for node in nodes)
+    assert all(np.isfinite([*node.spectrum_db, *node.traits.values()]).all() for node in nodes)
