@@ -74,7 +74,7 @@ def make_deployment(folder: Path, days: int, station: str = "Shelf edge", provis
     rng = np.random.default_rng(days)
     truth = _truth(rng, days)
     heading = np.cumsum(rng.normal(0, 0.03, len(truth.listening)))
-    places = np.array([28, -88]) + np.cumsum(0.002 * np.column_stack([np.cos(heading), np.sin(heading)]), axis=0)
+    places = np.array([28, -88]) + np.cumsum(0.0005 * np.column_stack([np.cos(heading), np.sin(heading)]), axis=0)
     masked, settings = truth.masked, load_settings(overrides=["calibration.full_scale_db=165"])
     output = Output()
     for slot in np.flatnonzero(truth.listening).tolist():

@@ -59,7 +59,7 @@ def test_an_empty_store_says_so_and_fills_by_itself(page, tmp_path):
         expect(figure(page, "Listened")).to_have_text("5 min")
 
 
-def test_a_correction_persists_reaches_the_export_and_can_be_undone(page, week, tmp_path):
+def test_a_correction_persists_reaches_exports_and_can_be_undone(page, week, tmp_path):
     def open_latest(label):
         page.locator("section", has=page.get_by_role("heading", name=label)).locator(".link").first.click()
 
@@ -78,6 +78,8 @@ def test_a_correction_persists_reaches_the_export_and_can_be_undone(page, week, 
     assert result.exit_code == 0, result.output
     rows = [row for file in (tmp_path / "csv").glob("*.csv") for row in csv.reader(file.read_text().splitlines())]
     assert any({"pilot", "auto-1"} <= set(row) for row in rows)
+    agreement = CliRunner().invoke(clickwatch, ["reclassify", str(week)]).output
+    assert "pilot" in agreement
 
     with serving(stores=[week]) as url:
         page.goto(f"{url}#view=Review")

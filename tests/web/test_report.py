@@ -3,6 +3,7 @@ from click.testing import CliRunner
 from playwright.sync_api import expect
 
 from clickwatch.cli.main import clickwatch
+from clickwatch.overview.period import DAY_US
 from clickwatch.service.station import Station
 from clickwatch.settings import Settings
 from clickwatch.store.reader import StoreReader
@@ -23,7 +24,8 @@ def test_the_report_is_right_whole_and_keeps_names_as_text(page, tmp_path):
     wrong = next(StoreReader(store).events("type.B."))
     naming = {"topic": "naming", "label": "E", "name": MARKUP, "species": None}
     correction = {"topic": "correction", "start_us": wrong["start_us"], "label": "B", "corrected": "noise"}
-    append_events(store, [naming, correction, sighting_event(START_US, MARKUP)])
+    deaf = {"topic": "gap", "start_us": START_US + 9 * DAY_US, "end_us": None, "final": False, "cause": "dead input"}
+    append_events(store, [naming, correction, deaf, sighting_event(START_US, MARKUP)])
     assert report(store, out).exit_code == 0
 
     asked = []
@@ -45,6 +47,7 @@ def test_the_report_is_right_whole_and_keeps_names_as_text(page, tmp_path):
     ]
     expect(page.locator("#methods")).to_contain_text(f"{truth.listening.sum() / 12:.1f} h of audio")
     expect(page.locator("#methods")).to_contain_text("1 was then corrected")
+    expect(page.get_by_text("Nothing has been heard since 2024-06-10 00:00:00: dead input")).to_be_visible()
     assert "calibration.full_scale_db" in out.read_text(encoding="utf-8")
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from clickwatch.exports.logbook import logbook
 from clickwatch.exports.selection import Selection
+from clickwatch.exports.spans import gap_rows
 from clickwatch.overview.ledger import Ledger
 from clickwatch.overview.period import DAY_US, MOST_DAYS, Period, days_heard, period_of
 from clickwatch.overview.portraits import portraits
@@ -45,7 +46,9 @@ def report(store: str | Path) -> str:
 
 
 def _findings(results: Results) -> dict[str, Any]:
-    slots, gaps = results.slots, tables.gaps(results)
+    slots, everything = results.slots, Selection(results.reader)
+    gaps = list(gap_rows(everything))
+    ended = [gap for gap in gaps if gap["end_us"] is not None]
     heard = [portrait for portrait in portraits(results, FIGURE_NODES) if len(portrait.bins_us)]
     return {
         "first_us": slots["start_us"][0],
@@ -53,13 +56,14 @@ def _findings(results: Results) -> dict[str, Any]:
         "total": {name: slots[name].sum() for name in ("effort_s", "masked_s", "click_count")},
         "with_type_s": slots["effort_s"][results.any_type].sum(),
         "noise_clicks": sum(finding.click_count for finding in results.by_label.get(NOISE, ())),
-        "gaps": gaps,
-        "gap_causes": tables.gaps_by_cause(gaps),
+        "gaps": ended,
+        "open_gap": gaps[-1] if len(gaps) > len(ended) else None,
+        "gap_causes": tables.gaps_by_cause(ended),
         "periods": [_period_figures(results, period) for period in _periods(results)],
         "portraits": heard,
         "type_figures": {each.label: figures.embedded(type_figure(each.nodes, "")) for each in heard if each.nodes},
         "encounters": [results.with_types(encounter) for encounter in results.encounters],
-        "log": logbook(Selection(results.reader)),
+        "log": logbook(everything),
         "bins_by_animals": tables.bins_by_animals(results),
         "levels": {name: tables.level_percentiles(results, name) for name in ("noise_db", "threshold_db")},
         "relabelled": "relabel" in results.reader.topics(),

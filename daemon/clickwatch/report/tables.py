@@ -2,40 +2,22 @@
 
 import hashlib
 from collections import defaultdict
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from clickwatch.exports.sweep import Row
 from clickwatch.overview.results import Results
 from clickwatch.store.library_file import parse_library
 from clickwatch.store.records import Run
-from clickwatch.values.time import SECOND_US
 
-SEAM_US = 1_000  # stretches this close together have no gap between them
 UNREPORTED = ("network",)  # says nothing of the results, and names key files
 
 
-class Gap(NamedTuple):
-    start_us: int
-    seconds: float
-    cause: str
-
-
-def gaps(results: Results) -> list[Gap]:
-    """Between stretches of listening. Audio replayed later may have filled a gap that an event once reported."""
-    causes = {gap["start_us"]: gap["cause"] for gap in results.gaps}
-    return [
-        Gap(start_us, (end_us - start_us) / SECOND_US, causes.get(start_us, "no audio"))
-        for (_, start_us), (end_us, _) in pairwise(results.reader.heard())
-        if end_us - start_us > SEAM_US
-    ]
-
-
-def gaps_by_cause(found: list[Gap]) -> list[tuple[str, int, float]]:
+def gaps_by_cause(gaps: list[Row]) -> list[tuple[str, int, float]]:
     lengths = defaultdict(list)
-    for gap in found:
-        lengths[gap.cause].append(gap.seconds)
+    for gap in gaps:
+        lengths[gap["cause"]].append(gap["duration_s"])
     return sorted(((cause, len(each), sum(each)) for cause, each in lengths.items()), key=lambda row: -row[2])
 
 
