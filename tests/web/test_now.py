@@ -38,8 +38,8 @@ def test_a_page_gets_each_click_once_and_only_the_last_minute():
     now = Now()
     for second in range(200):
         clicks = {"time_us": [second * SECOND_US], "level_db": [130], "bearing_deg": [None]}
-        now.take({"topic": "clicks", "seq": second + 1, **clicks})
-    seq, events = now.trace_after(0)
-    assert (seq, len(events)) == (200, 65)
-    assert now.trace_after(198) == (200, events[-2:])
-    assert now.trace_after(200) == (200, [])
+        now.take({"topic": "clicks", "seq": None, **clicks})
+    number, events = now.trace_after(0)
+    assert len(events) == 65
+    assert now.trace_after(number - 2) == (number, events[-2:])
+    assert now.trace_after(number) == (number, [])

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from playwright.sync_api import expect
 
 from clickwatch.cli.main import clickwatch
+from clickwatch.overview.period import DAY_US
 from clickwatch.service.station import Station
 from clickwatch.settings import Settings
 from clickwatch.store.reader import StoreReader
@@ -57,6 +58,9 @@ def test_an_empty_store_says_so_and_fills_by_itself(page, tmp_path):
         expect(page.get_by_text("No history yet")).to_be_visible()
         append_events(tmp_path, [bin_event(START_US)])
         expect(figure(page, "Listened")).to_have_text("5 min")
+        append_events(tmp_path, [bin_event(START_US + 2 * DAY_US)])
+        expect(figure(page, "Listened")).to_have_text("10 min")
+        expect(page.locator("canvas")).to_have_count(4)  # which draw with no type at all
 
 
 def test_a_correction_persists_reaches_exports_and_can_be_undone(page, week, tmp_path):

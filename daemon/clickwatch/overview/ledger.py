@@ -1,10 +1,14 @@
 """A store's results without its clicks: small enough to hold in memory, and kept up to date by reading what is new."""
 
 import threading
+from collections.abc import Iterator
 from operator import itemgetter
 from pathlib import Path
 
+import msgpack
+
 from clickwatch.overview.results import BIN_FIELDS, Finding, Results, slots_of
+from clickwatch.store.database import StoreError
 from clickwatch.store.labels import LABEL_TOPICS, Labels
 from clickwatch.store.library_file import parse_library
 from clickwatch.store.reader import StoreReader
@@ -14,6 +18,16 @@ from clickwatch.values.events import Event
 
 TOPICS = ("bin", "type.", "encounter", "gap", "effort", "sighting", "discovery", *LABEL_TOPICS)
 NODE_FIELDS = itemgetter("start_us", "node", "label", "certainty", "click_count", "modal_ici_s")
+FINAL = msgpack.packb("final") + msgpack.packb(True)
+
+
+def _events(reader: StoreReader, since: int, until: int) -> Iterator[Event]:
+    """Most provisional labels are left packed: they far outnumber the final ones, and each holds spectra."""
+    for page in reader.pages(TOPICS, since=since, until=until):
+        try:
+            yield from [row.unpack() for row in page if FINAL in row.body or not row.topic.startswith("type.")]
+        except (ValueError, TypeError):
+            raise StoreError(f"the store {reader.folder} is damaged: an event cannot be read") from None
 
 
 class Ledger:
@@ -38,7 +52,7 @@ class Ledger:
             if (reader := StoreReader(self.reader.folder)).store_id != self.reader.store_id:
                 self._begin(reader)
             last_seq = reader.last_seq()
-            for event in reader.events(TOPICS, since=self._seq, until=last_seq):
+            for event in _events(reader, self._seq, last_seq):
                 self._seq = event["seq"]
                 self._take(event)
             self._seq = last_seq

@@ -95,8 +95,7 @@ class Feed:
         """The state, with the clicks and trains that a page lacks. `sent` is the page's own, and is updated."""
         with self._lock:
             silent_s = None if self._heard_at is None else time.monotonic() - self._heard_at
-            source = f"{self.endpoint} {(self.status or {}).get('store_id')}"
-            sent[source], events = self._now.trace_after(sent.get(source, 0))
+            sent[self.endpoint], events = self._now.trace_after(sent.get(self.endpoint, 0))
             return self._now.summary() | {
                 "endpoint": self.endpoint,
                 "error": self._error,

@@ -1,7 +1,7 @@
 """What a station is hearing at this moment, worked out from its events."""
 
 from collections import deque
-from itertools import takewhile
+from itertools import count, takewhile
 from typing import Any
 
 from clickwatch.store.labels import Labels
@@ -18,6 +18,8 @@ TRACE_FIELDS = {
 }
 MOST_CLUSTERS = 4
 
+_numbers = count(1)  # Not seq: that starts again with a new store, and is null while a disk is full.
+
 
 def for_trace(event: Event) -> Event:
     """An event with only what the page draws."""
@@ -30,7 +32,7 @@ class Now:
         self.species: dict[str, str | None] = {}  # of each type, in the order first heard
         self._latest: dict[str, Event] = {}
         self._types: dict[tuple[int, str], Event] = {}
-        self._trace: deque[tuple[int, int, Event]] = deque(maxlen=TRACE_EVENTS)  # with seq and time
+        self._trace: deque[tuple[int, int, Event]] = deque(maxlen=TRACE_EVENTS)  # with number and time
         self._now_us: int | None = None
 
     @property
@@ -53,7 +55,7 @@ class Now:
     def _take_trace(self, event: Event) -> None:
         time_us = event["time_us"][-1] if event["topic"] == "clicks" else event["end_us"]
         self._now_us = max(self._now_us or time_us, time_us)
-        self._trace.append((event["seq"], time_us, for_trace(event)))
+        self._trace.append((next(_numbers), time_us, for_trace(event)))
 
     def _take_type(self, event: Event) -> None:
         start_us, label = event["start_us"], event["label"]
@@ -68,11 +70,11 @@ class Now:
         if label not in (UNKNOWN, NOISE):
             self.species[label] = event.get("species")
 
-    def trace_after(self, seq: int) -> tuple[int, list[Event]]:
-        """The last minute's clicks, trains and gaps that follow `seq`, and the seq to ask with next time."""
-        fresh = list(takewhile(lambda entry: entry[0] > seq, reversed(self._trace)))
+    def trace_after(self, number: int) -> tuple[int, list[Event]]:
+        """The last minute's clicks, trains and gaps that follow `number`, and the number to ask with next time."""
+        fresh = list(takewhile(lambda entry: entry[0] > number, reversed(self._trace)))
         if not fresh:
-            return seq, []
+            return number, []
         return fresh[0][0], [event for _, time_us, event in reversed(fresh) if time_us > fresh[0][1] - TRACE_US]
 
     def summary(self) -> dict[str, Any]:

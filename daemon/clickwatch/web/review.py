@@ -15,7 +15,7 @@ from clickwatch.types.intervals import histogram
 from clickwatch.types.library import spectra_of
 from clickwatch.values.clicks import HZ_PER_BIN
 from clickwatch.values.errors import InputError
-from clickwatch.values.events import Event
+from clickwatch.values.events import NOISE, UNKNOWN, Event
 from clickwatch.values.time import BIN_US, SECOND_US, floor_to
 from clickwatch.web.history import plain
 from clickwatch.web.now import TRACE_FIELDS, for_trace
@@ -72,6 +72,7 @@ def five_minutes(results: Results, start_us: int) -> dict[str, Any]:
     reader, end_us = results.reader, start_us + BIN_US
     events = list(reader.events(("bin", "type.", "clicks", "train", "sighting"), start_us=start_us, end_us=end_us))
     gaps = [gap for gap in results.gaps if gap["final"] and gap["start_us"] < end_us and gap["end_us"] > start_us]
+    finals = [each for each in events if each["topic"].startswith("type.") and each["final"]]
     starts = results.slots["start_us"]
     return {
         "start_us": start_us,
@@ -80,8 +81,7 @@ def five_minutes(results: Results, start_us: int) -> dict[str, Any]:
         "parts": [each | {"added": results.added.get(each["start_us"])} for each in events if each["topic"] == "bin"],
         "clusters": [
             _cluster(results, each) | {"clip": each["label"] if _has_clip(results, each) else None}
-            for each in events
-            if each["topic"].startswith("type.") and each["final"]
+            for each in sorted(finals, key=lambda each: (each["label"] == NOISE, each["label"] == UNKNOWN))
         ],
         "events": [for_trace(each) for each in (*events, *gaps) if each["topic"] in TRACE_FIELDS],
         "sightings": [each for each in events if each["topic"] == "sighting"],

@@ -77,12 +77,12 @@ export function historyView(root, app) {
   const step = (id, text, ariaLabel, change) =>
     el("button", { id, ariaLabel, disabled: !change, onclick: () => choose(change) }, text);
 
-  function periodBar({ start_us, days, day_before_us, day_after_us }) {
+  function periodBar({ start_us, days, day_before_us, day_after_us }, dayUs) {
     const lastUs = start_us + (days - 1) * DAY_US;
     const onchange = ({ target }) =>
       choose({
         days: Number(target.value),
-        startUs: wanted.dayUs === null ? null : wanted.dayUs - Math.floor(target.value / 2) * DAY_US,
+        startUs: (wanted.dayUs ?? wanted.startUs) === null ? null : dayUs - Math.floor(target.value / 2) * DAY_US,
       });
     return el(
       "div.row.spread",
@@ -139,7 +139,7 @@ export function historyView(root, app) {
     const focused = document.activeElement?.id;
     fill(
       root,
-      el("section.card", periodBar(period), figures(period)),
+      el("section.card", periodBar(period, dayUs), figures(period)),
       several &&
         card(
           "Every hour",

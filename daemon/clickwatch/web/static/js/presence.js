@@ -98,7 +98,7 @@ export function byDay(period, typeSeconds, tint, pickDay) {
     title: "Hours listened, masked and with types, by day",
     height: 190,
     x: dayAxis(period),
-    y: { range: [0, Math.max(...effort)], incrs: [0.01, 0.05, 0.1, 0.5, 1, 2, 6, 12] },
+    y: { range: [0, Math.max(0.1, ...effort)], incrs: [0.01, 0.05, 0.1, 0.5, 1, 2, 6, 12] },
     paint(context, X, Y) {
       const bars = (name, from, to) => {
         context.fillStyle = colour(name);
