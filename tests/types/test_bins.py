@@ -9,6 +9,7 @@ from clickwatch.settings.types import TypeSettings
 from clickwatch.types import edits
 from clickwatch.types.intervals import find_beat
 from clickwatch.types.library import Library
+from clickwatch.types.sources import STEADY_BEAT
 from clickwatch.types.typer import Typer
 from clickwatch.values.errors import InputError
 from clickwatch.values.trains import Train
@@ -67,6 +68,18 @@ def test_false_sources_are_noise_and_open_no_encounter(source):
     assert set(labels(output)) == {"noise"}
     assert all(event["reason"] for event in finals(output))
     assert not on_topic(output.events, "encounter")
+
+
+@pytest.mark.parametrize("kinds", ["", "BE"])
+def test_a_storm_of_snaps_neither_hides_dolphins_nor_passes_for_them(kinds):
+    scene = scene_of(*kinds, seconds=40, rate=96_000, level_db=140)
+    scene.shrimp(per_s=250, level_db=130)
+    assert sorted(labels(analysed([scene], sketch()))) == [*kinds, "noise"]
+
+
+def test_random_times_have_no_steady_beat():
+    rng = np.random.default_rng(0)
+    assert all(find_beat(np.sort(rng.integers(0, 30 * 10**6, 200))).strength < STEADY_BEAT for _ in range(500))
 
 
 def test_whales_get_types_of_their_own():

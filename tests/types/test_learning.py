@@ -12,6 +12,7 @@ from clickwatch.types import edits
 from clickwatch.types.classify import Classifier
 from clickwatch.types.discovery import MAX_WAITING, Discovery, discovered
 from clickwatch.types.learn import learn, sweep
+from clickwatch.types.library import Library
 from clickwatch.values.errors import InputError
 from listening import on_topic
 from typed_bins import analysed, labels, made_nodes, scene_of, sketch
@@ -71,6 +72,12 @@ def test_certainty_falls_as_a_node_moves_away_from_its_type():
     *named, last = Classifier(library, DEFAULTS).name(blends)
     assert 1 >= named[0].certainty > named[1].certainty > (named[2].certainty or 0)
     assert last.label == "unknown"
+
+
+def test_a_type_whose_clicks_drift_within_a_bin_accepts_more():
+    (e,), (f,) = site(E=1), site(F=1)
+    steady, drifting = (edits.add(Library(), "E", [replace(e, traits={"drift": drift})]) for drift in (0, 0.3))
+    assert [Classifier(each, DEFAULTS).name([f])[0].label for each in (steady, drifting)] == ["unknown", "E"]
 
 
 def test_a_recurring_type_is_discovered_and_survives_restarts():

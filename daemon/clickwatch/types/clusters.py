@@ -15,6 +15,7 @@ NEIGHBOURS = 20
 PASSES = 3
 FAINT_BEAT = 0.1
 VERY_COHERENT = 0.85
+MOST_RAGGED = 3  # echoes and faint clicks for each clear one
 SHARED_TRAINS = 0.5  # steps along trains from one cluster to another, for each step within the smaller
 # Correlations:
 SAME_CENTRE = 0.97
@@ -50,43 +51,53 @@ def cluster_clicks(clicks: BinClicks, sample_size: int, rng: np.random.Generator
 def _sources_among(clicks: BinClicks, rows: np.ndarray, sample_size: int, rng: np.random.Generator) -> Clusters:
     least = clicks.settings.min_clicks
     drawn = rows[draw(len(rows), sample_size, rng)]
-    sample, tracked = clicks.shapes[drawn], clicks.in_train[drawn]
-    similarity = sample @ sample.T
-    patches = chinese_whispers(nearest_edges(similarity, min(NEIGHBOURS, 2 * least // 3)), rng)
-    # The graph gives every snap to some patch, which blurs the gaps. Where trains can speak for a patch, they do.
-    well_tracked = np.bincount(patches, tracked) >= np.maximum(np.bincount(patches) * MOSTLY_IN_TRAINS, LONG_TRAIN)
-    patches[well_tracked[patches] & ~tracked] = NO_CLUSTER
-    clusters = merge_touching(1 - similarity, patches, 1 - SAME_CENTRE)
+    sample = clicks.shapes[drawn]
+    patches, clusters = _cluster_sample(sample, clicks.in_train[drawn], min(NEIGHBOURS, 2 * least // 3), rng)
     shapes = clicks.shapes if len(rows) == len(clicks.shapes) else clicks.shapes[rows]
     assigned = Centres.of(sample, members_of(clusters)).assign(shapes)
     sources = []
     for number in np.flatnonzero(np.bincount(assigned + 1)[1:] >= least):
         members = rows[assigned == number]
-        if clicks.coherence(members) >= COHERENT and _is_source(clicks, members):
+        in_trains, rest = members[clicks.in_train[members]], members[~clicks.in_train[members]]
+        coherence = clicks.coherence(members)
+        plain_source = coherence >= VERY_COHERENT and len(members) >= 3 * least
+        uniform = coherence >= COHERENT and (len(rest) < least or clicks.coherence(rest) >= coherence / 2)
+        if plain_source or (uniform and _beats(clicks, members)):
             sources.append(members)
-        else:
-            own_patches = members_of(by_size(np.where(clusters == number, patches, NO_CLUSTER)))
-            sources += _hidden_in(clicks, members, Centres.of(sample, own_patches))
+            continue
+        if least <= len(in_trains) < len(rows):
+            sources += _sources_among(clicks, in_trains, sample_size, rng)
+        elif _beats(clicks, in_trains):
+            sources.append(in_trains)
+        own_patches = members_of(by_size(np.where(clusters == number, patches, NO_CLUSTER)))
+        sources += _hidden_in(clicks, rest, Centres.of(sample, own_patches))
     return sources
 
 
-def _is_source(clicks: BinClicks, rows: np.ndarray) -> bool:
+def _cluster_sample(
+    shapes: np.ndarray, tracked: np.ndarray, neighbours: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each click's patch of the graph, and its cluster of touching patches."""
+    similarity = shapes @ shapes.T
+    patches = chinese_whispers(nearest_edges(similarity, neighbours), rng)
+    # The graph gives every snap to some patch, which blurs the gaps. Where trains can speak for a patch, they do.
+    well_tracked = np.bincount(patches, tracked) >= np.maximum(np.bincount(patches) * MOSTLY_IN_TRAINS, LONG_TRAIN)
+    patches[well_tracked[patches] & ~tracked] = NO_CLUSTER
+    return patches, merge_touching(1 - similarity, patches, 1 - SAME_CENTRE)
+
+
+def _beats(clicks: BinClicks, rows: np.ndarray) -> bool:
     """Among many snaps some are alike by chance, but they keep no rhythm."""
-    least = clicks.settings.min_clicks
-    if len(rows) >= 3 * least and clicks.coherence(rows) >= VERY_COHERENT:
-        return True
-    return len(rows) >= least and clicks.beat(rows).strength >= FAINT_BEAT
+    return len(rows) >= clicks.settings.min_clicks and clicks.beat(rows).strength >= FAINT_BEAT
 
 
 def _hidden_in(clicks: BinClicks, crowd: np.ndarray, patches: Centres) -> Clusters:
-    """Animals in a crowd of snaps: in its trains, or at the heart of some of its patches."""
-    tracked, rest = crowd[clicks.in_train[crowd]], crowd[~clicks.in_train[crowd]]
-    found = [tracked] if _is_source(clicks, tracked) else []
+    """An animal that no train follows may be at the heart of some of the patches in a crowd of snaps."""
     for heart in HEARTS:
-        hearts = Centres(patches.shapes, np.maximum(patches.limits, heart)).assign(clicks.shapes[rest])
-        if beating := [rest[rows] for rows in members_of(hearts) if _is_source(clicks, rest[rows])]:
-            return [*found, np.sort(np.concatenate(beating))]
-    return found
+        hearts = Centres(patches.shapes, np.maximum(patches.limits, heart)).assign(clicks.shapes[crowd])
+        if beating := [crowd[rows] for rows in members_of(hearts) if _beats(clicks, crowd[rows])]:
+            return [np.sort(np.concatenate(beating))]
+    return []
 
 
 def _join_by_trains(clicks: BinClicks, sources: Clusters) -> Clusters:
@@ -106,7 +117,7 @@ def _join_alike(clicks: BinClicks, sources: Clusters) -> Clusters:
     def closeness(sources: Clusters) -> np.ndarray:
         shapes = node_shapes(np.array([clicks.spectrum_db(rows)[clicks.band.columns] for rows in sources]))
         drifts = [clicks.drift(rows) for rows in sources]
-        return shapes @ shapes.T + np.maximum.outer(drifts, drifts)
+        return shapes @ shapes.T + np.add.outer(drifts, drifts)
 
     return _join(sources, closeness, SAME_TYPE)
 
@@ -149,7 +160,8 @@ def _adopt(clicks: BinClicks, sources: Clusters) -> tuple[Clusters, np.ndarray]:
     centres = np.array([centre_of(clicks.shapes, rows) for rows in sources])
     fits = clicks.shapes[loose] @ centres.T
     if len(loose) >= clicks.settings.min_clicks:  # enough to be a source themselves, or a crowd of snaps
-        fits[:, centres @ centre_of(clicks.shapes, loose) < AKIN] = -np.inf
+        outnumbered = np.array([len(loose) > MOST_RAGGED * len(rows) for rows in sources])
+        fits[:, outnumbered | (centres @ centre_of(clicks.shapes, loose) < AKIN)] = -np.inf
     adopted = fits.max(axis=1) >= (-1 if clicks.coherence(loose) >= COHERENT else RAGGED)
     owner[loose[adopted]] = fits[adopted].argmax(axis=1)
     return members_of(owner), loose[~adopted]

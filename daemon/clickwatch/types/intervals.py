@@ -13,7 +13,7 @@ STEPS = int(np.log(LONGEST_US / SHORTEST_US) / STEP) + 1
 SMOOTHING = np.exp(-0.5 * (np.arange(-7, 8) / 3) ** 2)
 ON_BEAT = 0.07  # how much an animal's interval changes from one click to the next
 ANCHORS, FOLLOWERS = 500, 32
-LEAST_EVIDENCE = 3.5  # standard deviations
+LEAST_EVIDENCE = 4  # standard deviations
 NEARLY_DOUBLE = int(np.log(1.8) / STEP)
 HISTOGRAM_EDGES_US = SHORTEST_US * 10 ** (np.arange(25) / 10)
 
@@ -56,7 +56,8 @@ def find_beat(times_us: np.ndarray) -> Beat:
     first = int((evidence >= max(evidence.max() / 2, LEAST_EVIDENCE)).argmax())
     near = np.arange(first, min(first + NEARLY_DOUBLE, STEPS))
     step = int(near[(excess[near] * np.exp(near * STEP)).argmax()])
-    return Beat(_seconds(step), float(excess[step] / len(anchors)))
+    # Where chance triples outnumber the clicks, luck alone could make the excess look like all of them.
+    return Beat(_seconds(step), float(excess[step] / max(len(anchors), _density(lags, on_time)[step])))
 
 
 def histogram(intervals_us: np.ndarray) -> list[int]:
