@@ -47,6 +47,6 @@ def _check(block: Block) -> None:
 def _silence_damage(block: Block) -> Block:
     """NaN and absurd values become digital silence, which counts as not heard."""
     samples = block.samples
-    if -LOUDEST_FLOAT < samples.min() and samples.max() < LOUDEST_FLOAT:
+    if samples.min() > -LOUDEST_FLOAT and samples.max() < LOUDEST_FLOAT:
         return block
     return replace(block, samples=np.where(np.abs(samples) < LOUDEST_FLOAT, samples, 0))

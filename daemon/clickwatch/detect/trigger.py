@@ -113,7 +113,7 @@ def _unwrap(ring: np.ndarray, first: int, stop: int, start: int, scale: np.float
 @kernel
 def _constant(ring: np.ndarray, start: int, stop: int) -> bool:
     value = ring[start % len(ring)]
-    for index in range(start + 1, stop):
+    for index in range(start + 1, stop):  # noqa: SIM110 (numba has no generator expressions)
         if ring[index % len(ring)] != value:
             return False
     return True

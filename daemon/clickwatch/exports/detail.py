@@ -83,7 +83,9 @@ def train_rows(selection: Selection) -> Iterator[Row]:
             "train_id": train["id"],
             "click_count": len(times),
             "buzz_count": len(train.get("buzzes", ())),
-            "low_hz": low_hz, "peak_hz": peak_hz, "high_hz": high_hz,
+            "low_hz": low_hz,
+            "peak_hz": peak_hz,
+            "high_hz": high_hz,
         }
 
 

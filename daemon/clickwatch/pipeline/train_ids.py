@@ -8,7 +8,7 @@ from clickwatch.values.trains import MEMORY_US, Train
 
 class TrainIds:
     def __init__(self, memory: Iterable[Sequence[int]] = ()) -> None:
-        self._id_by_end = {end_us: train_id for end_us, train_id in memory}
+        self._id_by_end = {part[0]: part[1] for part in memory}
         self._renamed: dict[int, int] = {}
         self.memory: list[list[int]] = []  # the end and id of each recent part; replaced and never changed
 
