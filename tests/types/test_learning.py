@@ -75,9 +75,9 @@ def test_certainty_falls_as_a_node_moves_away_from_its_type():
 
 
 def test_a_type_whose_clicks_drift_within_a_bin_accepts_more():
-    (e,), (f,) = site(E=1), site(F=1)
+    (e,), (g,) = site(E=1), site(G=1)
     steady, drifting = (edits.add(Library(), "E", [replace(e, traits={"drift": drift})]) for drift in (0, 0.3))
-    assert [Classifier(each, DEFAULTS).name([f])[0].label for each in (steady, drifting)] == ["unknown", "E"]
+    assert [Classifier(each, DEFAULTS).name([g])[0].label for each in (steady, drifting)] == ["unknown", "E"]
 
 
 def test_a_recurring_type_is_discovered_and_survives_restarts():

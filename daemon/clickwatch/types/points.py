@@ -34,7 +34,7 @@ class Points:
             node_shapes(spectra_of(nodes, band)),
             np.log(ici_s) * ICI_WEIGHT**0.5,
             np.array([family(node) for node in nodes], np.int8),
-            np.array([node.traits.get("drift", 0) for node in nodes], np.float32),
+            np.array([node.traits.get("drift", 0) for node in nodes], np.float32).clip(0, 1),
         )
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Points":
