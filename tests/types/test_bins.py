@@ -106,6 +106,15 @@ def test_a_late_arrival_is_announced_within_15_s():
         assert began_s < (heard_us - scene.start_us) / 1e6 <= began_s + 15
 
 
+def test_snaps_raise_few_false_alarms_and_do_not_delay_a_late_arrival():
+    scene = scene_of(seconds=150, rate=96_000)
+    scene.shrimp(per_s=30)
+    scene.dolphin("B", start_s=131)
+    early = [event["label"] for event in on_topic(analysed([scene], sketch()).events, "type.") if not event["final"]]
+    assert "B" in early
+    assert early.count("noise") <= 8
+
+
 def test_a_label_that_proves_wrong_is_retracted():
     scene = scene_of("E")
     clicks, start_us = detect(scene.blocks()), scene.start_us

@@ -12,7 +12,7 @@ from clickwatch.values.clicks import Clicks
 
 GROWTH = 3  # of the click count between looks, which keeps all looks together cheaper than the last
 WATCHED_CLICKS, KEPT_STRAYS = 400, 200
-ALIKE = 0.6  # correlation of two clicks
+LIKENESS = (0.6, 0.75, 0.8, 0.85, 0.9)  # correlation that makes two clicks alike, after each false alarm
 
 
 class Outlook:
@@ -21,7 +21,8 @@ class Outlook:
         self._min_clicks = self._due_count = min_clicks
         self._centres: Centres | None = None
         self._strays: np.ndarray = np.empty(0)
-        self._seen_count = self._seen_until_us = 0
+        self._seen_count = self._seen_until_us = self._false_alarms = 0
+        self._alarmed = False
 
     def due(self, clicks: Callable[[int], Clicks], click_count: int, now_us: int) -> bool:
         """Once the bin has grown enough, or at once if new clicks resemble each other and no animal in it."""
@@ -38,10 +39,15 @@ class Outlook:
         self._strays = np.concatenate([self._strays, strays])[-KEPT_STRAYS:]
         if not len(strays) or len(self._strays) < self._min_clicks:
             return False
-        return (strays @ self._strays.T >= ALIKE).sum(axis=1).max() >= min(self._min_clicks, KEPT_STRAYS // 2)
+        alike = strays @ self._strays.T >= LIKENESS[min(self._false_alarms, len(LIKENESS) - 1)]
+        self._alarmed = alike.sum(axis=1).max() >= min(self._min_clicks, KEPT_STRAYS // 2)
+        return self._alarmed
 
     def looked(self, clicks: BinClicks, known: list[np.ndarray]) -> None:
         """`known` are the clusters that have a common spectrum."""
+        if self._alarmed and self._centres and len(known) <= len(self._centres.limits):
+            self._false_alarms += 1  # dense snaps, some of which are alike by chance
+        self._alarmed = False
         self._due_count = GROWTH * len(clicks.times_us)
         self._band, self._centres = clicks.band, Centres.of(clicks.shapes, known)
         self._strays = clicks.shapes[:0].copy()
