@@ -95,6 +95,17 @@ def test_a_buzz_does_not_raise_the_threshold_over_itself():
     assert len(detect([as_block(samples)])) == 400
 
 
+@pytest.mark.parametrize("rate", [96_000, 192_000, 200_000, 500_000])
+@pytest.mark.parametrize("hz", [11_000, 14_000, 21_000, 35_000, 45_000, 70_000, 88_000])
+def test_the_sieve_loses_no_click_just_over_the_trigger(rate, hz):
+    hz = min(hz, 0.45 * rate)
+    samples = noise(0.5, rate, sigma=1e-6)
+    fir = filters.band_pass(rate, 10_000, min(90_000, rate / 2))
+    for at_s in np.arange(0.01, 0.5, 0.02):
+        add_pulse(samples, at_s, 1.06e-3 / filters.gain(fir, np.array([hz / rate]))[0], hz, 300e-6, rate=rate)
+    assert len(detect([as_block(samples, rate)], calibrated("detector.min_level_db=111.02"))) == 25  # a trigger at 1e-3
+
+
 def test_dc_and_loud_rumble_do_no_harm():
     samples = add_pulse(noise(1), 0.5, 0.002) + 0.3 + 0.05 * np.sin(2 * np.pi * 120 * np.arange(200_000) / 200_000)
     assert detect([as_block(samples.astype(np.float32))]).time_us.tolist() == [START_US + 500_000]

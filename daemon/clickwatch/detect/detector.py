@@ -4,10 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from clickwatch.detect.background import DIGITAL_SILENCE
 from clickwatch.detect.bearing import Bearings
 from clickwatch.detect.features import Features, decibels
+from clickwatch.detect.sieve import sieve_for
 from clickwatch.detect.timeline import Timeline
-from clickwatch.detect.trigger import DIGITAL_SILENCE, Trigger, scan
+from clickwatch.detect.trigger import Trigger, scan
 from clickwatch.settings import Settings
 from clickwatch.settings.array import ArraySettings
 from clickwatch.values.audio import FULL_SCALE, Block, Break
@@ -73,6 +75,7 @@ class Detector:
         half_step = 0.5 / FULL_SCALE[self.dtype] if self.dtype.kind == "i" else 0.0
         return Trigger(
             band=features.band_pass,
+            sieve=sieve_for(rate, features.low_hz, features.high_hz),
             scale=np.float32(1 / FULL_SCALE[self.dtype]),
             margin=max(round(MARGIN_S * rate), features.snippet_reach),
             sigmas=float(settings.detector.threshold_sigmas),

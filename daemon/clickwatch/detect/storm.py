@@ -3,6 +3,7 @@
 import numpy as np
 from numba import uint64
 
+from clickwatch.detect.background import GOLDEN
 from clickwatch.values.jit import kernel
 
 PROBES = 61
@@ -16,8 +17,7 @@ def count_impulses(raw: np.ndarray, least_step: float) -> int:
     """How many there are if they fill much of the time, else 0. The sharpest of filters still sees between them."""
     probes = np.empty(PROBES, np.float32)
     for probe in range(PROBES):
-        share = probe * 0.6180339887 % 1  # the golden ratio keeps step with no rhythm
-        probes[probe] = _bend(raw, 1 + int(share * (len(raw) - 2)))
+        probes[probe] = _bend(raw, 1 + int(probe * GOLDEN % 1 * (len(raw) - 2)))
     median = 0.0
     for probe in range(PROBES):
         if _count_over(probes, probes[probe]) > PROBES // 2:

@@ -1,4 +1,4 @@
-"""The per-sample loop: filter each frame, measure its background, and pick its clicks.
+"""The per-sample loop: measure each frame's background, filter where it may be loud, and pick its clicks.
 
 A frame's result depends only on its own samples and a margin either side, so there is no state to warm up.
 """
@@ -6,23 +6,22 @@ A frame's result depends only on its own samples and a margin either side, so th
 from typing import NamedTuple
 
 import numpy as np
-from numba import int32, uint64
+from numba import uint64
 
+from clickwatch.detect.background import background
 from clickwatch.detect.filters import Fir, apply
+from clickwatch.detect.sieve import Sieve, may_reach
 from clickwatch.detect.storm import count_impulses
 from clickwatch.values.jit import kernel
 
-PROBES = 2048  # samples of a frame that measure its background, to about 0.2 dB
-MEDIAN_OVER_SIGMA = 0.6745  # of the magnitude of Gaussian noise
-DIGITAL_SILENCE = np.float32(1e-7)  # under any converter's noise, over the filter's rounding of a DC offset
-LEAST_LIVE_SHARE = 0.04  # less than a margin's worth: clicks on digital silence, not the edge of a background
-TILE = 256
+TILE = 512
 
 
 class Trigger(NamedTuple):
     """Lengths are in samples, and levels are amplitudes where full scale is 1."""
 
     band: Fir
+    sieve: Sieve
     scale: np.float32
     margin: int
     sigmas: float
@@ -59,32 +58,26 @@ def scan(
         longest = max(longest, edges[frame + 1] - edges[frame])
     raw = np.empty(longest + 2 * (margin + reach), np.float32)
     band = np.empty(longest + 2 * margin, np.float32)
-    probes = np.empty(PROBES, np.float32)
     found = np.empty(len(band), np.int64)
     frames = np.zeros((len(edges) - 1, 3))
-    count = size = 0
+    count = 0
     for frame in range(len(edges) - 1):
         origin = edges[frame] - margin
-        shared = 2 * margin if frame else 0
-        for i in range(shared):
-            band[i], raw[i] = band[size - shared + i], raw[size - shared + i]
         size = edges[frame + 1] + margin - origin
-        _unwrap(ring, first, stop, origin + shared - reach, trigger.scale, raw[shared : size + 2 * reach])
-        apply(trigger.band, raw[shared:], band[shared:size])
-
-        median = _live_median(band[max(first - origin, 0) : min(stop - origin, size)], probes)
-        if _constant(ring, edges[frame], edges[frame + 1]) and (median == 0 or size > 3 * margin):
+        _unwrap(ring, first, stop, origin - reach, trigger.scale, raw[: size + 2 * reach])
+        sigma = background(trigger.band, raw[max(first - origin, 0) : min(stop - origin, size) + 2 * reach], band)
+        if _constant(ring, edges[frame], edges[frame + 1]) and (sigma == 0 or size > 3 * margin):
             continue
-        noise = max(median / MEDIAN_OVER_SIGMA, trigger.least_noise)
+        noise = max(sigma, trigger.least_noise)
         level = max(noise * trigger.sigmas, trigger.least_trigger)
-        picked = _pick(trigger, band[:size], np.float32(level), found)
+        picked = _pick(trigger, raw, band[:size], np.float32(level), found)
         kept = _keep_loudest(band, found[:picked], trigger.most_per_frame)
         impulses = count_impulses(raw[margin + reach - 1 : size - margin + reach + 1], trigger.least_noise)
         thinned = (impulses if impulses > trigger.storm_per_frame else picked) - kept
         frames[frame, 0], frames[frame, 1], frames[frame, 2] = noise, level, thinned
         for peak in found[:kept]:
             at = origin + peak
-            if median > 0 and _beside_silence(ring, first, stop, at, 2 * reach, trigger.hold):
+            if sigma > 0 and _beside_silence(ring, first, stop, at, 2 * reach, trigger.hold):
                 continue
             peaks[count] = at
             for i in range(snippets.shape[1]):
@@ -129,37 +122,6 @@ def _beside_silence(ring: np.ndarray, first: int, stop: int, at: int, gap: int, 
 
 
 @kernel
-def _live_median(band: np.ndarray, probes: np.ndarray) -> float:
-    """The median magnitude outside digital silence, or 0 if nearly all is silent.
-
-    Bisection by counting vectorises; sorting would cost as much as the filter.
-    """
-    stride = len(band) // PROBES + 1
-    probes = probes[: len(band) // stride]
-    for i in range(len(probes)):
-        probes[i] = abs(band[uint64(i * stride)])
-    silent = _count_under(probes, DIGITAL_SILENCE)
-    if len(probes) - silent <= LEAST_LIVE_SHARE * len(probes):
-        return 0.0
-    low, high = float(DIGITAL_SILENCE), 1e5
-    for _ in range(12):
-        middle = np.sqrt(low * high)
-        if 2 * _count_under(probes, np.float32(middle)) < len(probes) + silent:
-            low = middle
-        else:
-            high = middle
-    return np.sqrt(low * high)
-
-
-@kernel
-def _count_under(values: np.ndarray, level: np.float32) -> int:
-    count = int32(0)
-    for i in range(len(values)):
-        count = int32(count + int32(abs(values[i]) < level))
-    return int(count)
-
-
-@kernel
 def _loudest(band: np.ndarray, start: int, stop: int) -> int:
     best, height = start, np.float32(0)
     for i in range(start, stop):
@@ -169,14 +131,20 @@ def _loudest(band: np.ndarray, start: int, stop: int) -> int:
 
 
 @kernel
-def _pick(trigger: Trigger, band: np.ndarray, level: np.float32, found: np.ndarray) -> int:
-    """Peaks between the margins. A click starts where the signal is over `level` and well over the moment before."""
-    count, stop = 0, len(band) - trigger.margin
+def _pick(trigger: Trigger, raw: np.ndarray, band: np.ndarray, level: np.float32, found: np.ndarray) -> int:
+    """Peaks between the margins. A click starts where the signal is over `level` and well over the moment before.
+
+    Fills `band` from `raw` around every loud stretch, far enough for the snippets.
+    """
+    count, stop, reach = 0, len(band) - trigger.margin, trigger.band.reach
+    context, filtered = max(trigger.hold + trigger.snippet_reach, trigger.attack + trigger.before), 0
     free = last_over = trigger.attack + trigger.before
     for tile in range(free, stop, TILE):
         end = min(tile + TILE, stop)
-        if _count_under(band[tile:end], level) == end - tile:
+        if not may_reach(trigger.sieve, raw, tile + reach, end + reach, level):
             continue
+        start, filtered = max(filtered, tile - context), min(end + context, len(band))
+        apply(trigger.band, raw[start:], band[start:filtered])
         earlier = -1  # the loudest sample of the moment before, while it stays in that moment
         for i in range(tile, end):
             height = abs(band[uint64(i)])

@@ -1,0 +1,49 @@
+"""The level of a frame's background noise, from a tenth of its samples."""
+
+import numpy as np
+from numba import int32, uint64
+
+from clickwatch.detect.filters import Fir, apply
+from clickwatch.values.jit import kernel
+
+RUNS = 32  # short stretches, spread over the frame
+LEAST_RUN = 64  # samples; all runs together measure the noise to about 0.2 dB
+MEDIAN_OVER_SIGMA = 0.6745  # of the magnitude of Gaussian noise
+DIGITAL_SILENCE = np.float32(1e-7)  # under any converter's noise, over the filter's rounding of a DC offset
+LEAST_LIVE_SHARE = 0.04  # less than a margin's worth: clicks on digital silence, not the edge of a background
+GOLDEN = 0.6180339887  # steps of this share keep time with no rhythm
+
+
+@kernel
+def background(fir: Fir, raw: np.ndarray, scratch: np.ndarray) -> float:
+    """The standard deviation in the band, leaving out clicks and digital silence; 0 if nearly all is silence."""
+    size = len(raw) - 2 * fir.reach
+    run = max(LEAST_RUN, size // (11 * RUNS) // LEAST_RUN * LEAST_RUN)
+    probes = scratch[: min(RUNS * run, size)]
+    if len(probes) < size:
+        for number in range(RUNS):
+            start = int((number + number * GOLDEN % 1) / RUNS * (size - run))
+            apply(fir, raw[start:], probes[number * run : (number + 1) * run])
+    if len(probes) == size or _count_under(probes, DIGITAL_SILENCE) > len(probes) // 4:
+        probes = scratch[:size]  # so few runs cannot tell clicks from background
+        apply(fir, raw, probes)
+    silent = _count_under(probes, DIGITAL_SILENCE)
+    if len(probes) - silent <= LEAST_LIVE_SHARE * len(probes):
+        return 0.0
+    # The median by bisection, since counting vectorises and sorting would cost as much as all else.
+    low, high = float(DIGITAL_SILENCE), 1e5
+    for _ in range(12):
+        middle = np.sqrt(low * high)
+        if 2 * _count_under(probes, np.float32(middle)) < len(probes) + silent:
+            low = middle
+        else:
+            high = middle
+    return np.sqrt(low * high) / MEDIAN_OVER_SIGMA
+
+
+@kernel
+def _count_under(values: np.ndarray, level: np.float32) -> int:
+    count = int32(0)
+    for i in range(len(values)):
+        count = int32(count + int32(abs(values[uint64(i)]) < level))
+    return int(count)
