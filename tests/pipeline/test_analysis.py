@@ -5,10 +5,11 @@ from hypothesis import strategies as st
 
 from clickwatch.pipeline.analysis import Analysis
 from clickwatch.settings.load import load_settings
+from clickwatch.types.library import Library, Template
 from clickwatch.values.audio import Break
 from clickwatch.values.time import BIN_US, SECOND_US
 from clickwatch.values.trains import MEMORY_US
-from clickwatch_replay.simulate import START_US, Scene
+from clickwatch_replay.simulate import START_US, Scene, named_scenes
 from listening import as_block, calibrated, cut_at, events_of, listen, on_topic, whole
 
 RATE = 96_000
@@ -154,6 +155,27 @@ def test_a_loud_ringing_buzz_is_no_storm():
     scene.dolphin("C", level_db=160, ringing_s=0.002, buzz_every_s=4, echo_s=0.003)
     (event,) = on_topic(events_of([whole(scene)]), "bin")
     assert event["thinned_count"] == 0
+
+
+def test_the_ship_is_not_counted_as_an_animal():
+    (scene,) = named_scenes("survey")
+    events = events_of(scene.blocks(), calibrated("array.spacing_m=2.12"))
+    assert max(event["count"] for event in on_topic(events, "animals")) == 2
+
+
+def test_a_type_marked_as_noise_is_not_counted():
+    analysis = Analysis(calibrated())
+    for item in listen([sea(0, 20, 1)]):
+        analysis.take(item)
+    analysis.finish()
+    false_source = Template("pump", tuple(analysis.drain().nodes), noise=True)
+    analysis = Analysis(calibrated(), Library((false_source,)))
+    for item in listen([sea(0, 20, 1)]):
+        analysis.take(item)
+    analysis.finish()
+    events = analysis.drain().events
+    assert {event["label"] for event in on_topic(events, "train")} == {"noise"}
+    assert fields(events, "bin", "max_animals") == [(0,)]
 
 
 def test_an_encounter_closes_after_its_quiet_time():

@@ -34,7 +34,7 @@ def sieve_for(rate: int, low_hz: float, high_hz: float) -> Sieve:
 
 
 @kernel
-def may_reach(sieve: Sieve, raw: np.ndarray, start: int, stop: int, level: float) -> bool:
+def may_reach(sieve: Sieve, raw: np.ndarray, start: int, stop: int, level: np.float32) -> bool:
     """Whether the band-passed samples from `start` to `stop` might reach a level."""
     one, two, three = uint64(sieve.step), uint64(2 * sieve.step), uint64(3 * sieve.step)
     limit, count = np.float32(TAPS * sieve.share * level), int32(0)

@@ -43,6 +43,7 @@ class Analysis:
         self._stopped = True
         self._gap: Event | None = None
         self._output = Output()
+        self._vet_counts(library)
 
     @property
     def checkpoint(self) -> Checkpoint:
@@ -72,6 +73,7 @@ class Analysis:
 
     def use(self, library: Library) -> None:
         self._typer.use(library)
+        self._vet_counts(library)
 
     def locate(self, fixes: np.ndarray) -> None:
         self._survey.locate(fixes)
@@ -108,6 +110,16 @@ class Analysis:
         output, self._output = self._output, Output()
         output.checkpoint = self.checkpoint
         return output
+
+    def _vet_counts(self, library: Library | None) -> None:
+        """Keep the ship, and types marked as noise, out of the counts. That takes time, so only where there are any."""
+        if library and any(template.noise for template in library.templates):
+            self._separator.is_noise = lambda train: self._label(train) == NOISE
+        else:
+            self._separator.is_noise = self._survey.is_ship if self._settings.array.spacing_m else None
+
+    def _label(self, train: Train) -> str | None:
+        return NOISE if train.machine or self._survey.is_ship(train) else self._typer.name_train(train)
 
     def _hear(self, heard: Heard) -> None:
         if self._heard_until_us and heard.start_us > self._heard_until_us + SEAM_US:
@@ -149,8 +161,8 @@ class Analysis:
             self._add_train(self._train_ids.keep(train))
 
     def _add_train(self, train: Train) -> None:
-        machine = train.machine or self._survey.is_ship(train)
-        label = NOISE if machine else self._typer.name_train(train)
+        label = self._label(train)
+        machine = label == NOISE and (train.machine or self._survey.is_ship(train))
         train = replace(train, machine=machine, details=train.details | self._survey.describe(train, label))
         event = {
             "topic": "train",

@@ -125,10 +125,10 @@ class Hamilton:
         self._waiting = waiting[due:]
         return Grouped(self._groups, set() if final else self._second.open_groups(until_us - DELAY_US), set())
 
-    def count(self, start_us: int) -> Count:
+    def count(self, start_us: int, ignored: list[int]) -> Count:
         """The number of groups, which the paper offers as an upper bound."""
         groups = self._groups
         present = groups[(self._times >= start_us) & (self._times < start_us + COUNT_US) & (groups != NO_GROUP)]
-        _, sizes = np.unique(groups[np.isin(groups, present)], return_counts=True)
+        _, sizes = np.unique(groups[np.isin(groups, np.setdiff1d(present, ignored))], return_counts=True)
         count = int(np.sum(sizes >= self._settings.min_clicks))
         return Count(count, min(count, 1), count)

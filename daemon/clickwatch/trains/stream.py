@@ -35,13 +35,14 @@ class Method(Protocol):
     def regroup(self, clicks: Clicks, until_us: int, final: bool) -> Grouped:
         """Take the clicks that have come since the last call."""
 
-    def count(self, start_us: int) -> Count:
-        """The animals in the COUNT_US from this time, which lies within WINDOW_US of the last call."""
+    def count(self, start_us: int, ignored: list[int]) -> Count:
+        """The animals, bar these groups, in the COUNT_US from a time that lies within WINDOW_US of the last call."""
 
 
 class Separator:
     def __init__(self, settings: TrainSettings, method: Callable[[TrainSettings], Method]) -> None:
         self._settings, self._new_method = settings, method
+        self.is_noise: Callable[[Train], bool] | None = None  # what other stages know of false sources
         self._reset()
 
     def _reset(self) -> None:
@@ -134,8 +135,9 @@ class Separator:
     def _counts(self, settled_us: int) -> list[Event]:
         times, events = self._clicks.time_us, []
         first, stop = times.searchsorted((self._settled_us, settled_us))
-        for start_us in (np.unique(times[first:stop] // COUNT_US) * COUNT_US).tolist():
-            count = self._method.count(start_us)
+        noise = self._noise_among(self._groups[first:stop])
+        for start_us in sorted(set((times[first:stop] // COUNT_US * COUNT_US).tolist())):
+            count = self._method.count(start_us, noise)
             events.append(
                 {
                     "topic": "animals",
@@ -148,3 +150,14 @@ class Separator:
                 }
             )
         return events
+
+    def _noise_among(self, groups: np.ndarray) -> list[int]:
+        if self.is_noise is None:
+            return []
+        runs = {group: self._clicks[self._groups == group] for group in set(groups.tolist()) - {NO_GROUP}}
+        return [
+            group
+            for group, clicks in runs.items()
+            if len(clicks) > 1
+            and self.is_noise(Train(group, clicks, float(np.median(np.diff(clicks.time_us))) / SECOND_US))
+        ]

@@ -83,7 +83,7 @@ class Tracker:
         strays_per_s = np.count_nonzero(owners == FREE) * SECOND_US / WINDOW_US
         return min(FIRST_ANIMAL + 3 * math.log1p(strays_per_s), FIRST_ANIMAL_AMONG_STRAYS)
 
-    def count(self, start_us: int) -> Count:
+    def count(self, start_us: int, ignored: list[int]) -> Count:
         first, stop = self._cues["time_us"].searchsorted((start_us, start_us + COUNT_US)).tolist()
         unexplained = np.count_nonzero(~self._confirmed[self._owners[first:stop]])
         hidden = unexplained > HIDING_CLICKS_PER_S * COUNT_US / SECOND_US
@@ -91,11 +91,14 @@ class Tracker:
             return Count(0, 0, None if hidden else 0)
         start = (start_us - self._until_us) / SECOND_US
         end = start + COUNT_US / SECOND_US
-        sure, count, present = census(self._cues, self._animals, start, end, self._settings.max_echo_lag_s)
+        animals = (
+            np.where(np.isin(self._names, ignored)[self._owners], FREE, self._animals) if ignored else self._animals
+        )
+        sure, count, present = census(self._cues, animals, start, end, self._settings.max_echo_lag_s)
         count = max(count, min(present, 1))
         has_bearings = 2 * np.count_nonzero(np.isnan(self._cues["bearing"][first:stop])) < stop - first
         limit = TOO_MANY_WITH_BEARINGS if has_bearings else TOO_MANY
-        left = leftovers(self._cues, self._animals, first, stop)
+        left = leftovers(self._cues, animals, first, stop)
         if count >= limit:
             count = max(limit, count - 1)  # in a crowd, one train may well be made of others' clicks
         high = None if count >= limit or left > MANY_LEFT or hidden else max(present, count + (left > SOME_LEFT))

@@ -91,6 +91,10 @@ class Heard:
     frames: np.ndarray  # FRAME, back to back, at least one
     clicks: Clicks
 
+    @classmethod
+    def join(cls, parts: Sequence["Heard"]) -> "Heard":
+        return cls(join_records([part.frames for part in parts]), Clicks.join([part.clicks for part in parts]))
+
     @property
     def start_us(self) -> int:
         return int(self.frames["start_us"][0])

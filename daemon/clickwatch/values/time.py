@@ -1,5 +1,6 @@
 """Stream time: integer microseconds since 1970 UTC, and the grids fixed in it."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 from clickwatch.values.errors import InputError
@@ -35,8 +36,9 @@ def to_datetime(time_us: int) -> datetime:
 
 def parse_time(text: str) -> int:
     try:
-        return to_us(datetime.fromisoformat(text.strip()))
-    except ValueError:
+        moment = datetime.fromisoformat(re.sub(r"(?i) ?(UTC|GMT|Z)$", "Z", text.strip()))
+        return to_us(moment.astimezone(UTC) if moment.tzinfo else moment)
+    except (ValueError, OverflowError):
         raise InputError(f"{text!r} is not a time; write it like 2024-06-01T12:00:00Z") from None
 
 
