@@ -33,6 +33,8 @@ def test_a_device_is_chosen_by_whole_words_and_never_by_guess():
     assert choose("hw:2,0", DEVICES) is DEVICES[3]
     with pytest.raises(InputError, match=r"no input is named 'hydro'.*hydro2"):
         choose("hydro", DEVICES)
+    with pytest.raises(InputError, match="no input is named '1'"):
+        choose("1", DEVICES)
     with pytest.raises(InputError, match="several"):
         choose("USB Audio", DEVICES)
 

@@ -86,9 +86,10 @@ def test_bad_messages_are_counted_and_silence_is_a_gap(rig):
     assert shown.returncode == 1
     assert "no sender" in shown.stdout
 
-    busy = rig.run("run", "--listen", rig.audio, "--store", "other", "--publish", "ipc://other-events")
-    assert (busy.returncode, busy.stderr.count("\n")) == (1, 1)
-    assert "already in use" in busy.stderr
+    for listen, store in ((rig.audio, "other"), ("ipc://other-audio", daemon.store)):
+        busy = rig.run("run", "--listen", listen, "--store", store, "--publish", "ipc://other-events")
+        assert (busy.returncode, busy.stderr.count("\n")) == (1, 1)
+        assert "in use" in busy.stderr
 
     send_replay(encounter(2).blocks(0.5), rig.audio, Settings())
     assert len(daemon.stored("bin")) == 1
@@ -155,6 +156,22 @@ def test_a_pipe_is_heard_whole_and_a_dead_channel_shows(rig):
     assert sum(event["effort_s"] for event in daemon.stored("bin")) == pytest.approx(8, abs=0.01)
     times = np.array(click_times(daemon.stored()))
     assert np.diff(times) == pytest.approx(np.diff(scene.sources[0].times_us), abs=200)
+
+
+def test_pipes_that_outrun_the_clock_lose_nothing_and_a_wav_file_is_not_taken_for_samples(rig):
+    scene = encounter(60)
+    (rig.folder / "raw").write_bytes(scene.samples().tobytes())
+    daemon = rig.daemon("--listen", rig.audio, *PATIENT)
+    for file, status in (
+        (rig.folder / "raw", 0),
+        (rig.folder / "raw", 0),
+        (encounter(1).write(rig.folder / "in")[0], 1),
+    ):
+        with file.open("rb") as pipe:
+            sent = rig.run("capture", "--stdin", "--rate", RATE, "--to", rig.audio, *PATIENT, stdin=pipe)
+        assert sent.returncode == status, sent.stderr
+    assert "send raw samples" in sent.stderr
+    assert sum(event["effort_s"] for event in daemon.stored("bin")) == pytest.approx(120, abs=0.05)
 
 
 def test_only_a_sender_with_an_allowed_key_is_heard(rig):

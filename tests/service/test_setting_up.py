@@ -56,6 +56,13 @@ def test_init_writes_the_preset_with_every_setting_ready_to_uncomment(tmp_path, 
     assert load_settings(file).model_dump() == expected
 
 
+def test_init_keeps_the_paths_of_a_config_in_another_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "old.yaml").write_text("position: {nmea: gps.nmea}")
+    assert invoke("init", "etc/new.yaml", "--config", "old.yaml").exit_code == 0
+    assert load_settings("etc/new.yaml").position.nmea == str(tmp_path / "gps.nmea")
+
+
 def test_init_replaces_nothing_unasked(tmp_path):
     file = tmp_path / "mine.yaml"
     file.write_text("station: mine")
@@ -78,7 +85,9 @@ def test_the_units_verify_as_shipped_and_as_written(tmp_path):
 def test_check_judges_the_noise(rig, noise_db, verdict):
     (rig.folder / "raw").write_bytes(Scene(seconds=2, noise_db=noise_db).samples().tobytes())
     with (rig.folder / "raw").open("rb") as raw:
-        result = rig.run("check", "--stdin", "--rate", 200_000, "--set", "calibration.full_scale_db=165", stdin=raw)
+        settings = ("--set", "calibration.full_scale_db=165", "--set", "position.nmea=serial:unplugged")
+        result = rig.run("check", "--stdin", "--rate", 200_000, *settings, stdin=raw)
+    assert "warn  no position from serial:unplugged" in result.stdout
     assert verdict in result.stdout
     assert result.returncode == (noise_db > 100)
 

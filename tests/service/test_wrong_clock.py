@@ -82,6 +82,31 @@ def test_a_board_that_boots_in_1970_keeps_listening_and_says_how_to_mend_its_tim
         assert (right["time_us"], right["shift_s"]) == (START_US + (DAY_S + 60) * 10**6, 0)
 
 
+def boots(store, *runs):
+    """Each run is stretches of (seconds, boot_s), and ends as a power cut would. Gives the efforts and the shifts."""
+    for run in runs:
+        with Station(Settings(), store, live=True) as station:
+            board = Board(station)
+            for stretch in run:
+                board.listen(*stretch)
+    with Station(Settings(), store, live=True) as station:
+        return bins_of(station), [event["shift_s"] for event in station.reader.events("clock")]
+
+
+def test_a_clock_that_boots_a_little_behind_costs_no_audio_and_the_next_boot_ends_its_shift(tmp_path):
+    bins, shifts = boots(tmp_path, [(20, 0)], [(30, -1800)], [(10, 3600)])
+    assert [effort for _, effort in bins] == pytest.approx([50, 10], abs=0.5)
+    assert shifts == [pytest.approx(1821, abs=1), 0]
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_shift_made_for_1970_is_not_added_to_a_better_clock(tmp_path, restarts):
+    unset, better = (10, -START_US // 10**6), (10, -DAY_S)
+    bins, shifts = boots(tmp_path, [(10, 0)], *([[unset], [better]] if restarts else [[unset, better]]))
+    assert bins == [(0, pytest.approx(30, abs=0.5))]
+    assert shifts[1] == pytest.approx(DAY_S, abs=30)
+
+
 def test_a_new_store_survives_a_clock_that_starts_at_zero(tmp_path):
     with Station(Settings(), tmp_path, live=True) as station:
         board = Board(station)

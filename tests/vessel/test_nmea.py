@@ -13,9 +13,13 @@ from hypothesis import strategies as st
 
 from clickwatch.navigation.nmea import Decoder
 from clickwatch.navigation.source import open_fixes
+from clickwatch.service.station import Station
+from clickwatch.settings import Settings
 from clickwatch.settings.position import PositionSettings
 from clickwatch.values.errors import InputError
 from clickwatch.values.time import SECOND_US, parse_time
+from clickwatch_replay.simulate import Scene, Voyage
+from live_rig import PATIENCE_S
 
 NOON_US = parse_time("2024-06-01T12:00:00Z")
 
@@ -116,7 +120,7 @@ def test_a_log_of_another_day_is_pointed_out_once(tmp_path, caplog):
 
 
 def eventually(attempt):
-    deadline = time.monotonic() + 20
+    deadline = time.monotonic() + PATIENCE_S
     while not (result := attempt()):
         assert time.monotonic() < deadline
         time.sleep(0.02)
@@ -156,9 +160,40 @@ def test_udp_and_a_computer_whose_clock_is_wrong():
         assert source.health()["clock_ahead_s"] == pytest.approx((fix[0] - NOON_US) / SECOND_US, abs=0.1)
 
 
+def test_fixes_keep_up_with_a_shifted_clock():
+    shift_us = 1_800 * SECOND_US
+    with (
+        socket.create_server(("127.0.0.1", 0)) as server,
+        closing(open_fixes(PositionSettings(nmea=f"tcp://127.0.0.1:{server.getsockname()[1]}"))) as source,
+        server.accept()[0] as link,
+    ):
+        stream_us = time.time_ns() // 1000 + shift_us
+        link.sendall(rmc())
+        assert eventually(lambda: source.take(stream_us, shift_us).tolist())[0][0] >= stream_us
+
+
+def test_a_bin_finished_after_a_crash_has_its_position(tmp_path):
+    scene = Scene(40, 48_000, voyage=Voyage())
+    scene.write(tmp_path / "in")
+    logged, silent = (
+        Settings(position=PositionSettings(nmea=nmea)) for nmea in (f"{tmp_path}/in/gps.nmea", f"serial:{tmp_path}/gps")
+    )
+    places = []
+    for store, after_the_crash in (("whole", logged), ("recalled", silent)):
+        with Station(logged, tmp_path / store, live=True) as station:
+            for block in scene.blocks():
+                station.feed(block)
+        with Station(after_the_crash, tmp_path / store, live=True) as station:
+            station.finish()
+            (event,) = station.reader.events("bin")
+        places.append((event["latitude"], event["longitude"]))
+    assert None not in places[1]
+    assert places[1] == pytest.approx(places[0], abs=1e-4)
+
+
 def test_tcp_reconnects():
     with socket.create_server(("127.0.0.1", 0)) as server:
-        server.settimeout(20)
+        server.settimeout(PATIENCE_S)
         with closing(open_fixes(PositionSettings(nmea=f"tcp://127.0.0.1:{server.getsockname()[1]}"))) as source:
             for second in (1, 2):
                 with server.accept()[0] as link:

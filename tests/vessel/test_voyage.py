@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from clickwatch.cli.main import clickwatch
+from clickwatch.report.document import report
 from clickwatch.store.reader import StoreReader
 from clickwatch.values.errors import InputError
 from clickwatch.vessel.log import sighting_event, types_heard
@@ -52,6 +53,7 @@ def test_replay_gives_places_and_distances(surveyed):
         assert event["course_deg"] == pytest.approx(60, abs=3)
     distances = sorted(track["properties"]["distance_m"] for track in features(store, "track"))
     assert distances == pytest.approx([abs(source.facts["distance_m"]) for source in scene.sources[:2]], rel=0.1)
+    assert f">{distances[0]:.0f} m<" in report(store)
     assert features(store, "encounter")[0]["geometry"]["coordinates"] == pytest.approx([-88.5, 27.5], abs=0.005)
 
 

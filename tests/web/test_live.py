@@ -125,6 +125,9 @@ def test_two_stations_and_silence_never_reads_as_deafness(page, tmp_path):
         says(page, "Encounter since 12:00:0. UTC", north, south)
         says(page, "provisional", north, south)
 
+        south.health["channels"] = [{"state": "resampled"}]
+        says(page, r"South\s*Cannot hear well", north, south)
+
         south.feed(Break("device lost"))
         south.commit()
         page.get_by_role("link", name="South").click()

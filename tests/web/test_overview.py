@@ -6,8 +6,13 @@ from hypothesis import strategies as st
 from clickwatch.overview.ledger import Ledger
 from clickwatch.overview.period import fitting_period, period_of
 from clickwatch.overview.results import slots_of
+from clickwatch.report.document import report
+from clickwatch.service.station import Station
+from clickwatch.settings import Settings
 from clickwatch.store.writer import append_events
 from clickwatch.values.time import BIN_US, SECOND_US
+from clickwatch.web.history import history
+from clickwatch_replay.simulate import Scene
 from made_deployment import START_US, bin_event, type_event
 
 LATER_US = START_US + 7 * 288 * BIN_US
@@ -62,3 +67,18 @@ def test_slots_keep_all_effort_in_any_order_and_never_mix_references(parts):
     assert slots["start_us"].tolist() == sorted({at // BIN_US * BIN_US for at, _, _ in parts})
     assert slots["effort_s"].sum() == pytest.approx(sum(effort for _, effort, _ in parts))
     assert not (slots["noise_db"] < 0).any()
+
+
+def test_the_span_is_what_was_heard_and_times_from_a_wrong_clock_are_named(tmp_path):
+    with Station(Settings(), tmp_path) as station:
+        for start_s in (10, 400):
+            for block in Scene(5, 48_000, start_us=START_US + start_s * SECOND_US).blocks():
+                station.feed(block)
+        station.finish()
+    at = [START_US + seconds * SECOND_US for seconds in (10, 11, 12, 13, 401, 405)]
+    shifts = zip(at[1:], (60, 70, 0, 9), strict=False)
+    append_events(tmp_path, [{"topic": "clock", "time_us": time_us, "shift_s": shift} for time_us, shift in shifts])
+    shown = history(Ledger(tmp_path).results())
+    assert (shown["first_us"], shown["last_us"]) == (at[0], at[5])
+    assert shown["misdated"] == [(at[1], at[3]), (at[4], at[5])]
+    assert "The clock was wrong from 2024-06-01 00:06:41 to 2024-06-01 00:06:45" in report(tmp_path)

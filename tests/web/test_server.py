@@ -127,6 +127,13 @@ def test_a_store_that_is_removed_and_made_again_is_read_afresh(week):
         assert json.loads(ask(url, "/api/stores/0/history/366")[1])["days"] == 2
 
 
+def test_a_dashboard_may_start_before_the_daemon_has_made_its_store(tmp_path):
+    with serving([f"ipc://{tmp_path}/e"], [tmp_path / "store"]) as url:
+        assert b"not a clickwatch store" in ask(url, "/api/stores/0/history/366")[1]
+        make_deployment(tmp_path / "store", days=2)
+        assert json.loads(ask(url, "/api/stores/0/history/366")[1])["days"] == 2
+
+
 def test_a_clip_is_slowed_into_hearing(tmp_path):
     scene = Scene(10, 96_000)
     scene.dolphin("C", level_db=145)  # peaks at 21.7 kHz

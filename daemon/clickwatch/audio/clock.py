@@ -13,6 +13,7 @@ DEAD_BAND_US = 20_000  # an error under this is scheduling jitter
 SLEW_S = 100  # time constant of the steering
 FASTEST_SLEW_PPM = 900  # under the 100 µs that a block of 100 ms may be nudged
 WINDOW_US = 3 * SECOND_US
+EARLY_US = 5 * SECOND_US  # more than any board buffers
 CLOCK_STEPPED, MISCOUNTED = Break("clock stepped"), Break("sample count and clock disagree")
 
 
@@ -35,6 +36,11 @@ class SampleClock:
         self._least_delay_us = self._earlier_least_delay_us = math.inf
         self.error_us = 0.0  # how far the system clock is ahead of the stream
 
+    @property
+    def is_early(self) -> bool:
+        """Samples come faster than they could be heard, so they are a recording, which steering would only distort."""
+        return self.error_us < -EARLY_US
+
     def restart(self) -> None:
         """Samples were lost, so the count means nothing."""
         self._index = None
@@ -50,7 +56,7 @@ class SampleClock:
                 items.append(CLOCK_STEPPED if abs(stepped_us) > STEP_US / 2 else MISCOUNTED)
                 arrived_us = time_of(self._index + len(samples), self._rate) + round(delay_us)  # had it been prompt
                 self.restart()
-            else:
+            elif not self.is_early:
                 self._steer(len(samples) / self._rate)
         if self._index is None:
             self._index = max(sample_at(arrived_us + offset_us, self._rate) - len(samples), 0)

@@ -3,6 +3,7 @@
 import fcntl
 import logging
 import os
+import re
 import select
 import subprocess
 import sys
@@ -23,8 +24,8 @@ log = logging.getLogger(__name__)
 
 REOPEN_S = 3.0  # from one attempt's start to the next
 PIPE_BYTES = 2**20
-EARLY_US = 5_000_000  # more than any board buffers
 OVERFLOW = Break("overflow")
+FILE_HEADER = re.compile(rb"(RIFF|RF64)....WAVE|fLaC[\0\x80]\0\0\x22", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -156,8 +157,7 @@ class PipeSource:
 
     @property
     def is_early(self) -> bool:
-        """Samples come faster than they could be heard, so the pipe holds a recording."""
-        return self._clock.error_us < -EARLY_US
+        return self._clock.is_early
 
     def read(self) -> list[Block | Break]:
         if not select.select([self._pipe], [], [], 0)[0]:
@@ -181,6 +181,8 @@ class PipeSource:
         whole = len(self._pending) - len(self._pending) % self._layout.frame_bytes
         data = bytes(self._pending[:whole])
         del self._pending[:whole]
+        if FILE_HEADER.match(data):  # read as samples, it would make a click and could swap the channels
+            raise InputError("the pipe holds a WAV or FLAC file; send raw samples (`arecord -t raw`), or use `replay`")
         return self._clock.date(self._layout.samples(data), monotonic_us(), _utc_offset_us()) if data else []
 
 

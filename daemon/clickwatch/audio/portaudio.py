@@ -31,7 +31,8 @@ def choose(name: str, devices: list[Device]) -> Device:
     """The one device of this name, or with these whole words in its name."""
     words = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)
     found = [device for device in devices if device["name"] == name]
-    found = found or [device for device in devices if words.search(device["name"])]
+    if not (found or name.isdecimal()):  # a number is meant as an index, and would match part of "hw:1,0"
+        found = [device for device in devices if words.search(device["name"])]
     if len(found) == 1:
         return found[0]
     listed = ", ".join(repr(device["name"]) for device in found or devices) or "none"

@@ -37,13 +37,14 @@ class LiveFixes:
         self._thread = threading.Thread(target=self._keep_listening, name="nmea", daemon=True)
         self._thread.start()
 
-    def take(self, stream_us: int) -> np.ndarray:
+    def take(self, stream_us: int, shift_us: int = 0) -> np.ndarray:
         """New fixes, timed by the GPS's clock or this computer's, whichever the audio's time is nearer to."""
         if not self._waiting:
             return NO_FIXES
         rows = []
         for _ in range(len(self._waiting)):
             arrived_us, reading = self._waiting.popleft()
+            arrived_us += shift_us
             by_gps = stream_us and reading.dated and abs(reading.time_us - stream_us) < abs(arrived_us - stream_us)
             rows.append(reading if by_gps else reading._replace(time_us=arrived_us))
         return np.array(sorted(rows, key=lambda row: row.time_us), FIX)

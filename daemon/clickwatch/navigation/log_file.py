@@ -41,7 +41,7 @@ class LoggedFixes:
         if self._decoder.bad_sentences:
             log.warning("%s: skipped %d bad sentence(s)", path, self._decoder.bad_sentences)
 
-    def take(self, stream_us: int) -> np.ndarray:
+    def take(self, stream_us: int, shift_us: int = 0) -> np.ndarray:
         if self._span_us and stream_us and not self._span_us[0] - BIN_US <= stream_us <= self._span_us[1] + BIN_US:
             first, last, now = map(format_time, (*self._span_us, stream_us))
             log.warning("%s runs from %s to %s, so audio at %s has no position", self._path, first, last, now)

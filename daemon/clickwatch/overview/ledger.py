@@ -16,7 +16,8 @@ from clickwatch.types.discovery import discovered
 from clickwatch.types.library import Template
 from clickwatch.values.events import Event
 
-TOPICS = ("bin", "type.", "encounter", "gap", "effort", "sighting", "discovery", *LABEL_TOPICS)
+TOPICS = ("bin", "type.", "encounter", "gap", "effort", "sighting", "discovery", "clock", *LABEL_TOPICS)
+BIN_ROW = itemgetter("level_reference", *BIN_FIELDS)
 NODE_FIELDS = itemgetter("start_us", "node", "label", "certainty", "click_count", "modal_ici_s")
 FINAL = msgpack.packb("final") + msgpack.packb(True)
 
@@ -31,14 +32,15 @@ def _events(reader: StoreReader, since: int, until: int) -> Iterator[Event]:
 
 
 class Ledger:
-    """Any thread may ask for the results."""
+    """Any thread may ask for the results. The store need not exist until then."""
 
     def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
         self._lock = threading.Lock()
-        self._begin(StoreReader(folder))
+        self._begin(None)
 
-    def _begin(self, reader: StoreReader) -> None:
-        self.reader = reader
+    def _begin(self, store_id: str | None) -> None:
+        self.store_id = store_id
         self._seq = self._revision = 0
         self._results: Results | None = None
         self._labels = Labels()
@@ -46,11 +48,12 @@ class Ledger:
         self._level_reference: str | None = None
         self._found: list[tuple] = []
         self._spans: dict[str, dict[int, Event]] = {"encounter": {}, "gap": {}}
+        self._clocks: list[Event] = []
 
     def results(self) -> Results:
         with self._lock:
-            if (reader := StoreReader(self.reader.folder)).store_id != self.reader.store_id:
-                self._begin(reader)
+            if (reader := StoreReader(self.folder)).store_id != self.store_id:
+                self._begin(reader.store_id)
             last_seq = reader.last_seq()
             for event in _events(reader, self._seq, last_seq):
                 self._seq = event["seq"]
@@ -59,25 +62,27 @@ class Ledger:
             heard = [topic.split(".")[1] for topic in reader.topics() if topic.startswith("type.")]
             revision = f"{reader.store_id}.{self._revision}.{len(heard)}"
             if self._results is None or self._results.revision != revision:
-                self._results = self._gather(revision, heard)
+                self._results = self._gather(reader, revision, heard)
             return self._results
 
     def _take(self, event: Event) -> None:
         topic = event["topic"]
         if topic == "bin":
             self._level_reference = event["level_reference"]
-            self._bins.append((event["level_reference"], *map(event.get, BIN_FIELDS)))
+            self._bins.append(BIN_ROW(event))
         elif topic.startswith("type."):
             if not event["final"]:
                 return
             self._found.append(NODE_FIELDS(event))
+        elif topic == "clock":
+            self._clocks.append(event)
         elif topic in self._spans:
             self._spans[topic][event["start_us"]] = event
         else:
             self._labels.update([event])  # It ignores the log and discoveries, which only need a new revision.
         self._revision = event["seq"]
 
-    def _gather(self, revision: str, heard: list[str]) -> Results:
+    def _gather(self, reader: StoreReader, revision: str, heard: list[str]) -> Results:
         labels = self._labels
         findings = [
             Finding(start_us, node, labels.of(start_us, node, label, certainty), clicks, ici_s)
@@ -85,21 +90,23 @@ class Ledger:
         ]
         encounters, gaps = ([spans[start_us] for start_us in sorted(spans)] for spans in self._spans.values())
         return Results(
-            reader=self.reader,
+            reader=reader,
             revision=revision,
-            station=self.reader.settings().get("station", self.reader.folder.name),
+            station=reader.settings().get("station", self.folder.name),
             slots=slots_of(self._bins, self._level_reference),
             level_reference=self._level_reference,
             findings=findings,
             added=dict(labels.added),
             labels=labels,
             first_heard=heard,
-            templates=self._templates(),
+            templates=_templates(reader),
             encounters=encounters,
             gaps=gaps,
+            clocks=list(self._clocks),
         )
 
-    def _templates(self) -> dict[str, Template]:
-        runs = self.reader.runs()
-        library = parse_library(runs[-1].library).templates if runs and runs[-1].library else ()
-        return {template.label: template for template in (*library, *discovered(self.reader.memory()).templates)}
+
+def _templates(reader: StoreReader) -> dict[str, Template]:
+    runs = reader.runs()
+    library = parse_library(runs[-1].library).templates if runs and runs[-1].library else ()
+    return {template.label: template for template in (*library, *discovered(reader.memory()).templates)}

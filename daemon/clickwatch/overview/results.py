@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +62,23 @@ class Results:
     templates: dict[str, Template]
     encounters: list[Event]
     gaps: list[Event]
+    clocks: list[Event]
+
+    @cached_property
+    def span_us(self) -> tuple[int, int]:
+        """The first and last moment heard in a closed bin. Needs a slot."""
+        first_us, last_us = int(self.slots["start_us"][0]), int(self.slots["start_us"][-1]) + BIN_US
+        heard = self.reader.heard() or [(first_us, last_us)]
+        return max(first_us, heard[0][0]), min(last_us, heard[-1][1])
+
+    def misdated(self, start_us: int, end_us: int) -> list[tuple[int, int]]:
+        """The spans of this time that were dated from the store's last moment, as the clock was behind it."""
+        spans: list[tuple[int, int]] = []
+        for event, following in pairwise([*self.clocks, {"time_us": self.span_us[1]}]):
+            first_us, last_us = max(event["time_us"], start_us), min(following["time_us"], end_us)
+            if event["shift_s"] and first_us < last_us:
+                spans.append((spans.pop()[0] if spans and spans[-1][1] == first_us else first_us, last_us))
+        return spans
 
     @cached_property
     def by_label(self) -> dict[str, list[Finding]]:

@@ -17,7 +17,7 @@ from clickwatch.overview.results import Results
 from clickwatch.plots.types import type_figure
 from clickwatch.report import figures, tables
 from clickwatch.values.events import NOISE, UNKNOWN
-from clickwatch.values.time import BIN_US, to_datetime
+from clickwatch.values.time import to_datetime
 
 FIGURE_NODES = 200
 
@@ -51,8 +51,9 @@ def _findings(results: Results) -> dict[str, Any]:
     ended = [gap for gap in gaps if gap["end_us"] is not None]
     heard = [portrait for portrait in portraits(results, FIGURE_NODES) if len(portrait.bins_us)]
     return {
-        "first_us": slots["start_us"][0],
-        "last_us": slots["start_us"][-1] + BIN_US,
+        "first_us": results.span_us[0],
+        "last_us": results.span_us[1],
+        "misdated": results.misdated(*results.span_us),
         "total": {name: slots[name].sum() for name in ("effort_s", "masked_s", "click_count")},
         "with_type_s": slots["effort_s"][results.any_type].sum(),
         "noise_clicks": sum(finding.click_count for finding in results.by_label.get(NOISE, ())),
@@ -63,6 +64,7 @@ def _findings(results: Results) -> dict[str, Any]:
         "portraits": heard,
         "type_figures": {each.label: figures.embedded(type_figure(each.nodes, "")) for each in heard if each.nodes},
         "encounters": [results.with_types(encounter) for encounter in results.encounters],
+        "tracks": [each for each in results.reader.events("track") if each["final"] and each["distance_m"] is not None],
         "log": logbook(everything),
         "bins_by_animals": tables.bins_by_animals(results),
         "levels": {name: tables.level_percentiles(results, name) for name in ("noise_db", "threshold_db")},

@@ -66,6 +66,8 @@ class Daemon:
 
     def get_ready(self) -> bool:
         """Publish status while numba compiles, which is slow the first time. False if told to stop meanwhile."""
+        if isinstance(self._feed, RemoteFeed):
+            log.info("listening for audio on %s", self._feed.endpoint)
         self._intake.cause = "starting"
         while not (self.warming.done() or self._process.stopping):
             self._review()

@@ -62,11 +62,14 @@ class RemoteFeed:
         self._received_at: float | None = None
         self._started_us = utc_us()
         self._is_silent = False
-        log.info("listening for audio on %s", receiver.socket.get_string(zmq.LAST_ENDPOINT))
 
     @property
     def bad_messages(self) -> int:
         return self._receiver.bad_messages
+
+    @property
+    def endpoint(self) -> str:
+        return self._receiver.socket.get_string(zmq.LAST_ENDPOINT)
 
     def hold(self) -> None:
         self._receiver.ask_to_wait()

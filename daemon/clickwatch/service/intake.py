@@ -15,6 +15,7 @@ from clickwatch.values.time import SEAM_US, SECOND_US
 log = logging.getLogger(__name__)
 
 BEHIND = Break("clock is behind the store")
+OVERLAP_S = 2  # steering and resent messages can put a good clock this far behind the store
 
 
 class Intake:
@@ -24,7 +25,9 @@ class Intake:
         self.lag_s: float | None = None  # None unless live audio is arriving
         self.drops, self.dropped_s = 0, 0.0
         self.behind_s = 0.0  # audio is left out until the clock has made this up
-        self.shift_s = 0  # added to a clock that is too far behind to wait for
+        last_shift = station.reader.latest("clock")
+        self.shift_s: int = last_shift["shift_s"] if last_shift else 0  # added to a clock that is not waited for
+        self._clock_was_set = False
         self._live_end_us: int | None = None
         self._arrived_us = 0
 
@@ -35,7 +38,7 @@ class Intake:
     def interrupt(self, item: Break) -> None:
         self.cause, self.lag_s = item.cause, None
         if item == CLOCK_STEPPED:  # the jump in time is not audio that was dropped
-            self._live_end_us = None
+            self._live_end_us, self._clock_was_set = None, True
         self.station.feed(item)
         self._end_file()
 
@@ -58,11 +61,13 @@ class Intake:
 
     def take_replayed(self, block: Block) -> None:
         self._live_end_us = self.lag_s = None
+        if self.shift_s:
+            self._set_shift(0, block)
         self._hear(block)
 
     def take_again(self, block: Block) -> None:
         """Audio that the last daemon recorded, but may not have stored. The station leaves out what it has."""
-        self.station.feed(block)
+        self.station.feed(self._shifted(block))
 
     def _hear(self, block: Block) -> None:
         self.station.feed(block)
@@ -76,14 +81,14 @@ class Intake:
             self.recorder.close()
 
     def _forward(self, block: Block) -> Block:
-        """No moment is stored twice. A clock a little behind is waited for; one far behind would leave us deaf."""
+        """No moment is stored twice: a clock that is behind the store is either waited for, or shifted past it."""
         behind_s = (self.station.checkpoint.heard_until_us - SEAM_US - block.start_us) / SECOND_US
-        if behind_s > self.station.settings.capture.clock_wait_s:
-            if behind_s > self.shift_s:
+        patience_s, self._clock_was_set = self._patience_s(), False
+        if behind_s > patience_s:
+            if behind_s > self.shift_s or not self._follows_on(self._shifted(block)):
                 self._set_shift(int(behind_s) + 2, block)  # past the moment that the detector still holds
             self.behind_s = 0.0
-            start_us, index = block.start_us + self.shift_s * SECOND_US, block.index + self.shift_s * block.rate
-            return replace(block, start_us=start_us, index=index)
+            return self._shifted(block)
         if self.shift_s:
             self._set_shift(0, block)
         if behind_s > 0 and not self.behind_s:
@@ -92,10 +97,25 @@ class Intake:
         self.behind_s = max(behind_s, 0.0)
         return block
 
+    def _patience_s(self) -> float:
+        """A clock that was just set is likely right. One that comes up behind, as after a power cut, is wrong."""
+        if self._clock_was_set:
+            return self.station.settings.capture.clock_wait_s
+        return 0 if self.shift_s and self._live_end_us else self.behind_s + OVERLAP_S
+
+    def _follows_on(self, block: Block) -> bool:
+        """A shift that was made for another clock could throw the store years ahead."""
+        return self._live_end_us is not None and block.start_us < self.now_us() + OVERLAP_S * SECOND_US
+
+    def _shifted(self, block: Block) -> Block:
+        start_us, index = block.start_us + self.shift_s * SECOND_US, block.index + self.shift_s * block.rate
+        return replace(block, start_us=start_us, index=index)
+
     def _set_shift(self, shift_s: int, first: Block) -> None:
         """The `clock` event lets a user put these times right afterwards."""
         log.warning("times are now the clock's reading plus %d s", shift_s)
         self.shift_s, self._live_end_us = shift_s, None
+        self.station.clock_shift_us = shift_s * SECOND_US
         self.station.feed(BEHIND if shift_s else CLOCK_STEPPED)
         self.station.commit()
         event = {"topic": "clock", "time_us": first.start_us + shift_s * SECOND_US, "shift_s": shift_s}

@@ -19,7 +19,7 @@ STATION = (
     ("noise_db", "noise_db", "Background level in the click band"),
     ("threshold_db", "threshold_db", "Level of the weakest click that can be heard"),
     ("lag_s", "lag_seconds", "Age of live audio when it reaches the detector"),
-    ("clock_shift_s", "clock_shift_seconds", "Added to a clock that is far behind the store"),
+    ("clock_shift_s", "clock_shift_seconds", "Added to a clock that is behind the store"),
     ("drops", "drops_total", "Interruptions of live audio"),
     ("dropped_s", "dropped_seconds_total", "Live audio lost to them"),
     ("bad_messages", "bad_messages_total", "Malformed audio messages"),

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from clickwatch.detect.listener import Listener
-from clickwatch.navigation.source import open_fixes
+from clickwatch.navigation.source import open_fixes, recalled_fixes
 from clickwatch.pipeline.analysis import Analysis
 from clickwatch.publish.outlets import Outlets
 from clickwatch.service.summary import Summary
@@ -23,7 +23,7 @@ from clickwatch.values.clicks import Heard
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import EVENT_VERSION, Event
 from clickwatch.values.output import Checkpoint, Output
-from clickwatch.values.time import SECOND_US
+from clickwatch.values.time import BIN_US, SECOND_US
 
 STATUS_S = 2
 PACED_S, FLAT_OUT_S = 0.04, 0.4  # the least time between commits
@@ -53,6 +53,7 @@ class Station:
         self.summary = Summary()
         self.health: dict[str, Any] = {}  # merged into each status; its `problems` are added to the station's own
         self.last_heard: Heard | None = None
+        self.clock_shift_us = 0  # what the caller adds to its clock to date live audio
         self._listener, self._evidence = Listener(settings), Evidence(settings.store.clip_s)
         self._rate = self._unseen_us = self._ungathered_us = 0
         self._clips: list[Clip] = []
@@ -71,6 +72,9 @@ class Station:
             stack.callback(self._outlets.close)
             self.publisher = self._outlets.publisher
             self._analysis = Analysis(settings, self.library, self.reader.memory())
+            if live and self._fixes:
+                positions = self.reader.events("position", start_us=self._committed.needs_from_us - BIN_US)
+                self._analysis.locate(recalled_fixes(positions))
             self._locate(0)
             self._analysis.restore(self._committed, self.reader.recent())
             self._write()
@@ -218,7 +222,7 @@ class Station:
 
     def _locate(self, stream_us: int) -> None:
         if self._fixes:
-            self._analysis.locate(self._fixes.take(stream_us))
+            self._analysis.locate(self._fixes.take(stream_us, self.clock_shift_us))
 
     def _gather(self) -> None:
         fresh, pending = self._analysis.drain(), self._pending

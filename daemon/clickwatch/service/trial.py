@@ -1,7 +1,8 @@
 """A short trial of an input, and what it says about hearing dolphins there."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -9,11 +10,13 @@ import numpy as np
 from clickwatch.audio.live import DeviceSource, Layout, PipeSource
 from clickwatch.audio.quality import FAULTS, Channel, InputMonitor
 from clickwatch.detect.listener import Listener
+from clickwatch.navigation.source import open_fixes
 from clickwatch.service.process import wait_for
 from clickwatch.service.warm_up import warm_up
 from clickwatch.settings import Settings
 from clickwatch.values.audio import Break
 from clickwatch.values.clicks import Heard
+from clickwatch.values.events import Event
 
 MOST_CLICKS_BELOW_HZ = 40_000
 DEAFENING_DB = 140  # peak to peak, re 1 µPa: 20 dB over the level at which sites are compared
@@ -29,10 +32,18 @@ class Trial:
     fault: str | None = None
     channels: list[Channel] = field(default_factory=list)
     heard: list[Heard] = field(default_factory=list)
+    gps: Event = field(default_factory=dict)
 
 
 def listen(source: DeviceSource | PipeSource, settings: Settings, seconds: float) -> Trial:
-    """Stops at the first fault."""
+    """Stops at the first fault in the audio."""
+    if not (fixes := open_fixes(settings.position)):
+        return _listen(source, settings, seconds)
+    with closing(fixes):
+        return replace(_listen(source, settings, seconds), gps=fixes.health())
+
+
+def _listen(source: DeviceSource | PipeSource, settings: Settings, seconds: float) -> Trial:
     warm_up(settings, Layout.of(settings), analyse=False)
     trial, listener, monitor = Trial(), Listener(settings), InputMonitor()
     while trial.seconds < seconds - 1e-6 and not (trial.fault or source.ended):
@@ -50,6 +61,10 @@ def listen(source: DeviceSource | PipeSource, settings: Settings, seconds: float
 
 def judge(trial: Trial, settings: Settings) -> Iterator[Finding]:
     layout = Layout.of(settings)
+    if trial.gps.get("fix"):
+        yield "ok", "the GPS has a fix"
+    elif "fix" in trial.gps:
+        yield "warn", f"no position from {settings.position.nmea}: {trial.gps['error'] or 'no fix was received'}"
     if not trial.channels:
         yield "FAIL", f"no audio: {trial.fault or 'the input ended'}"
         return

@@ -7,7 +7,7 @@ import numpy as np
 from clickwatch.overview.period import DAY_US, MOST_DAYS, days_heard, fitting_period, period_of
 from clickwatch.overview.results import Results
 from clickwatch.values.errors import InputError
-from clickwatch.values.time import BIN_US, SECOND_US
+from clickwatch.values.time import BIN_US
 
 LISTED = 200  # the latest encounters of a period
 FINE_TRACK_DAYS, TRACK_POINTS = 2, 6_000
@@ -30,7 +30,7 @@ def history(results: Results, start_us: int | None = None, days: int = MOST_DAYS
         days = min(days, fitting)
         start_us = first_us + (fitting - days) * DAY_US
     period = period_of(results, start_us, days)
-    heard, (first, last) = days_heard(results), results.slots[[0, -1]]
+    heard, (first_us, last_us) = days_heard(results), results.span_us
     encounters = [
         each
         for each in results.encounters
@@ -39,8 +39,9 @@ def history(results: Results, start_us: int | None = None, days: int = MOST_DAYS
     return {
         "start_us": period.start_us,
         "days": days,
-        "first_us": int(first["start_us"] + BIN_US - first["effort_s"] * SECOND_US),
-        "last_us": int(last["start_us"] + last["effort_s"] * SECOND_US),
+        "first_us": first_us,
+        "last_us": last_us,
+        "misdated": results.misdated(period.start_us, period.end_us),
         "day_before_us": next(iter(heard[heard < period.start_us][::-1].tolist()), None),
         "day_after_us": next(iter(heard[heard >= period.end_us].tolist()), None),
         "effort_s": plain(period.effort_s, 1),

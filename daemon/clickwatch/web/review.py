@@ -60,7 +60,7 @@ def log(results: Results) -> dict[str, Any]:
     corrections = sorted({change for change in changes if change[2]}, key=lambda change: -change[0])
     entries = logbook(Selection(results.reader))[::-1]
     return {
-        "on_effort": next((entry["on"] for entry in entries if entry["topic"] == "effort"), False),
+        "on_effort": next((entry["on"] for entry in entries if entry["topic"] == "effort"), None),
         "entries": entries[:LISTED],
         "corrections": corrections[:LISTED],
     }

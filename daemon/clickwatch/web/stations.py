@@ -1,5 +1,6 @@
 """The stations on the page: each a live feed, a store, or both."""
 
+import logging
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,8 +9,12 @@ from typing import Any, Self
 from clickwatch.overview.ledger import Ledger
 from clickwatch.overview.results import Results
 from clickwatch.settings.network import NetworkSettings
+from clickwatch.store.database import FILE_NAME
+from clickwatch.store.reader import StoreReader
 from clickwatch.values.errors import InputError
 from clickwatch.web.feed import Feed
+
+log = logging.getLogger(__name__)
 
 LOOK_S = 1  # between looks at a store
 
@@ -21,6 +26,11 @@ class Stations:
         self._stopping = threading.Event()
         self.ledgers = [Ledger(folder) for folder in stores]
         self._feeds = [Feed(endpoint, network, self._stopping) for endpoint in dict.fromkeys(endpoints)]
+        for folder in map(Path, stores):
+            if endpoints and not (folder / FILE_NAME).exists():  # its daemon may be about to make it
+                log.warning("%s is not a store yet; its history will appear when it is", folder)
+            else:
+                StoreReader(folder)  # so that a mistake stops the command
         self._results: dict[int, Results] = {}
         self._threads = [threading.Thread(target=feed.run, daemon=True) for feed in self._feeds]
         self._threads += [threading.Thread(target=self._watch, args=[at], daemon=True) for at in range(len(stores))]
@@ -53,12 +63,12 @@ class Stations:
 
     def _pairs(self) -> list[tuple[Feed | None, int | None]]:
         """A heartbeat names its store. Until one has come, endpoints and stores given in equal number go in order."""
-        ids = [ledger.reader.store_id for ledger in self.ledgers]
+        ids = [ledger.store_id for ledger in self.ledgers]
         named = [feed.status and feed.status["store_id"] for feed in self._feeds]
-        stores = [ids.index(store_id) if store_id in ids else None for store_id in named]
+        stores = [ids.index(store_id) if store_id and store_id in ids else None for store_id in named]
         if len(ids) == len(named):
             stores = [at if not named[at] and at not in stores else store for at, store in enumerate(stores)]
-        alone = [(None, store) for store in range(len(ids)) if store not in stores]
+        alone = [(None, store) for store, store_id in enumerate(ids) if store_id and store not in stores]
         return [*zip(self._feeds, stores, strict=True), *alone]
 
     def _station(self, feed: Feed | None, store: int | None, sent: dict[str, int]) -> dict[str, Any]:
@@ -69,7 +79,7 @@ class Stations:
         if feed and feed.status:
             name = feed.status["station"]
         elif store is not None:
-            name = results.station if results else self.ledgers[store].reader.folder.name
+            name = results.station if results else self.ledgers[store].folder.name
         else:
             name = feed and feed.endpoint
         return {

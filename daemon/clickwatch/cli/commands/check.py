@@ -28,7 +28,8 @@ def command(
     from clickwatch.service.trial import judge, listen
     from clickwatch.store.library_file import read_library
 
-    logging.getLogger("clickwatch.audio").setLevel(logging.ERROR)  # a fault is in the findings, and is not retried
+    for source_of_faults in ("audio", "navigation.live"):  # these are in the findings, and are not retried
+        logging.getLogger(f"clickwatch.{source_of_faults}").setLevel(logging.ERROR)
     settings = capture_settings(config, overrides, **capture)
     click.echo("ok    the settings are valid")
     with closing(open_source(settings, stdin, capture["device"])) as source:

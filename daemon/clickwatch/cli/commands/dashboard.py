@@ -47,7 +47,7 @@ def command(
     from clickwatch.web.server import serving
 
     if not endpoints and not stores:
-        endpoints, stores = (DEFAULT_PUBLISH,), (DEFAULT_STORE,) if DEFAULT_STORE.is_dir() else ()
+        endpoints, stores = (DEFAULT_PUBLISH,), (DEFAULT_STORE,)
     network, token = load_settings(config, overrides).network, os.environ.get(TOKEN_VARIABLE)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (

@@ -32,6 +32,8 @@ def command(
     file: Path, preset: str | None, overrides: tuple[str, ...], systemd: Path | None, force: bool, **capture: Any
 ) -> None:
     """Write FILE (clickwatch.yaml if none is given) with every setting explained."""
+    if preset and Path(preset).is_file():  # so that the paths in it stay true in another folder
+        preset = str(Path(preset).absolute())
     settings = capture_settings(preset, overrides, **capture)
     texts = {file: HEADING + "".join(f"{line}\n" for line in _lines(settings))}
     if systemd:

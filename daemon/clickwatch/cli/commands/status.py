@@ -61,7 +61,14 @@ def _rows(status: Event) -> Iterator[tuple[str, str]]:
     if "drops" in status:
         yield "drops", f"{status['drops']} ({status['dropped_s']:.1f} s), {status['bad_messages']} bad messages"
     if gps := status.get("gps"):
-        yield "gps", "fix" if gps.get("fix") else "no fix"
+        yield "gps", _gps(gps)
     disk = status["disk"]
     yield "disk", f"store {disk['store_bytes'] / 1e6:,.1f} MB, {disk['free_bytes'] / 1e9:,.1f} GB free"
     yield "events", f"{status['last_seq']:,}"
+
+
+def _gps(gps: Event) -> str:
+    state = {True: "fix", False: "no fix", None: "from a log"}[gps.get("fix")]
+    ahead_s = gps.get("clock_ahead_s")
+    clock = ahead_s is not None and f"this machine's clock is {ahead_s:+.1f} s from it"
+    return "; ".join(filter(None, [state, gps.get("error"), f"{gps['bad_sentences']} bad sentences", clock]))

@@ -50,13 +50,13 @@ function intervals({ ici_counts, template_ici_s, quartiles_db }, tint) {
     paint,
     describe: (x) => format.interval(secondsAt(x)),
   });
-  return figure(quartiles_db ? "Bins by modal interval, ms" : "Clicks by interval, ms", plot);
+  return figure(quartiles_db ? "Clusters by modal interval, ms" : "Clicks by interval, ms", plot);
 }
 
 function panels(station, cluster) {
   const tint = colourOf(station, cluster.label);
   const note = cluster.quartiles_db
-    ? "Shaded: the middle half of its bins."
+    ? "Shaded: the middle half of its clusters."
     : cluster.template_spectrum_db && "Dashed: its template.";
   return (
     cluster.spectrum_db && [

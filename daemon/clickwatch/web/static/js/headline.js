@@ -36,6 +36,8 @@ export function headline(station, connected) {
       detail: [opened, bounds, !named.length && "The type is not known yet."].filter(Boolean).join(" "),
     };
   }
+  const input = live.status?.channels?.[0]?.state ?? "ok";
+  if (input !== "ok") return trouble("Cannot hear well", `The input is ${input}, so silence says nothing about animals.`);
   const lately = named.length ? ` In the last few minutes: ${format.list(named)}.` : "";
   const masked = live.masked ? " Noise masked most of the last bin, so clicks may be missed." : "";
   if (opened) return { mood: "quiet", title: "No animals at the moment", detail: opened + lately + masked };

@@ -38,6 +38,9 @@ function figures(period) {
   ]);
 }
 
+const misdatedWarning = ([startUs, endUs]) =>
+  el("p.warning", `The clock was wrong from ${format.moment(startUs)} to ${format.moment(endUs)}, so these times are too.`);
+
 function encountersCard(app, { encounters, encounter_count }) {
   const placed = encounters.some(format.place);
   const rows = encounters.map((each) => [
@@ -139,7 +142,7 @@ export function historyView(root, app) {
     const focused = document.activeElement?.id;
     fill(
       root,
-      el("section.card", periodBar(period, dayUs), figures(period)),
+      el("section.card", periodBar(period, dayUs), figures(period), period.misdated.map(misdatedWarning)),
       several &&
         card(
           "Every hour",

@@ -142,7 +142,7 @@ export function byHourOfDay(station, period, types) {
 }
 
 export function noise(period) {
-  const points = { show: period.days <= 2, size: 5 };
+  const points = { show: period.days <= 2, size: 5, fill: colour("--card") };
   return chart({
     title: "Background noise and detection threshold",
     height: 190,

@@ -104,7 +104,7 @@ export function reviewView(root, app) {
     showGallery([types, app.station.types]);
     focused?.focus({ preventScroll: true });
     onEffort = log.on_effort;
-    fill(effortState, onEffort ? "On effort" : "Off effort");
+    fill(effortState, onEffort === null ? "Not marked yet" : onEffort ? "On effort" : "Off effort");
     fill(effortForm.querySelector("button"), onEffort ? "Go off effort" : "Go on effort");
     fill(entries, logTable(app, log.entries));
     fill(corrections, correctionTable(app, log.corrections));
