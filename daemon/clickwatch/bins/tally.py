@@ -29,7 +29,6 @@ class Tally:
     at_least: bool = False
     _clicks: list[Clicks] = field(default_factory=list)
     _levels_db: list[np.ndarray] = field(default_factory=list)
-    _train_clicks: int = 0
 
     @property
     def middle_us(self) -> int:
@@ -46,8 +45,7 @@ class Tally:
         self.typed_count += len(clicks)
 
     def add_train(self, train: Train) -> None:
-        if self._train_clicks < WHOLE_CLICKS:
-            self._train_clicks += len(train.clicks)
+        if self.typed_count < WHOLE_CLICKS:  # so all its clicks were kept
             self.trains.append(train)
 
     def add_count(self, animals: Event) -> None:
