@@ -1,5 +1,6 @@
 """The dashboard in Chromium, and the report. What a person waits for is timed by the wall clock."""
 
+import subprocess
 import sys
 import threading
 import time
@@ -24,8 +25,8 @@ FRAME_GAPS_S = """async (seconds) => {
   do times.push(await new Promise(requestAnimationFrame)); while (times.at(-1) - times[0] < 1000 * seconds);
   return times.slice(1).map((time, at) => (time - times[at]) / 1000);
 }"""
-PAINTED_AT_S = """async (words) => {
-  while (!document.querySelector("h1").textContent.includes(words)) await new Promise(requestAnimationFrame);
+PAINTED_AT_S = """async ([selector, words]) => {
+  while (!document.querySelector(selector)?.textContent.includes(words)) await new Promise(requestAnimationFrame);
   await new Promise(requestAnimationFrame);
   return Date.now() / 1000;
 }"""
@@ -59,7 +60,7 @@ def bench_live_page(scratch: Path) -> list[Row]:
         page.wait_for_selector("canvas")
         page.wait_for_timeout(2_000)
         gaps_s = page.evaluate(FRAME_GAPS_S, 8)
-        painted_at = page.evaluate(PAINTED_AT_S, "Not listening")
+        painted_at = page.evaluate(PAINTED_AT_S, ["h1", "Not listening"])
         thread.join()
     load = f"{station.summary.clicks / scene.seconds:.0f} clicks a second"
     return [
@@ -80,13 +81,16 @@ def bench_a_year(scratch: Path) -> list[Row]:
     size = f"{truth.listening.sum():,} bins, {sum(map(np.sum, truth.present.values())):,} clusters"
     with chromium() as browser:
         pages = [browser.new_page(viewport={"width": 1360, "height": 900}) for _ in range(2)]
-        with serving(stores=[store]) as url:
-            waits_s = []
-            for page in pages:
-                began = time.perf_counter()
-                page.goto(url)
-                page.wait_for_selector(CALENDAR)
-                waits_s.append(time.perf_counter() - began)
+        command = [sys.executable, "-m", "clickwatch", "dashboard", "--store", str(store), "--port", "0"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as dashboard:
+            try:
+                url, waits_s = dashboard.stdout.readline().split()[1], []
+                for page in pages:
+                    began = time.time()
+                    page.goto(url)
+                    waits_s.append(page.evaluate(PAINTED_AT_S, [CALENDAR, ""]) - began)
+            finally:
+                dashboard.terminate()
     report_s = cpu_seconds(lambda: clickwatch("report", store, "--out", scratch / "year.html"))
     return [
         Row("dashboard: open a year's history", waits_s[1], "target", 1, size),

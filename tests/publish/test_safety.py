@@ -8,6 +8,7 @@ from clickwatch.publish.sockets import Endpoint, Sockets
 from clickwatch.service.station import Station
 from clickwatch.settings.load import load_settings
 from clickwatch.values.errors import InputError
+from live_rig import PATIENCE_S, until
 from stations import free_endpoint, hear, settings
 
 
@@ -53,10 +54,7 @@ def test_only_allowed_clients_get_events(tmp_path):
     ):
         hear(station, 0, 10)
         with Subscriber(endpoint, since=0, network=shore) as allowed:
-            for _ in range(500):
-                station.poll()
-                if first := allowed.receive(0.02):
-                    break
+            first = until(lambda: station.poll() or allowed.receive(0.02))
         assert first == next(station.reader.events())
         hear(station, 10, 20)
         assert keyless.receive(0.3) is shut_out.receive(0.3) is None
@@ -64,7 +62,7 @@ def test_only_allowed_clients_get_events(tmp_path):
             with Sockets(network) as sockets:
                 asker = sockets.connect(zmq.REQ, station.status()["catch_up"], options={zmq.LINGER: 0, zmq.SNDTIMEO: 0})
                 asker.send(b"")
-                assert bool(asker.poll(10_000 if answered else 300)) == answered
+                assert bool(asker.poll(1000 * PATIENCE_S if answered else 300)) == answered
 
 
 def test_secrets_are_private_and_never_replaced(tmp_path):

@@ -14,6 +14,7 @@ from clickwatch.service.station import Station
 from clickwatch.store.records import Gone
 from clickwatch.store.writer import append_events
 from clickwatch.values.errors import InputError
+from live_rig import PATIENCE_S
 from stations import disk_full, free_endpoint, hear, settings
 
 
@@ -32,7 +33,7 @@ def endpoint():
 
 def receive(subscriber, station, last_seq):
     """Items up to that event, and any that follow at once."""
-    items, deadline = [], time.monotonic() + 30
+    items, deadline = [], time.monotonic() + PATIENCE_S
     while (item := subscriber.receive(0.02)) is not None or subscriber.seq is None or subscriber.seq < last_seq:
         assert time.monotonic() < deadline
         station.poll()
@@ -177,7 +178,7 @@ def test_tail_prints_each_line_as_it_comes(tmp_path, endpoint, as_json):
         stored = list(station.reader.events(since=5))
         command = [sys.executable, "-m", "clickwatch", "tail", endpoint, "--since", "5", *["--json"] * as_json]
         with subprocess.Popen(command, stdout=out) as tail:
-            deadline = time.monotonic() + 60
+            deadline = time.monotonic() + PATIENCE_S
             while (
                 len(lines := (tmp_path / "out").read_text().splitlines()) < len(stored) and time.monotonic() < deadline
             ):

@@ -19,6 +19,7 @@ from clickwatch.service.station import Station
 from clickwatch.store.reader import StoreReader
 from clickwatch.values.audio import Block
 from clickwatch_replay.simulate import Scene
+from live_rig import PATIENCE_S
 from stations import at, click_times, free_endpoint, settings
 
 KILLS, RATE, LOOP_S = 20, 96_000, 20
@@ -54,7 +55,7 @@ def test_twenty_kills_lose_and_double_nothing(tmp_path):
             time.sleep(0.01)
 
     def listen_until(done, process):
-        deadline = time.monotonic() + 300  # The first start may have to compile.
+        deadline = time.monotonic() + PATIENCE_S
         while not done():
             assert process.poll() is None
             assert time.monotonic() < deadline
@@ -71,7 +72,7 @@ def test_twenty_kills_lose_and_double_nothing(tmp_path):
     ):
         plain.connect(events_at)
         plain.subscribe("")
-        sending = pool.submit(send_replay, audio(), audio_at, settings("capture.sender_timeout_s=60"))
+        sending = pool.submit(send_replay, audio(), audio_at, settings(f"capture.sender_timeout_s={PATIENCE_S}"))
         try:
             for _ in range(KILLS):
                 with daemon(*options) as process:
@@ -91,7 +92,7 @@ def test_twenty_kills_lose_and_double_nothing(tmp_path):
             stored = list(StoreReader(store).events())
             listen_until(lambda: len(followed) >= len(stored), process)
             process.terminate()
-            assert process.wait(60) == 0
+            assert process.wait(PATIENCE_S) == 0
 
     assert followed[: len(stored)] == stored
     assert [event["seq"] for event in published] == sorted({event["seq"] for event in published})

@@ -162,3 +162,13 @@ def test_the_printed_address_signs_in_and_hides_its_token(page, week):
         page.goto(url)
         expect(figure(page, "Encounters")).to_be_visible()
         assert "token" not in page.url
+
+
+def test_history_says_when_the_clock_was_wrong_and_that_listening_has_stopped(page, week):
+    day_us = 86_400 * 10**6
+    deaf = {"topic": "gap", "start_us": START_US + 7 * day_us, "end_us": None, "final": False, "cause": "dead input"}
+    append_events(week, [{"topic": "clock", "time_us": START_US + 6 * day_us, "shift_s": 900}, deaf])
+    with serving(stores=[week]) as url:
+        page.goto(url)
+        expect(page.get_by_text("The clock was wrong from 7 Jun 2024 00:00 to 8 Jun 2024 00:00")).to_be_visible()
+        expect(page.get_by_text("Nothing has been heard since 8 Jun 2024 00:00 UTC: dead input")).to_be_visible()

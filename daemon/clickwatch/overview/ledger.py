@@ -1,14 +1,9 @@
 """A store's results without its clicks: small enough to hold in memory, and kept up to date by reading what is new."""
 
 import threading
-from collections.abc import Iterator
-from operator import itemgetter
 from pathlib import Path
 
-import msgpack
-
 from clickwatch.overview.results import BIN_FIELDS, Finding, Results, slots_of
-from clickwatch.store.database import StoreError
 from clickwatch.store.labels import LABEL_TOPICS, Labels
 from clickwatch.store.library_file import parse_library
 from clickwatch.store.reader import StoreReader
@@ -16,19 +11,8 @@ from clickwatch.types.discovery import discovered
 from clickwatch.types.library import Template
 from clickwatch.values.events import Event
 
-TOPICS = ("bin", "type.", "encounter", "gap", "effort", "sighting", "discovery", "clock", *LABEL_TOPICS)
-BIN_ROW = itemgetter("level_reference", *BIN_FIELDS)
-NODE_FIELDS = itemgetter("start_us", "node", "label", "certainty", "click_count", "modal_ici_s")
-FINAL = msgpack.packb("final") + msgpack.packb(True)
-
-
-def _events(reader: StoreReader, since: int, until: int) -> Iterator[Event]:
-    """Most provisional labels are left packed: they far outnumber the final ones, and each holds spectra."""
-    for page in reader.pages(TOPICS, since=since, until=until):
-        try:
-            yield from [row.unpack() for row in page if FINAL in row.body or not row.topic.startswith("type.")]
-        except (ValueError, TypeError):
-            raise StoreError(f"the store {reader.folder} is damaged: an event cannot be read") from None
+RARE_TOPICS = ("encounter", "gap", "effort", "sighting", "discovery", "clock", *LABEL_TOPICS)
+NODE_FIELDS = ("start_us", "node", "label", "certainty", "click_count", "modal_ici_s")
 
 
 class Ledger:
@@ -45,7 +29,6 @@ class Ledger:
         self._results: Results | None = None
         self._labels = Labels()
         self._bins: list[tuple] = []
-        self._level_reference: str | None = None
         self._found: list[tuple] = []
         self._spans: dict[str, dict[int, Event]] = {"encounter": {}, "gap": {}}
         self._clocks: list[Event] = []
@@ -54,27 +37,24 @@ class Ledger:
         with self._lock:
             if (reader := StoreReader(self.folder)).store_id != self.store_id:
                 self._begin(reader.store_id)
-            last_seq = reader.last_seq()
-            for event in _events(reader, self._seq, last_seq):
-                self._seq = event["seq"]
-                self._take(event)
-            self._seq = last_seq
-            heard = [topic.split(".")[1] for topic in reader.topics() if topic.startswith("type.")]
-            revision = f"{reader.store_id}.{self._revision}.{len(heard)}"
+            since, until = self._seq, reader.last_seq()
+            typed = [topic for topic in reader.topics() if topic.startswith("type.")]
+            if until > since:
+                bins = reader.fields("bin", ("level_reference", *BIN_FIELDS), since, until)
+                found = [row for topic in typed for row in reader.fields(topic, NODE_FIELDS, since, until, final=True)]
+                for event in list(reader.events(RARE_TOPICS, since=since, until=until)):  # all is read, or none
+                    self._take(event)
+                self._bins += bins
+                self._found += found
+                self._seq = until
+            revision = f"{reader.store_id}.{self._revision}.{len(self._bins)}.{len(self._found)}.{len(typed)}"
             if self._results is None or self._results.revision != revision:
-                self._results = self._gather(reader, revision, heard)
+                self._results = self._gather(reader, revision, [topic.split(".")[1] for topic in typed])
             return self._results
 
     def _take(self, event: Event) -> None:
         topic = event["topic"]
-        if topic == "bin":
-            self._level_reference = event["level_reference"]
-            self._bins.append(BIN_ROW(event))
-        elif topic.startswith("type."):
-            if not event["final"]:
-                return
-            self._found.append(NODE_FIELDS(event))
-        elif topic == "clock":
+        if topic == "clock":
             self._clocks.append(event)
         elif topic in self._spans:
             self._spans[topic][event["start_us"]] = event
@@ -83,7 +63,7 @@ class Ledger:
         self._revision = event["seq"]
 
     def _gather(self, reader: StoreReader, revision: str, heard: list[str]) -> Results:
-        labels = self._labels
+        labels, level_reference = self._labels, self._bins[-1][0] if self._bins else None
         findings = [
             Finding(start_us, node, labels.of(start_us, node, label, certainty), clicks, ici_s)
             for start_us, node, label, certainty, clicks, ici_s in self._found
@@ -93,8 +73,8 @@ class Ledger:
             reader=reader,
             revision=revision,
             station=reader.settings().get("station", self.folder.name),
-            slots=slots_of(self._bins, self._level_reference),
-            level_reference=self._level_reference,
+            slots=slots_of(self._bins, level_reference),
+            level_reference=level_reference,
             findings=findings,
             added=dict(labels.added),
             labels=labels,

@@ -71,6 +71,10 @@ class Results:
         heard = self.reader.heard() or [(first_us, last_us)]
         return max(first_us, heard[0][0]), min(last_us, heard[-1][1])
 
+    @property
+    def open_gap(self) -> Event | None:
+        return next((gap for gap in reversed(self.gaps) if not gap["final"]), None)
+
     def misdated(self, start_us: int, end_us: int) -> list[tuple[int, int]]:
         """The spans of this time that were dated from the store's last moment, as the clock was behind it."""
         spans: list[tuple[int, int]] = []

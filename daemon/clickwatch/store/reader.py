@@ -2,9 +2,10 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from clickwatch.values.output import Checkpoint
 
 EARLIEST, LATEST = -(2**63), 2**63 - 1
 PAGE_BYTES, PAGE_EVENTS, PAGE_FRAMES = 1_000_000, 1000, 100
+PACKED_FINAL = msgpack.packb("final") + msgpack.packb(True)
 
 
 class StoreReader:
@@ -42,7 +44,7 @@ class StoreReader:
     def _decoding(self) -> Iterator[None]:
         try:
             yield
-        except (ValueError, TypeError, ZeroDivisionError):
+        except (ValueError, TypeError, KeyError, ZeroDivisionError):
             raise StoreError(f"the store {self.folder} is damaged: a record cannot be read") from None
 
     def _rows(self, query: str, *values: Any) -> list[Any]:
@@ -115,6 +117,20 @@ class StoreReader:
         while names and since < until and (rows := self._page(query, *values, since, until)):
             yield list(map(Packed._make, rows))
             since = rows[-1][0]
+
+    def fields(self, topic: str, names: Sequence[str], since: int, until: int, final: bool = False) -> list[tuple]:
+        """These fields of the events of exactly this topic, in order: the quick way to read a year of them.
+
+        With `final`, provisional events are left out before they are unpacked.
+        """
+        query = (
+            "SELECT body FROM events INDEXED BY events_by_topic WHERE topic != 'clicks' AND topic = ?"
+            " AND seq > ? AND seq <= ? AND (NOT ? OR instr(body, ?)) ORDER BY seq"
+        )
+        pick = itemgetter(*names)
+        with self._open() as db:
+            rows = db.execute(query, (topic, since, until, final, PACKED_FINAL))
+            return [pick(msgpack.unpackb(body)) for (body,) in rows]
 
     def latest(self, topic: str) -> Event | None:
         """The event of exactly this topic that has the latest time."""

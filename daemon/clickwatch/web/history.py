@@ -41,6 +41,7 @@ def history(results: Results, start_us: int | None = None, days: int = MOST_DAYS
         "days": days,
         "first_us": first_us,
         "last_us": last_us,
+        "open_gap": results.open_gap,
         "misdated": results.misdated(period.start_us, period.end_us),
         "day_before_us": next(iter(heard[heard < period.start_us][::-1].tolist()), None),
         "day_after_us": next(iter(heard[heard >= period.end_us].tolist()), None),

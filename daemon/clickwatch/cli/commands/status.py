@@ -70,5 +70,5 @@ def _rows(status: Event) -> Iterator[tuple[str, str]]:
 def _gps(gps: Event) -> str:
     state = {True: "fix", False: "no fix", None: "from a log"}[gps.get("fix")]
     ahead_s = gps.get("clock_ahead_s")
-    clock = ahead_s is not None and f"this machine's clock is {ahead_s:+.1f} s from it"
+    clock = None if ahead_s is None else f"this machine's clock is {ahead_s:+.1f} s from it"
     return "; ".join(filter(None, [state, gps.get("error"), f"{gps['bad_sentences']} bad sentences", clock]))

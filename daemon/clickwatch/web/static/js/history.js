@@ -38,8 +38,11 @@ function figures(period) {
   ]);
 }
 
-const misdatedWarning = ([startUs, endUs]) =>
-  el("p.warning", `The clock was wrong from ${format.moment(startUs)} to ${format.moment(endUs)}, so these times are too.`);
+function warnings({ misdated, open_gap: gap }) {
+  const texts = misdated.map((span) => `The clock was wrong from ${span.map(format.moment).join(" to ")}.`);
+  if (gap) texts.push(`Nothing has been heard since ${format.moment(gap.start_us)} UTC: ${gap.cause}.`);
+  return texts.map((text) => el("p.warning", text));
+}
 
 function encountersCard(app, { encounters, encounter_count }) {
   const placed = encounters.some(format.place);
@@ -142,7 +145,7 @@ export function historyView(root, app) {
     const focused = document.activeElement?.id;
     fill(
       root,
-      el("section.card", periodBar(period, dayUs), figures(period), period.misdated.map(misdatedWarning)),
+      el("section.card", periodBar(period, dayUs), figures(period), warnings(period)),
       several &&
         card(
           "Every hour",
