@@ -75,6 +75,10 @@ def test_each_channel_is_judged_alone():
     assert channels[3].clipped_share == pytest.approx(0.105, abs=0.01)
 
 
+def test_integers_read_as_floats_do_not_pass_for_sound():
+    assert judged(noise(40_000, 30).astype(np.int16).view(np.float32))[0].state == "clipping"
+
+
 @pytest.mark.parametrize("rms", [3, 3000])
 @pytest.mark.parametrize(("source", "rate"), [(44_100, 96_000), (48_000, 96_000), (48_000, 200_000), (48_000, 10**6)])
 def test_resampled_input_is_noticed(source, rate, rms):

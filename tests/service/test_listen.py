@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 import zmq
 
-from clickwatch.audio.message import End
+from clickwatch.audio.message import End, Message, decode_reply, encode
 from clickwatch.audio.sender import Sender, send_replay
 from clickwatch.publish.sockets import Sockets
 from clickwatch.service.station import Station
@@ -114,6 +114,19 @@ def test_a_replay_outlives_its_daemon_and_loses_nothing(rig, death):
     send_replay(blocks(), rig.audio, Settings.model_validate({"capture": {"sender_timeout_s": PATIENCE_S}}))
     assert click_times(daemons[1].stored()) == click_times(heard_here(rig.folder / "here", scene).events())
     assert sum(event["effort_s"] for event in daemons[1].stored("bin")) == pytest.approx(scene.seconds)
+
+
+def test_a_replay_resumes_though_the_last_daemon_s_final_replies_were_lost(rig):
+    blocks = list(encounter(4, start_s=0).blocks(1))
+    heard_here(rig.folder / "store", encounter(3, start_s=0))
+    daemon = rig.daemon("--listen", rig.audio, *PATIENT)
+    with rig.context.socket(zmq.DEALER) as sender:
+        sender.connect(rig.audio)
+        for seq, item in enumerate([*blocks, End()]):
+            sender.send_multipart(encode(Message("resumed", seq, 0, False, item, again=seq == 0)))
+        while (reply := decode_reply(sender.recv())).stored <= len(blocks):
+            assert not reply.refused
+    assert [event["effort_s"] for event in daemon.stored("bin")] == [3, 1]
 
 
 def test_a_changed_library_is_used_at_once_and_a_damaged_one_is_not(rig):

@@ -107,6 +107,14 @@ def test_a_shift_made_for_1970_is_not_added_to_a_better_clock(tmp_path, restarts
     assert shifts[1] == pytest.approx(DAY_S, abs=30)
 
 
+@pytest.mark.parametrize("behind_s", [0, 1800])
+def test_audio_sent_again_after_a_crash_is_neither_doubled_nor_blamed_on_the_clock(tmp_path, behind_s):
+    bins, shifts = boots(tmp_path, [(5, 0)], [(10, 5 - behind_s)], [(10, 14 - behind_s)])
+    assert (bins, len(shifts)) == ([(0, pytest.approx(24, abs=0.3))], bool(behind_s))
+    causes = [gap["cause"] for gap in StoreReader(tmp_path).events("gap") if gap["final"]]
+    assert causes.count("clock is behind the store") == bool(behind_s)
+
+
 def test_a_new_store_survives_a_clock_that_starts_at_zero(tmp_path):
     with Station(Settings(), tmp_path, live=True) as station:
         board = Board(station)

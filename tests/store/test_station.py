@@ -183,3 +183,13 @@ def test_a_slow_append_and_an_impatient_daemon_share_no_number(tmp_path, monkeyp
         append_events(tmp_path, [{"topic": "log"}] * 2000)
     assert Counter(event["topic"] for event in station.reader.events(["log", "clicks"])) == {"log": 2000, "clicks": 50}
     assert station.reader.gone() == []
+
+
+@pytest.mark.parametrize("whole_folder", [False, True])
+def test_a_store_taken_from_under_a_daemon_stops_it(tmp_path, whole_folder):
+    store = tmp_path / "store"
+    with pytest.raises(InputError, match="while in use"), Station(settings(), store, live=True):
+        if whole_folder:
+            store.rename(tmp_path / "collected")
+        else:
+            (store / database.FILE_NAME).unlink()

@@ -57,8 +57,8 @@ class InputMonitor:
             self._kept = self._frames = 0
             self._clipped = np.zeros(samples.shape[1])
         limit = CLIPPED * FULL_SCALE[samples.dtype]
-        if samples.max() >= limit or samples.min() <= -limit:
-            self._clipped += ((samples >= limit) | (samples <= -limit)).sum(axis=0)
+        if not (samples.max() < limit and samples.min() > -limit):  # put so, NaN counts too
+            self._clipped += len(samples) - ((samples < limit) & (samples > -limit)).sum(axis=0)
         self._frames += len(samples)
         self._recent.append(samples)
         self._kept += len(samples)

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from dataclasses import replace
 
 import zmq
 
@@ -78,6 +79,7 @@ class RemoteFeed:
         self._received_at = self._received_at or time.monotonic()
         wait_for(self._receiver.socket)
         for message in self._receiver.receive():
+            message = self._marked(message, intake)
             self._last, self._received_at, self._is_silent = message, time.monotonic(), False
             try:
                 self._take(message, intake)
@@ -94,6 +96,13 @@ class RemoteFeed:
         """The sender keeps what was not taken."""
         self._store(intake)
         self._receiver.answer()
+
+    def _marked(self, message: Message, intake: Intake) -> Message:
+        """The last daemon's final replies may have been lost, and then the sender does not know all that it took."""
+        last, item = self._last, message.item
+        is_resending = last and last.again and last.stream == message.stream
+        was_heard = isinstance(item, Block) and item.start_us < intake.station.checkpoint.heard_until_us - SEAM_US
+        return replace(message, again=True) if is_resending and was_heard and not message.live else message
 
     def _take(self, message: Message, intake: Intake) -> None:
         item = message.item

@@ -27,6 +27,7 @@ class Intake:
         self.behind_s = 0.0  # audio is left out until the clock has made this up
         last_shift = station.reader.latest("clock")
         self.shift_s: int = last_shift["shift_s"] if last_shift else 0  # added to a clock that is not waited for
+        station.clock_shift_us = self.shift_s * SECOND_US
         self._clock_was_set = False
         self._live_end_us: int | None = None
         self._arrived_us = 0
@@ -85,13 +86,15 @@ class Intake:
         behind_s = (self.station.checkpoint.heard_until_us - SEAM_US - block.start_us) / SECOND_US
         patience_s, self._clock_was_set = self._patience_s(), False
         if behind_s > patience_s:
-            if behind_s > self.shift_s or not self._follows_on(self._shifted(block)):
+            if not self._follows_on(self._shifted(block)):
                 self._set_shift(int(behind_s) + 2, block)  # past the moment that the detector still holds
             self.behind_s = 0.0
             return self._shifted(block)
         if self.shift_s:
             self._set_shift(0, block)
-        if behind_s > 0 and not self.behind_s:
+        if not self.behind_s:
+            if behind_s <= OVERLAP_S:  # the station leaves out what it has
+                return block
             log.warning("the clock is %.1f s behind the store; that much audio is left out", behind_s)
             self.station.feed(BEHIND)
         self.behind_s = max(behind_s, 0.0)
@@ -105,7 +108,9 @@ class Intake:
 
     def _follows_on(self, block: Block) -> bool:
         """A shift that was made for another clock could throw the store years ahead."""
-        return self._live_end_us is not None and block.start_us < self.now_us() + OVERLAP_S * SECOND_US
+        heard_until_us, slack_us = self.station.checkpoint.heard_until_us, OVERLAP_S * SECOND_US
+        latest_us = self.now_us() if self._live_end_us else heard_until_us
+        return bool(self.shift_s) and heard_until_us - slack_us < block.start_us < latest_us + slack_us
 
     def _shifted(self, block: Block) -> Block:
         start_us, index = block.start_us + self.shift_s * SECOND_US, block.index + self.shift_s * block.rate

@@ -248,6 +248,7 @@ class Station:
         due = now or time.monotonic() >= self._status_at + STATUS_S
         if due:
             self._status_at = time.monotonic()
+            self.store.require_in_place()
             if self._patient:
                 self.store.space.lay_ballast()
                 if self._patient.problem or not self.store.keeps_detail:

@@ -1,6 +1,7 @@
 """Writing a store: one process runs the pipeline into it, and any other may add events."""
 
 import logging
+import os
 import sqlite3
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
@@ -49,6 +50,7 @@ class StoreWriter:
             database.create(self.folder, live)
             self._db = database.connect(self.folder, write=True)
             stack.callback(self._disconnect)
+            self._opened_file = (self.folder / database.FILE_NAME).stat()
             self.space.tune(self._db)
             self._spill.prepare()
             self._given = self._spill.read()  # ahead of the database's numbers while it cannot be written
@@ -63,12 +65,19 @@ class StoreWriter:
 
     def _disconnect(self) -> None:
         with ExitStack() as stack:
-            if self.space.disk_is_full():
+            if self.folder.exists() and self.space.disk_is_full():
                 # The last to close deletes the log, whose room the next start needs; unless it may only read.
                 with suppress(StoreError, sqlite3.Error):
                     self._db.execute("PRAGMA wal_checkpoint")
                     stack.enter_context(closing(database.connect(self.folder)))
             self._db.close()
+
+    def require_in_place(self) -> None:
+        """SQLite would go on writing to a file that has been deleted, and all of it would be lost."""
+        with suppress(FileNotFoundError):
+            if os.path.samestat(self._opened_file, (self.folder / database.FILE_NAME).stat()):
+                return
+        raise StoreError(f"the store {self.folder} was moved, replaced or deleted while in use")
 
     def begin_run(self, library: bytes | None = None) -> None:
         """The next write records these settings and this library as making the events from there on."""
