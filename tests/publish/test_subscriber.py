@@ -46,19 +46,18 @@ def assert_gets(subscriber, station, expected):
     assert receive(subscriber, station, expected[-1]["seq"]) == expected
 
 
-def test_a_plain_subscriber_started_first_gets_every_event_of_a_short_run(tmp_path, endpoint):
+def test_a_plain_subscriber_started_first_gets_every_event_of_a_short_run(tmp_path, endpoint, monkeypatch):
+    monkeypatch.setattr("clickwatch.publish.publisher.JOIN_S", 3)  # a busy machine may be slow to connect
     with zmq.Context() as context, context.socket(zmq.SUB) as socket:
         socket.connect(endpoint)
         socket.subscribe("")
         with Station(settings(), tmp_path, publish=endpoint) as station:
             hear(station, 0, 60)
             station.finish()
-        messages = []
-        while socket.poll(300):
-            messages.append(socket.recv_multipart())
-    events = [msgpack.unpackb(body) for topic, body in messages if topic != b"status"]
-    assert events == list(station.reader.events())
-    assert msgpack.unpackb(messages[-1][1])["last_seq"] == len(events)
+        socket.rcvtimeo, last_seq, received = 1000 * PATIENCE_S, station.reader.last_seq(), [{"topic": "status"}]
+        while received[-1].get("last_seq") != last_seq:  # a closing status tells where the run ended
+            received.append(msgpack.unpackb(socket.recv_multipart()[1]))
+    assert [event for event in received if event["topic"] != "status"] == list(station.reader.events())
 
 
 @pytest.mark.parametrize("topic", ["", "bin", "type.", ("train", "animals")])

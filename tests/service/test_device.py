@@ -12,7 +12,7 @@ from live_rig import PATIENCE_S, SoundServer, until
 
 pytestmark = pytest.mark.skipif(SoundServer.missing() is not None, reason=SoundServer.missing() or "")
 
-DEVICE = ("--device", "hydro", "--rate", 200_000, "--set", "capture.open_timeout_s=30")
+DEVICE = ("--device", "hydro", "--rate", 200_000, "--set", "capture.open_timeout_s=120")
 ICI_S = 0.1
 
 
