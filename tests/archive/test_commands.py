@@ -12,11 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import psutil
 import pytest
-from click.testing import CliRunner
 
 from archive.recorder_files import NAME, NOON, named, noise, write
+from archive.running import click_times, effort, events, run
 from clickwatch.cli.archive import workers
-from clickwatch.cli.main import clickwatch
 from clickwatch.store.reader import StoreReader
 from clickwatch.values.errors import InputError
 from clickwatch_replay.recordings.stream import blocks
@@ -25,24 +24,6 @@ from clickwatch_replay.simulate import Scene
 RATE = 96_000
 FIRST_S = 280  # so that the recording crosses a bin's edge
 PART_S = 7.43
-
-
-def run(*arguments, status=0):
-    result = CliRunner().invoke(clickwatch, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
-
-
-def events(store, *topics):
-    return [event for event in StoreReader(store).events() if not topics or event["topic"] in topics]
-
-
-def click_times(store):
-    return sorted(time_us for event in events(store, "clicks") for time_us in event["time_us"])
-
-
-def effort(store):
-    return sum(event["effort_s"] for event in events(store, "bin"))
 
 
 @pytest.fixture(scope="module")
@@ -125,13 +106,6 @@ def test_a_hole_between_two_replays_is_filled(tmp_path, sound):
     run("replay", *files, "--store", tmp_path / "store")
     assert click_times(tmp_path / "store") == click_times(tmp_path / "whole")
     assert effort(tmp_path / "store") == 15
-
-
-def test_another_recorders_audio_for_the_same_time_is_not_dropped_in_silence(tmp_path, serial):
-    shutil.copytree(serial, tmp_path / "store")
-    other = write(tmp_path / f"other_{named(FIRST_S + 3)}", noise(5))
-    assert "5.0 s is left out" in run("replay", other, "--store", tmp_path / "store").output
-    assert StoreReader(tmp_path / "store").files() == StoreReader(serial).files()
 
 
 def test_replayed_files_are_recorded(parts, serial):

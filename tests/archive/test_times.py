@@ -125,6 +125,15 @@ def test_a_soundtrap_log_beats_a_local_name(tmp_path):
     assert start_of(tmp_path, "67416073.240601140001.wav", {"zone": "UTC+9"}) == NOON
 
 
+def test_a_file_whose_log_was_cut_short_takes_its_neighbours_zone(tmp_path):
+    for stem, size in (("111.240601090000", None), ("111.240601090002", 150), ("111.240602090000", 0)):
+        write(tmp_path / f"{stem}.wav", noise(2))
+        (tmp_path / f"{stem}.log.xml").write_text(soundtrap_log("2024-06-01T12:00:00", "")[:size])
+    found = planned(tmp_path)
+    assert (spans_of(found), found.notes) == ([(0, 4), (86_400, 86_402)], [])
+    assert found.takes[1].source == "name, UTC-03:00"
+
+
 @pytest.mark.parametrize(
     ("name", "pattern", "zone"),
     [

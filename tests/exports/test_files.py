@@ -34,12 +34,21 @@ def test_a_folder_gets_every_table_and_they_agree(store, export):
 
 
 def test_a_file_gets_the_table_asked_for_or_named_or_the_clicks(store, export):
-    assert "clicks table" in export(store, "--format csv --out x.csv").stderr
+    assert "172 clicks rows" in export(store, "--format CSV --out x.csv").stderr
     export(store, "--out bins.csv")
     export(store, "--out deep/y.csv --table types --type B,E --start 2024-06-01T02:00+02:00 --end 2024-06-01T00:05")
     assert [len(read_csv(name)) for name in ("x.csv", "bins.csv", "deep/y.csv")] == [172, 4, 2]
     assert read_csv("x.csv")[0]["time_utc"] == "2024-06-01T00:00:01.000000Z"
-    assert export(store, "--format csv --table bins --out -").stdout == Path("bins.csv").read_text()
+    export(store, "--out Reef_Bins-2024.csv")
+    export(store, "--out tables")
+    for same in (Path("Reef_Bins-2024.csv"), Path("tables/bins.csv"), Path("bins.csv")):
+        assert export(store, "--table bins --out -").stdout == same.read_text()
+    assert "selections to" in export(store, "--out reef.selections.txt").stderr
+
+
+def test_a_range_with_nothing_in_it_is_explained(store, export):
+    assert "end is left out" in export(store, "--out x.csv --start 2024-06-01 --end 2024-06-01").stderr
+    assert "store runs from 2024-06-01 00:00:00Z" in export(store, "--out x.csv --start 2025-01-01").stderr
 
 
 @pytest.mark.parametrize(
@@ -47,6 +56,9 @@ def test_a_file_gets_the_table_asked_for_or_named_or_the_clicks(store, export):
     [
         ("--out x.csv --table bins --table types", "give a folder"),
         ("--out x.txt", "formats"),
+        ("--out x.csv --format parquet", "its name says"),
+        ("--out x.csv.gz --format csv", "its name says"),
+        ("--out take.WAV --format raven", "its name says"),
         ("--out x.csv --start 01/02/2024", "is not a time"),
         ("--out x.csv --start 2024-06-02 --end 2024-06-01", "after the end"),
         ("--out x.txt --format raven --table bins", "not for raven"),
@@ -166,7 +178,7 @@ def test_memory_does_not_grow_with_the_store(tmp_path, monkeypatch, kind):
     peaks = []
     for bins in (1, 8, 24):  # the first only imports
         tracemalloc.start()
-        clickwatch.open_store(tmp_path).export(f"{tmp_path}/out/", kind, end=at(300 * bins))
+        clickwatch.open_store(tmp_path).export(f"{tmp_path}/out{bins}/", kind, end=at(300 * bins))
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.3 * peaks[1]

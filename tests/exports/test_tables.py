@@ -124,6 +124,22 @@ def test_a_type_in_the_library_that_was_never_heard_is_absent(store):
     assert rows(store, "presence", "status species", types="C")[0] == ("absent", "Pseudorca")
 
 
+def test_a_type_is_not_absent_from_clicks_that_were_never_compared_with_it(tmp_path):
+    clicks = np.arange(50) * 0.1
+    add_bin(tmp_path, 0, types={"unknown": clicks})
+    append_events(tmp_path, [{"topic": "discovery", "label": "auto-1", "start_us": at(3600)}])
+    for hour, label in enumerate(["auto-1", "unknown", "B", "unknown"], 1):
+        add_bin(tmp_path, 3600 * hour, types={label: clicks})
+
+    def statuses(label):
+        return " ".join(table(tmp_path, "presence", types=label).status)
+
+    assert statuses("auto-1") == "possible present absent absent absent"
+    relabel(tmp_path, 4 * 3600, 0, "T1")
+    add_bin(tmp_path, 5 * 3600, types={"unknown": clicks})
+    assert statuses("T1") == "absent absent absent absent present possible"
+
+
 def test_a_train_with_too_few_clicks_for_a_type_is_not_absence(store):
     append_events(store, [bin_event(at(3900), click_count=9, max_animals=1), encounter(3910, 3911)])
     assert rows(store, "presence", "label status", start=at(3600), end=at(7200))[0] == ("(any)", "possible")

@@ -53,6 +53,9 @@ def test_many_clicks_or_another_rate_start_another_file(store, export, monkeypat
     assert [file.name for file in files] == [f"reef-1_all_part00{part}_TPWS1.mat" for part in (1, 2, 3)]
     assert [len(loadmat(file)["MTT"]) for file in files] == [100, 72, 2]
     assert len(list(Path("out").iterdir())) == 9
+    assert "part001_TPWS1.mat is left" in export(store, "--format tpws --out out --start 2024-06-01T00:10", 1).stderr
+    export(store, "--format tpws --out out")
+    assert len(list(Path("out").iterdir())) == 9
 
 
 def test_an_analysts_edits_are_not_overwritten(store, export):

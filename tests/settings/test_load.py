@@ -71,6 +71,11 @@ def test_bad_settings_get_one_line(tmp_path, text, message):
     assert "\n" not in str(raised.value)
 
 
+def test_a_line_that_cannot_be_read_is_shown(tmp_path):
+    with pytest.raises(InputError, match=r"line 2: .* in '\\tzone: UTC'"):
+        from_text(tmp_path, "replay:\n\tzone: UTC")
+
+
 def test_an_unknown_config_lists_the_presets():
     with pytest.raises(InputError, match="frasier-2017"):
         load_settings("fraiser")

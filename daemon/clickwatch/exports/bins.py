@@ -32,7 +32,7 @@ def _type_row(selection: Selection, event: Event, label: Label) -> Row:
     amended = event.get("label") != current
     stored_species = None if amended else event.get("species")
     return {
-        **{name: event.get(name) for name in ("node", "click_count", "modal_ici_s", "peak_hz")},
+        **{name: event.get(name) for name in ("seq", "node", "click_count", "modal_ici_s", "peak_hz")},
         **_cell(event),
         **label._asdict(),
         "label": current,

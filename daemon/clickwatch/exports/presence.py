@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 
 from clickwatch.exports.bins import bin_rows
+from clickwatch.exports.searches import Searches
 from clickwatch.exports.selection import Selection
 from clickwatch.exports.spans import standing
 from clickwatch.exports.sweep import Row, Sweep
-from clickwatch.values.events import NOISE
+from clickwatch.values.events import NOISE, UNKNOWN
 from clickwatch.values.time import SECOND_US, floor_to
 
 HOUR_US = 3600 * SECOND_US
@@ -18,6 +20,7 @@ PRESENT, POSSIBLE, ABSENT, MASKED, NOT_LISTENING = "present", "possible", "absen
 
 @dataclass
 class Hour:
+    searches: Searches
     start_us: int
     bins: list[Row] = field(default_factory=list)
     untyped_trains: bool = False  # an animal's train was heard in a bin that has no type
@@ -29,7 +32,7 @@ class Hour:
         nodes = [node for found in by_bin for node in found]
         if nodes:
             status = PRESENT
-        elif with_untyped and self.untyped_trains:
+        elif (with_untyped and self.untyped_trains) or self._left_open(labels):
             status = POSSIBLE
         elif not effort_s:
             status = NOT_LISTENING
@@ -51,20 +54,29 @@ class Hour:
             "longitude": place.get("longitude"),
         }
 
+    def _left_open(self, labels: Collection[str]) -> bool:
+        return any(
+            not self.searches.covered(node["seq"], label)
+            for row in self.bins
+            for node in row["nodes"]
+            if node["label"] == UNKNOWN and not node["corrected"]
+            for label in labels
+        )
+
 
 def hours(selection: Selection) -> Iterator[Hour]:
     """Each whole UTC hour that the range touches, from the store's first bin to its last."""
     first, last = next(selection.everything().events("bin"), None), selection.last_bin
     if not (first and last):
         return
-    whole = selection.widened(HOUR_US)
+    whole, hour = selection.widened(HOUR_US), partial(Hour, Searches(selection))
     encounters = Sweep(standing(whole, "encounter"))
     next_us = max(whole.start_us, floor_to(first["start_us"], HOUR_US))
     for start_us, rows in groupby(bin_rows(whole), lambda row: floor_to(row["start_us"], HOUR_US)):
-        yield from map(Hour, range(next_us, start_us, HOUR_US))
+        yield from map(hour, range(next_us, start_us, HOUR_US))
         bins, next_us = list(rows), start_us + HOUR_US
-        yield Hour(start_us, bins, any(_has_untyped_trains(row, encounters) for row in bins))
-    yield from map(Hour, range(next_us, min(whole.end_us, last["start_us"] + 1), HOUR_US))
+        yield hour(start_us, bins, any(_has_untyped_trains(row, encounters) for row in bins))
+    yield from map(hour, range(next_us, min(whole.end_us, last["start_us"] + 1), HOUR_US))
 
 
 def _has_untyped_trains(row: Row, encounters: Sweep) -> bool:

@@ -57,6 +57,13 @@ class Selection:
         notes, known = [], self.known_labels
         if strangers := [label for label in (*self.types, *labels) if label not in known]:
             notes.append(f"The store has no type {', '.join(strangers)}; it has {', '.join(known) or 'none'}.")
+        if (self.start_us, self.end_us) != (EARLIEST, LATEST):
+            heard = self.reader.heard()
+            if self.start_us == self.end_us:
+                notes.append("The range is empty, as its end is left out; a day ends at the next day's date.")
+            elif heard and not self.overlaps(heard[0][0], heard[-1][1]):
+                whole = f"{format_time(heard[0][0])} to {format_time(heard[-1][1])}"
+                notes.append(f"Nothing was listened to in this range; the store runs from {whole}.")
         kept_us = self.reader.clicks_kept_from_us()
         if kept_us is not None and kept_us > self.start_us:
             notes.append(f"Clicks and trains before {format_time(kept_us)} were dropped for space; the rest remains.")

@@ -1,5 +1,6 @@
 """Tables as CSV and Parquet."""
 
+import re
 from collections.abc import Callable
 from typing import BinaryIO
 
@@ -28,18 +29,19 @@ def export_parquet(job: Job) -> None:
 
 def _export(job: Job, suffix: str, write: Callable[[pa.RecordBatchReader, BinaryIO], int]) -> None:
     names = list(dict.fromkeys(job.tables))
+    in_name = [name for name in TABLES if name in re.split("[^a-z]", job.out.stem.lower())]
     if job.into_folder or (job.may_be_folder and len(names) != 1):
         paths = {name: job.out / (name + suffix) for name in names or TABLES}
     elif len(names) > 1:
         raise InputError(f"{job.out} is one file and cannot hold {len(names)} tables; give a folder")
-    elif names or job.out.stem in TABLES:
-        paths = {names[0] if names else job.out.stem: job.out}
+    elif names or len(in_name) == 1:
+        paths = {(names or in_name)[0]: job.out}
     else:
         paths = {"clicks": job.out}
-        job.notes.append("That is the clicks table. Choose another with --table, or give a folder to get them all.")
+        job.notes.append("Choose another table with --table, or give a folder to get them all.")
     for name, path in paths.items():
         with job.files.open(path) as file:
-            job.wrote(path, write(read_table(job.selection, name), file), "row")
+            job.wrote(path, write(read_table(job.selection, name), file), f"{name} row")
 
 
 def write_csv(table: pa.RecordBatchReader, file: BinaryIO) -> int:

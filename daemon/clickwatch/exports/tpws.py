@@ -1,5 +1,6 @@
 """TPWS files for DetEdit, with their ID and FD files of labels."""
 
+import glob
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -33,6 +34,9 @@ def export_tpws(job: Job) -> None:
     labels = selection.animal_labels
     for number, (part, is_last) in enumerate(_parts(selection, labels), 1):
         _write(job, path if is_last and number == 1 else _renamed(path, f"part{number:03}_TPWS"), part, labels)
+    parts = path.parent.glob(glob.escape(_renamed(path, "part###_TPWS").name).replace("###", "[0-9]*"))
+    if stale := [old for old in (path, *parts) if old.exists() and old not in job.written]:
+        raise InputError(f"{min(stale)} is left from an earlier export and would mix with this one; give a new folder")
     if selection.last_bin and selection.last_bin["level_reference"] == "dBFS":
         job.notes.append("The store has no calibration, so MPP is in dBFS: set DetEdit's threshRL below zero.")
     if "TPWS" not in path.name:

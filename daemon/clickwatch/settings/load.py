@@ -54,10 +54,10 @@ def setting_fields(section: type[Section] = Settings, prefix: str = "") -> Itera
 
 
 def _find(config: str) -> Path:
-    if Path(config).is_file():
-        return Path(config)
-    if config in preset_names():
-        return PRESETS / f"{config}.yaml"
+    if (file := Path(config).expanduser()).is_file():
+        return file
+    if (name := config.removesuffix(".yaml")) in preset_names():
+        return PRESETS / f"{name}.yaml"
     raise InputError(f"{config} is neither a file nor a preset ({', '.join(preset_names())})")
 
 
@@ -118,8 +118,11 @@ def _parse(text: str | bytes, source: str) -> Any:
     try:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{source}{line}: {error.problem}") from None
+        mark = error.problem_mark
+        lines = (mark.buffer or "").rstrip("\0").splitlines()[mark.line :] if mark else []
+        place = f", line {mark.line + 1}" if mark else ""
+        shown = f", in {lines[0]!r:.60}" if lines else ""  # which brings out tabs and no-break spaces
+        raise InputError(f"{source}{place}: {error.problem}{shown}") from None
     except yaml.YAMLError:
         raise InputError(f"{source} is not text; save it as UTF-8") from None
 

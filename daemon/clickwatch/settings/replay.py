@@ -40,6 +40,10 @@ class ReplaySettings(Section):
     skip_tones: bool = True
     """Skip calibration tones where they are found at the start of a file."""
 
+    @property
+    def pattern(self) -> re.Pattern[str] | None:
+        return compile_pattern(self.name_pattern) if self.name_pattern else None
+
     @field_validator("zone")
     @classmethod
     def _zone_exists(cls, zone: str | None) -> str | None:

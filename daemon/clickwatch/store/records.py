@@ -57,6 +57,7 @@ class AudioFile(NamedTuple):
     end_us: int
     samples: int
     rate: int
+    fingerprint: int = 0  # of some of its samples, which tells it from another file of the same name
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,7 @@ class StoreWriter:
 
     def add_files(self, files: Iterable[AudioFile]) -> None:
         with explained(self.folder), transaction(self._db):
-            self._db.executemany("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", files)
+            self._db.executemany("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", files)
 
     def write(self, output: Output, clips: Sequence[Clip] = (), late: Unstored | None = None) -> list[Packed]:
         """Store all or nothing, and sync it to disk. Returns the events with their numbers.

@@ -1,15 +1,18 @@
 """Choosing each file's time among its name, its header and `--start`."""
 
+import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import timedelta, timezone
 from pathlib import Path
 
-from clickwatch.settings.replay import ReplaySettings, compile_pattern, parse_zone
+from clickwatch.settings.replay import ReplaySettings, parse_zone
 from clickwatch.values.errors import InputError
 from clickwatch.values.time import SECOND_US, parse_time, to_datetime, to_us
 from clickwatch_replay.recordings.describe import Description
-from clickwatch_replay.recordings.names import stamp_from_name
+from clickwatch_replay.recordings.names import series_of, stamp_from_name
 from clickwatch_replay.recordings.stamps import EXACT, YEARS, Stamp
 from clickwatch_replay.recordings.timeline import Dated
 
@@ -17,6 +20,15 @@ AGREE_US = 2 * SECOND_US
 ZONE_STEP_US, DAY_US = 900 * SECOND_US, 86_400 * SECOND_US
 LATEST_US = parse_time(f"{YEARS.stop}-01-01")
 BEYOND_DOUBT = ("HARP header", "SoundTrap log")
+STATES_ZONE = re.compile(r"(Z|UTC|GMT|[T _][\d:.,]+ ?[+-][\d:]+)\s*$", re.IGNORECASE)
+
+
+def parse_start(text: str, settings: ReplaySettings) -> int:
+    """Like any other time that states no zone, it is in `replay.zone`."""
+    start_us = parse_time(text)
+    if settings.zone and not STATES_ZONE.search(text):
+        return Stamp(to_datetime(start_us).replace(tzinfo=None), "--start").time_us(parse_zone(settings.zone))
+    return start_us
 
 
 class Dater:
@@ -27,7 +39,7 @@ class Dater:
             raise InputError(f"--start should lie in the years {YEARS[0]} to {YEARS[-1]}")
         self._files = files
         self._zone = parse_zone(settings.zone) if settings.zone else None
-        self._pattern = compile_pattern(settings.name_pattern) if settings.name_pattern else None
+        self._pattern = settings.pattern
         self._use_headers = settings.time_from in ("auto", "header")
         use_names = settings.time_from in ("auto", "name")
         self._named = {path: stamp_from_name(path, self._pattern) for path in files if use_names}
@@ -38,10 +50,13 @@ class Dater:
         self._start_us = self._next_us = start_us
         self._zoneless = 0
         self._disagreements: list[str] = []
+        self._stated = {path: self._choose(path) for path in files}
+        if self._zone is None:
+            self._share_zones()
 
     def date(self, path: Path) -> list[Dated]:
         description = self._files[path]
-        stated = self._choose(path)
+        stated = self._stated[path]
         stamp = stated or self._from_start()
         self._zoneless += stamp.moment.tzinfo is None
         start_us = stamp.time_us(self._zone)
@@ -59,6 +74,26 @@ class Dater:
         if self._start_us is not None and self._next_us == self._start_us:
             notes.append("--start is unused, as every file has a time; replay.time_from=start overrides them.")
         return notes + self._disagreements
+
+    def _share_zones(self) -> None:
+        """A file that lost its log or header, as the last before a power cut does, is in its neighbour's zone."""
+        local = {path: named for path, named in self._named.items() if named and not named.moment.tzinfo}
+        orphans = [path for path, named in local.items() if self._stated[path] == named]
+        offsets = defaultdict(list)
+        for path, named in local.items() if orphans else ():
+            if (stated := self._stated[path]) and stated.moment.tzinfo:
+                offset_us = _zone_offset_us(to_us(named.moment) - to_us(stated.moment))
+                if offset_us is not None:
+                    offsets[series_of(path, self._pattern)].append((named.moment, offset_us))
+        for known in offsets.values():
+            known.sort()
+        for path in orphans if offsets else ():
+            if known := offsets.get(series_of(path, self._pattern), []):
+                named = local[path]
+                at = bisect_left(known, (named.moment,))
+                _, offset_us = min(known[max(at - 1, 0) : at + 1], key=lambda each: abs(each[0] - named.moment))
+                zone = timezone(timedelta(microseconds=offset_us))
+                self._stated[path] = replace(named, moment=named.moment.replace(tzinfo=zone), source=f"name, {zone}")
 
     def _from_start(self) -> Stamp:
         if self._next_us is not None:
@@ -88,8 +123,14 @@ class Dater:
             return named
         if abs(later_us) <= AGREE_US:
             return min(header, named, key=lambda stamp: stamp.slack_us)
-        if abs(later_us) < DAY_US and (later_us + AGREE_US) % ZONE_STEP_US <= 2 * AGREE_US:
+        if _zone_offset_us(later_us) is not None:
             return header  # the name is in another zone
         chosen = named if 0 < later_us < DAY_US else header
         self._disagreements.append(f"{path}: its name and header disagree, and its {chosen.source} is used.")
         return chosen
+
+
+def _zone_offset_us(difference_us: int) -> int | None:
+    """The offset that makes two clocks differ by this much, if any zone could have it."""
+    offset_us = round(difference_us / ZONE_STEP_US) * ZONE_STEP_US
+    return offset_us if abs(offset_us) < DAY_US and abs(difference_us - offset_us) <= AGREE_US else None

@@ -11,7 +11,7 @@ import soundfile
 from clickwatch.values.errors import InputError
 from clickwatch.values.time import time_of
 from clickwatch_replay.recordings import flac, harp, headers
-from clickwatch_replay.recordings.samples import AudioFile, reason
+from clickwatch_replay.recordings.samples import AudioFile, open_sound, reason
 from clickwatch_replay.recordings.stamps import Stamp
 from clickwatch_replay.recordings.wav import Wav, info_texts, is_wav, read_wav
 
@@ -66,7 +66,7 @@ def _describe_wav(path: Path, wav: Wav) -> Description:
 
 
 def _describe_flac(path: Path, file: BinaryIO) -> Description:
-    with soundfile.SoundFile(path) as sound:
+    with open_sound(path) as sound:
         unfinished = sound.frames == flac.UNKNOWN_LENGTH
         frames = flac.reachable_frames(path) if unfinished else sound.frames
         whole = Take(AudioFile(path, sound.channels, sound.subtype), sound.samplerate, 0, frames)

@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 import soundfile
 
+from clickwatch_replay.recordings.samples import open_sound
 from clickwatch_replay.recordings.wav import LARGEST_KEPT_CHUNK, MOST_CHUNKS, Wav, is_wav, read_wav
 
 UNKNOWN_LENGTH, LONGEST = 2**63 - 1, 2**36
@@ -38,7 +39,7 @@ def reachable_frames(path: Path) -> int:
     """A file that was never closed states no length, but seeking works as far as its audio goes."""
 
     def is_last(frame: int) -> bool:
-        with soundfile.SoundFile(path) as sound:  # one failed seek spoils a decoder
+        with open_sound(path) as sound:  # one failed seek spoils a decoder
             try:
                 sound.seek(frame + 1)
             except soundfile.LibsndfileError:

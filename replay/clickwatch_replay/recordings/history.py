@@ -8,21 +8,23 @@ from pathlib import PurePath
 
 from clickwatch.store.records import AudioFile as Row
 from clickwatch.values.time import sample_at, time_of
+from clickwatch_replay.recordings.identity import fingerprint
 from clickwatch_replay.recordings.plan import with_gaps
 from clickwatch_replay.recordings.timeline import Piece
 
 SAME_FILE_SLACKS = 4
 
 
-def row_of(piece: Piece) -> Row:
+def row_of(piece: Piece, channel: int) -> Row:
     take = piece.take
     return Row(
-        path=str(take.audio.path),
+        path=str(take.audio.stored_path),
         first=take.first + piece.first,
         start_us=piece.start_us,
         end_us=piece.end_us,
         samples=piece.stop - piece.first,
         rate=take.rate,
+        fingerprint=fingerprint(take, channel),
     )
 
 
@@ -39,7 +41,7 @@ def align(pieces: list[Piece], rows: Sequence[Row]) -> list[Piece]:
     starts, ends = sorted(row.start_us for row in rows), sorted(row.end_us for row in rows)
 
     def pinned(piece: Piece) -> Piece | None:
-        for row in by_name.get((piece.take.audio.path.stem, piece.take.first + piece.first), ()):
+        for row in by_name.get((piece.take.audio.stored_path.stem, piece.take.first + piece.first), ()):
             if abs(row.start_us - piece.start_us) <= SAME_FILE_SLACKS * piece.dated.slack_us:
                 return _pin(piece, row)
         return None

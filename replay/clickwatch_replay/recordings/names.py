@@ -1,6 +1,7 @@
 """Start times in file names."""
 
 import re
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -31,23 +32,32 @@ KNOWN_NAMES = [
 
 
 def stamp_from_name(path: Path, pattern: re.Pattern[str] | None = None) -> Stamp | None:
-    if pattern:
-        return _search(pattern, path.as_posix() if "/" in pattern.pattern else path.name, "pattern")
-    return next(filter(None, (_search(known, path.stem, "name") for known in KNOWN_NAMES)), None)
-
-
-def _search(pattern: re.Pattern[str], name: str, source: str) -> Stamp | None:
-    position = 0
-    while match := pattern.search(name, position):
-        fields = {key: text for key, text in match.groupdict().items() if text}
-        try:
-            moment = _moment(fields)
-            if moment.year in YEARS:
-                return Stamp(moment, source, slack_of(len(fields.get("fraction", ""))))
-        except (ValueError, OverflowError):
-            pass  # a serial number, say
-        position = match.start() + 1
+    for match, moment in _times(path, pattern):
+        fraction = match.groupdict().get("fraction") or ""
+        return Stamp(moment, "pattern" if pattern else "name", slack_of(len(fraction)))
     return None
+
+
+def series_of(path: Path, pattern: re.Pattern[str] | None = None) -> str:
+    """The name without its time: what one recorder's files have in common."""
+    for match, _ in _times(path, pattern):
+        return match.string[: match.start(1)] + match.string[match.end() :]
+    return path.stem
+
+
+def _times(path: Path, pattern: re.Pattern[str] | None) -> Iterator[tuple[re.Match[str], datetime]]:
+    """The likeliest first."""
+    name = path.stem if pattern is None else path.as_posix() if "/" in pattern.pattern else path.name
+    for expression in [pattern] if pattern else KNOWN_NAMES:
+        position = 0
+        while match := expression.search(name, position):
+            position = match.start() + 1
+            try:
+                moment = _moment({key: text for key, text in match.groupdict().items() if text})
+            except (ValueError, OverflowError):
+                continue  # a serial number, say
+            if moment.year in YEARS:
+                yield match, moment
 
 
 def _moment(fields: dict[str, str]) -> datetime:

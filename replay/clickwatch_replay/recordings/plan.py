@@ -1,7 +1,5 @@
 """From paths to a plan: which samples to read, in what order, and at what times."""
 
-import os
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,9 +13,10 @@ from clickwatch.values.errors import InputError
 from clickwatch.values.time import format_time
 from clickwatch_replay.recordings.dating import Dater
 from clickwatch_replay.recordings.describe import describe
+from clickwatch_replay.recordings.finding import audio_files
+from clickwatch_replay.recordings.identity import require_one_recorder
 from clickwatch_replay.recordings.timeline import Dated, Piece, lay_out
 
-SUFFIXES = (".wav", ".flac", ".rf64", ".bwf")
 RECENT = 20
 
 
@@ -58,7 +57,7 @@ def plan(paths: Sequence[Path], settings: ReplaySettings, start_us: int | None =
             found.problems.append(f"{path}: {error}")
 
     files = {}
-    for path in _audio_files(paths, found.problems):
+    for path in audio_files(paths, found.problems, found.notes):
         with skipping(path):
             files[path] = describe(path)
     dater = Dater(files, settings, start_us)
@@ -68,8 +67,9 @@ def plan(paths: Sequence[Path], settings: ReplaySettings, start_us: int | None =
     if not found.takes:
         others = len(found.problems) - 1
         raise InputError(found.problems[0] + (f" (nor can {others} more be used)" if others else ""))
+    require_one_recorder(found.takes, settings)
     found.pieces = with_gaps(_skip_starts(lay_out(found.takes), settings.skip_start_s))
-    found.notes = dater.notes() + [f"{path}: {file.note}" for path, file in files.items() if file.note]
+    found.notes += dater.notes() + [f"{path}: {file.note}" for path, file in files.items() if file.note]
     return found
 
 
@@ -93,39 +93,6 @@ def _skip_starts(pieces: list[Piece], seconds: float) -> list[Piece]:
     if not kept:
         raise InputError(f"replay.skip_start_s is {seconds:g}, which leaves no audio")
     return kept
-
-
-def _audio_files(paths: Sequence[Path], problems: list[str]) -> list[Path]:
-    files: list[Path] = []
-    for path in paths:
-        if not path.exists():
-            raise InputError(f"{path}: no such file or folder")
-        path = Path(os.path.abspath(path))  # noqa: PTH100 (a link's own name may hold the time)
-        inside = list(_walk(path, problems)) if path.is_dir() else [path]
-        if not inside:
-            raise InputError(problems[-1] if problems else f"{path}: no WAV or FLAC files in this folder")
-        files += inside
-    return sorted(set(files), key=_name_order)
-
-
-def _walk(folder: Path, problems: list[str]) -> Iterator[Path]:
-    def unreadable(error: OSError) -> None:
-        problems.append(f"{error.filename}: {error.strerror}")
-
-    seen = set()
-    for parent, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
-        if (real := os.path.realpath(parent)) in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        # Hidden entries are a desktop's litter: macOS writes a ._NAME.wav beside each file on a memory card.
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "$RECYCLE", "System Volume")))
-        yield from (Path(parent, name) for name in names if name.lower().endswith(SUFFIXES) and name[0] != ".")
-
-
-def _name_order(path: Path) -> list[str]:
-    """As people count: part2 before part10."""
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]
 
 
 def _usable(takes: list[Dated], settings: ReplaySettings) -> list[Dated]:

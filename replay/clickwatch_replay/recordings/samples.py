@@ -1,6 +1,7 @@
 """Reading a file's samples in their own type."""
 
 import io
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -27,6 +28,15 @@ class AudioFile:
     data_offset: int | None = None  # None when compressed
     gain: int = 1  # by which the recorder multiplied its samples
 
+    @property
+    def stored_path(self) -> Path:
+        """A store holds text, and a name from an old disk may not be valid UTF-8."""
+        return Path(os.fsencode(self.path).decode(errors="replace"))
+
+
+def open_sound(path: Path) -> soundfile.SoundFile:
+    return soundfile.SoundFile(os.fsencode(path) if os.name == "posix" else path)  # it refuses names that are not UTF-8
+
 
 @contextmanager
 def reading(audio: AudioFile, first: int) -> Iterator[Read]:
@@ -41,7 +51,7 @@ def reading(audio: AudioFile, first: int) -> Iterator[Read]:
 
     try:
         if audio.data_offset is None:
-            with soundfile.SoundFile(audio.path) as sound:
+            with open_sound(audio.path) as sound:
                 if first:
                     sound.seek(first)
                 dtype = DECODED_AS.get(audio.subtype, "float32")

@@ -22,7 +22,7 @@ def audio_of(plan: Plan, speed: float | None, progress: tqdm) -> Iterator[Block 
             advance(progress, len(item) / item.rate)
 
 
-def hear_here(station: Station, speed: float | None, progress: tqdm) -> Hear:
+def hear_here(station: Station, progress: tqdm, speed: float | None = None) -> Hear:
     def polled(plan: Plan) -> Iterator[Block | Break]:
         for item in audio_of(plan, speed, progress):
             if isinstance(item, Block):

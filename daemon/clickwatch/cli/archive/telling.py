@@ -39,7 +39,7 @@ def list_files(plan: Plan) -> None:
 
 
 def summarise(plan: Plan, summary: "Summary", store: Path, began: float) -> None:
-    took_s = time.monotonic() - began
+    took_s, name = time.monotonic() - began, click.format_filename(store)
     click.echo(f"{extent(plan)}.")
     if summary.heard_s:
         events = summary.events
@@ -51,9 +51,10 @@ def summarise(plan: Plan, summary: "Summary", store: Path, began: float) -> None
             "bin": events["bin"],
             "encounter": summary.encounters,
         }
-        click.echo(f"Added {', '.join(_count(number, noun) for noun, number in counts.items())} to {store}.")
+        click.echo(f"Added {', '.join(_count(number, noun) for noun, number in counts.items())} to {name}.")
     else:
-        click.echo(f"Nothing new was heard: the audio is silent or already in {store}. Another --store starts afresh.")
+        click.echo(f"Nothing new was heard: the audio is silent or already in {name}.")
+        click.echo("Another --store starts afresh, and `clickwatch reclassify` applies another library.")
     if summary.types:
         types = (f"{label} in {_count(bins, 'bin')}" for label, bins in summary.types.most_common())
         click.echo(f"Types: {', '.join(types)}.")

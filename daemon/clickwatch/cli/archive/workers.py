@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from clickwatch.cli.archive.listening import Hear, Span, listen
 from clickwatch.cli.archive.telling import advance
+from clickwatch.service.station import Station
 from clickwatch.settings import Settings
 from clickwatch.values.audio import Break
 from clickwatch.values.clicks import Heard
@@ -68,10 +69,10 @@ def dask_workers(scheduler: str) -> Iterator[Workers]:
         yield Workers(client.get_executor(pure=False), lambda: max(1, sum(client.nthreads().values())), failures)
 
 
-def hear_on(workers: Workers, settings: Settings, poll: Callable[[], None], progress: tqdm) -> Hear:
+def hear_on(workers: Workers, station: Station, progress: tqdm) -> Hear:
     def collect(plan: Plan, span: Span, future: Future) -> list[Heard | Break]:
         while not wait([future], POLL_S).done:
-            poll()
+            station.poll()
         items, problems, notes = future.result()
         plan.report(problems, notes)
         advance(progress, plan.between(*span).seconds)
@@ -80,7 +81,7 @@ def hear_on(workers: Workers, settings: Settings, poll: Callable[[], None], prog
     def hear(plan: Plan, whole: Span) -> Iterator[Heard | Break]:
         waiting: deque[tuple[Span, Future]] = deque()
         for span in split(plan, whole):
-            waiting.append((span, workers.executor.submit(_work, span.with_margins(plan), settings, span)))
+            waiting.append((span, workers.executor.submit(_work, span.with_margins(plan), station.settings, span)))
             while len(waiting) > TASKS_PER_WORKER * workers.count():
                 yield from collect(plan, *waiting.popleft())
         while waiting:

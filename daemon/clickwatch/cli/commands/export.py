@@ -1,3 +1,5 @@
+"""`clickwatch export`."""
+
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,12 @@ from clickwatch.values.time import parse_time
 
 @click.command("export")
 @click.argument("store", type=click.Path(path_type=Path))
-@click.option("--format", "kind", type=click.Choice(FORMATS), help="What to write. Else the extension of --out says.")
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(FORMATS, case_sensitive=False),
+    help="What to write.  [default: as the extension of --out says, or csv]",
+)
 @click.option("--out", metavar="PATH", required=True, help="A file, a folder, or - for standard output.")
 @click.option("--table", "tables", type=click.Choice(TABLES), multiple=True, help="For csv and parquet; repeatable.")
 @click.option("--start", metavar="TIME", help="From this time, such as 2024-06-01T12:00; UTC unless it has a zone.")

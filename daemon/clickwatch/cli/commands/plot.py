@@ -27,6 +27,7 @@ def command(
     from clickwatch.cli.archive.listening import Span, listen
     from clickwatch.cli.archive.telling import conclude
     from clickwatch.plots.trains import draw_trains
+    from clickwatch.store.whole_files import WholeFiles
     from clickwatch.trains import highest_count, separate, whole_trains
     from clickwatch.values.clicks import Clicks, Heard
     from clickwatch.values.trains import MEMORY_US, Separated
@@ -61,7 +62,8 @@ def command(
     unit = "dB re 1 µPa" if settings.calibration.calibrated else "dB full scale"
     figure = draw_trains(clicks, separated, shown, origin_us, unit)
     figure.suptitle(f"{click.format_filename(file.name)}, {summary}", parse_math=False)
-    figure.savefig(out, dpi=120)
+    with WholeFiles() as files, files.open(out) as image:
+        figure.savefig(image, format=out.suffix[1:].lower(), dpi=120)
     click.echo(f"Drew {summary}. See {click.format_filename(out)}.")
     part.report(plan.problems)
     conclude(part, most_notes=len(part.notes))

@@ -1,5 +1,6 @@
 """`clickwatch simulate`."""
 
+import shlex
 import shutil
 from pathlib import Path
 
@@ -45,7 +46,12 @@ def command(folder: Path, name: str, seed: int, seconds: int | None, rate: int |
     if size > shutil.disk_usage(folder).free:
         raise InputError(f"{folder} has no room for {size / 1e9:.1f} GB of audio")
     total_s = sum(scene.seconds for scene in scenes)
-    with tqdm(total=total_s, unit="s", disable=None, leave=False) as bar:
-        paths = write_scenes(folder, scenes, advance=bar.update)
+    try:
+        with tqdm(total=total_s, unit="s", disable=None, leave=False) as bar:
+            paths = write_scenes(folder, scenes, advance=bar.update)
+    except KeyboardInterrupt:
+        for path in folder.glob("sim_*.wav"):  # of no use without their truth, and in the way of another try
+            path.unlink()
+        raise
     click.echo(f"Wrote {total_s:g} s of simulated audio in {len(paths)} WAV file(s), with {folder / TRUTH}. Next:")
-    click.echo(f"  clickwatch replay {folder} --config {folder / SETTINGS}")
+    click.echo("  " + shlex.join(["clickwatch", "replay", str(folder), "--config", str(folder / SETTINGS)]))

@@ -1,0 +1,87 @@
+"""Refusing, before anything is written, a replay that would spoil what a store already holds."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from pathlib import Path
+
+from clickwatch.settings import Settings
+from clickwatch.store.database import FILE_NAME
+from clickwatch.store.reader import StoreReader
+from clickwatch.store.records import AudioFile
+from clickwatch.values.errors import InputError
+from clickwatch.values.time import format_time, time_of
+from clickwatch_replay.recordings.history import SAME_FILE_SLACKS
+from clickwatch_replay.recordings.identity import coincide, fingerprint, origin
+from clickwatch_replay.recordings.plan import Plan
+from clickwatch_replay.recordings.timeline import Piece
+
+SHAPE_RESULTS = ("calibration", "detector", "trains", "bins", "types", "array")
+ANOTHER = "give another --store"
+
+
+def check_store(store: Path, plan: Plan, settings: Settings) -> None:
+    if not (store / FILE_NAME).exists():
+        return
+    reader = StoreReader(store)
+    last_bin, files = reader.latest("bin"), reader.files()
+    if last_bin and last_bin["level_reference"] != (unit := settings.calibration.level_reference):
+        raise InputError(
+            f"{store} has levels in {last_bin['level_reference']}, and these would be in {unit}; "
+            f"use the same calibration settings, or {ANOTHER}"
+        )
+    repeats = _repeats(plan, files, store) if files else False
+    if reader.heard() and (changes := _changes(reader, settings)):
+        if repeats:
+            raise InputError(f"{store} holds these files, heard with {changes}; use the same settings, or {ANOTHER}")
+        plan.notes.insert(0, f"The store's earlier audio was heard with other settings: {changes}.")
+
+
+def _changes(reader: StoreReader, settings: Settings) -> str:
+    stored, given = reader.settings(), settings.model_dump(mode="json")
+    return ", ".join(
+        f"{section}.{key}={'null' if value is None else value!s:.40}"
+        for section in SHAPE_RESULTS
+        for key, value in stored.get(section, {}).items()
+        if value != given[section].get(key, value) and key != "curve"  # its points are kept, wherever its file is
+    )
+
+
+def _repeats(plan: Plan, files: list[AudioFile], store: Path) -> bool:
+    """Whether the store has any of the files. Refuses one that it has at another time, or whose time is taken."""
+    by_content = defaultdict(list)
+    for file in files:
+        by_content[file.fingerprint].append(file)
+    repeats = False
+    for piece in plan.pieces:
+        path = piece.take.audio.stored_path
+        alike = by_content.get(fingerprint(piece.take, plan.settings.channel), [])
+        if any(_is_in_place(piece, file) for file in alike):
+            repeats = True
+        elif moved := next((file for file in alike if Path(file.path).stem == path.stem), None):
+            raise InputError(
+                f"{store} already holds {path.name}, at {format_time(moved.start_us)}, so it would count twice; "
+                f"to date it {format_time(piece.start_us)}, {ANOTHER}"
+            )
+        elif rival := _rival(piece, files, plan):
+            raise InputError(
+                f"{store} holds other audio for the time of {path}, from {rival.path}; "
+                f"for each recorder or channel, {ANOTHER}"
+            )
+    return repeats
+
+
+def _is_in_place(piece: Piece, file: AudioFile) -> bool:
+    start_us = file.start_us - time_of(file.first - piece.take.first, file.rate)
+    return abs(start_us - piece.time_at(0)) <= SAME_FILE_SLACKS * piece.dated.slack_us
+
+
+def _rival(piece: Piece, files: list[AudioFile], plan: Plan) -> AudioFile | None:
+    path = piece.take.audio.stored_path
+    for at in range(bisect_right(files, piece.start_us, key=lambda file: file.end_us), len(files)):
+        file, stored = files[at], Path(files[at].path)
+        if file.start_us >= piece.end_us:
+            break
+        is_other = stored == path or origin(stored, plan.settings) != origin(path, plan.settings)
+        if is_other and coincide((file.start_us, file.end_us), (piece.start_us, piece.end_us), piece.dated.slack_us):
+            return file
+    return None
