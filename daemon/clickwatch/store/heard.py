@@ -7,7 +7,7 @@ from itertools import zip_longest
 from clickwatch.store.database import get_state, put_state
 from clickwatch.store.records import click_row
 from clickwatch.store.space import note_dropped_clicks
-from clickwatch.values.clicks import Clicks, Heard, join_records
+from clickwatch.values.clicks import Heard
 from clickwatch.values.output import Checkpoint
 
 ROW_CLICKS = 512
@@ -41,6 +41,5 @@ def _stretches(heard: Sequence[Heard]) -> Iterator[Heard]:
         width = part.clicks.spectra.shape[1] if len(part.clicks) else width
         alike = following and (not width or not len(following.clicks) or following.clicks.spectra.shape[1] == width)
         if not (alike and following.start_us == part.end_us):
-            parts = heard[first:stop]
-            yield Heard(join_records([p.frames for p in parts]), Clicks.join([p.clicks for p in parts]))
+            yield Heard.join(heard[first:stop])
             first, width = stop, 0

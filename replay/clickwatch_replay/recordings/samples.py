@@ -76,6 +76,17 @@ def _read_plain(file: io.BufferedReader, audio: AudioFile, frames: int) -> np.nd
     data = data[: filled - filled % audio.frame_bytes]
     if audio.subtype in NATIVE:
         return data.view(NATIVE[audio.subtype]).reshape(-1, audio.channels)
+    if audio.subtype == "PCM_24":
+        return _widened(data).reshape(-1, audio.channels)
     layout = {"format": "RAW", "subtype": audio.subtype, "endian": "LITTLE", "channels": audio.channels}
     dtype = DECODED_AS.get(audio.subtype, "float32")
     return soundfile.read(io.BytesIO(data.data), dtype=dtype, always_2d=True, samplerate=1, **layout)[0]
+
+
+def _widened(data: np.ndarray) -> np.ndarray:
+    """24-bit samples as the top of 32. Reading overlapping words is several times as fast as libsndfile."""
+    samples = np.empty(len(data) // 3, np.int32)
+    if len(samples):
+        samples[0] = int.from_bytes(data[:3], "little", signed=True) << 8
+        np.bitwise_and(np.ndarray(len(samples) - 1, "<i4", data, offset=2, strides=3), -256, out=samples[1:])
+    return samples

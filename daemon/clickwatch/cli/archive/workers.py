@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -24,8 +24,9 @@ from clickwatch.values.errors import InputError
 from clickwatch_replay.recordings.plan import Plan
 from clickwatch_replay.recordings.stream import blocks
 
-TASK_S = 120  # of audio
-TASKS_PER_WORKER = 3  # under way or waiting to be stored, which bounds memory
+TASK_S = 300  # of audio
+# Tasks under way or waiting to be stored. Many keep the workers busy through an encounter; few bound memory.
+LEAST_PER_WORKER, MOST_PER_WORKER, CLICKS_AHEAD = 2, 12, 300_000
 WARM_UP_US = 2_000_000
 POLL_S = 0.1
 CONNECT_S = 10
@@ -80,10 +81,13 @@ def hear_on(workers: Workers, station: Station, progress: tqdm) -> Hear:
 
     def hear(plan: Plan, whole: Span) -> Iterator[Heard | Break]:
         waiting: deque[tuple[Span, Future]] = deque()
+        clicks = CLICKS_AHEAD  # in the latest task
         for span in split(plan, whole):
             waiting.append((span, workers.executor.submit(_work, span.with_margins(plan), station.settings, span)))
-            while len(waiting) > TASKS_PER_WORKER * workers.count():
-                yield from collect(plan, *waiting.popleft())
+            while len(waiting) > _look_ahead(workers.count(), clicks):
+                items = collect(plan, *waiting.popleft())
+                clicks = sum(len(item.clicks) for item in items if isinstance(item, Heard))
+                yield from items
         while waiting:
             yield from collect(plan, *waiting.popleft())
 
@@ -114,11 +118,28 @@ def split(plan: Plan, whole: Span) -> Iterator[Span]:
     return (Span(*edges) for edges in pairwise(cuts))
 
 
+def _look_ahead(workers: int, clicks_per_task: int) -> int:
+    return min(max(CLICKS_AHEAD // (clicks_per_task + 1), LEAST_PER_WORKER * workers), MOST_PER_WORKER * workers)
+
+
 def _work(plan: Plan, settings: Settings, span: Span) -> tuple[list[Heard | Break], list[str], list[str]]:
     for path in {piece.take.audio.path for piece in plan.pieces}:
         if not path.exists():
             raise InputError(f"a worker cannot see {path}; every worker needs the files at the same paths")
-    return list(listen(blocks(plan), settings, span)), plan.problems, plan.notes
+    return _joined(listen(blocks(plan), settings, span)), plan.problems, plan.notes
+
+
+def _joined(items: Iterable[Heard | Break]) -> list[Heard | Break]:
+    """Few large arrays cost far less to send than many small ones."""
+    runs: list[list[Heard] | Break] = []
+    for item in items:
+        if isinstance(item, Break):
+            runs.append(item)
+        elif runs and isinstance(runs[-1], list) and runs[-1][-1].end_us == item.start_us:
+            runs[-1].append(item)
+        else:
+            runs.append([item])
+    return [Heard.join(run) if isinstance(run, list) else run for run in runs]
 
 
 def _serve_parent() -> None:
