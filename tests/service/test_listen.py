@@ -12,6 +12,7 @@ import msgpack
 import numpy as np
 import pytest
 import zmq
+from scipy.signal import resample_poly
 
 from clickwatch.audio.message import End, Message, decode_reply, encode
 from clickwatch.audio.sender import Sender, send_replay
@@ -169,6 +170,21 @@ def test_a_pipe_is_heard_whole_and_a_dead_channel_shows(rig):
     assert sum(event["effort_s"] for event in daemon.stored("bin")) == pytest.approx(8, abs=0.01)
     times = np.array(click_times(daemon.stored()))
     assert np.diff(times) == pytest.approx(np.diff(scene.sources[0].times_us), abs=200)
+
+
+def test_resampled_live_input_is_masked_time_in_the_store(rig):
+    samples = resample_poly(Scene(seconds=6, rate=48_000, noise_db=120).samples()[:, 0].astype(float), 4, 1)
+    daemon = rig.daemon("--listen", rig.audio, *PATIENT, "--set", "capture.stall_s=120")
+    options = ("--rate", 192_000, "--set", "capture.stall_s=120", "--set", "capture.open_timeout_s=120")
+    capture = rig.start("capture", "--stdin", "--to", rig.audio, *options, *PATIENT, stdin=subprocess.PIPE)
+    first, second = np.split(samples.astype(np.int16), 2)
+    capture.stdin.write(first.tobytes())
+    capture.stdin.flush()
+    daemon.status(lambda status: [channel["state"] for channel in status["channels"]] == ["resampled"])
+    capture.stdin.write(second.tobytes())
+    capture.stdin.close()
+    assert capture.wait(PATIENCE_S) == 0
+    assert sum(event["masked_s"] for event in daemon.stored("bin")) > 2.5
 
 
 def test_pipes_that_outrun_the_clock_lose_nothing_and_a_wav_file_is_not_taken_for_samples(rig):

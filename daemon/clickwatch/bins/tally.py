@@ -68,7 +68,7 @@ class Tally:
             above_reference = int(np.sum(np.concatenate([[], *self._levels_db]) >= settings.reference_level_db))
         else:
             audible_db = min(thresholds[len(frames) // 10] + settings.masking_rise_db, DEAF_DBFS)
-        masked = (frames["threshold_db"] > audible_db) | (frames["thinned"] > 0)
+        masked = (frames["threshold_db"] > audible_db) | (frames["thinned"] > 0) | frames["impaired"]
         return {
             "topic": "bin",
             "start_us": self.start_us,

@@ -107,7 +107,7 @@ class Detector:
         noise, trigger, thinned = measured.T
 
         times = self._timeline.times(edges)
-        frames = np.empty(len(measured), FRAME)
+        frames = np.zeros(len(measured), FRAME)
         frames["start_us"], frames["end_us"], frames["thinned"] = times[:-1], times[1:], thinned
         with np.errstate(divide="ignore"):
             frames["noise_db"] = decibels(noise) + self._features.band_full_scale_db

@@ -10,6 +10,7 @@ from clickwatch.values.time import format_time, parse_time
 
 CLOCK_SET_SINCE_US = parse_time("2025-01-01")
 TOO_LATE_S = 10
+IMPAIRED = ("resampled", "clipping")
 
 
 class Health:
@@ -22,6 +23,7 @@ class Health:
         detector = station.settings.detector
         self._channels = intake.monitor.measure(detector.low_hz, detector.high_hz) or self._channels
         channels = [] if intake.cause else self._channels
+        station.impaired = intake.lag_s is not None and any(each.state in IMPAIRED for each in channels[:1])
         checkpoint = station.checkpoint
         is_hearing = not (intake.cause or intake.behind_s or checkpoint.stopped)
         frame = station.last_heard.frames[-1] if is_hearing and station.last_heard else None

@@ -53,6 +53,7 @@ class Station:
         self.summary = Summary()
         self.health: dict[str, Any] = {}  # merged into each status; its `problems` are added to the station's own
         self.last_heard: Heard | None = None
+        self.impaired = False  # the caller's word that the input is too poor for silence to mean anything
         self.clock_shift_us = 0  # what the caller adds to its clock to date live audio
         self._listener, self._evidence = Listener(settings), Evidence(settings.store.clip_s)
         self._rate = self._unseen_us = self._ungathered_us = 0
@@ -133,6 +134,7 @@ class Station:
         if isinstance(item, Break):
             self._analysis.take(item)
         else:
+            item.frames["impaired"] = self.impaired
             self._locate(item.end_us)
             self._analysis.take(item)
             self.last_heard = item

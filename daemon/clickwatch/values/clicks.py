@@ -38,6 +38,7 @@ FRAME = np.dtype(
         ("noise_db", "<f4"),  # rms in the band
         ("threshold_db", "<f4"),  # peak-to-peak level of the weakest click that could be heard
         ("thinned", "<i8"),  # impulses past the rate limit, counted but not kept
+        ("impaired", "?"),  # live input that was resampled or clipping
     ]
 )
 
