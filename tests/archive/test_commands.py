@@ -2,20 +2,21 @@
 
 import json
 import multiprocessing
+import os
 import shutil
 import signal
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
 import pytest
 
-from archive.recorder_files import NAME, NOON, named, noise, write
+from archive.recorder_files import NAME, NOON, named, noise, planned, write
 from archive.running import click_times, effort, events, run
 from clickwatch.cli.archive import workers
+from clickwatch.settings import Settings
 from clickwatch.store.reader import StoreReader
 from clickwatch.values.errors import InputError
 from clickwatch_replay.recordings.stream import blocks
@@ -204,7 +205,6 @@ def test_bad_input_gets_one_line_and_makes_no_store(tmp_path, options, message):
 @pytest.mark.parametrize("task_s", [1, 3, 7])
 def test_batch_equals_a_serial_replay_wherever_it_cuts(tmp_path, monkeypatch, rough, task_s):
     monkeypatch.setattr(workers, "TASK_S", task_s)
-    monkeypatch.setattr(workers, "ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))
     folder, store = rough
     result = run("batch", folder, "--workers", 2, "--store", tmp_path, status=1)
     assert events(tmp_path) == events(store)
@@ -224,6 +224,18 @@ def test_batch_resumes_after_losing_a_process(tmp_path, monkeypatch, parts, seri
         assert "again to resume" in run("batch", *parts, "--workers", 2, "--store", tmp_path, status=1).output
     run("batch", *parts, "--workers", 2, "--store", tmp_path)
     assert events(tmp_path) == events(serial)
+
+
+def die_while_answering():
+    results = sys._getframe(1).f_locals["result_queue"]
+    os.write(results._writer.fileno(), (10**6).to_bytes(4) + bytes(100))
+    time.sleep(0.1)
+    os._exit(9)
+
+
+def test_a_worker_killed_half_way_through_its_answer_does_not_hang_the_rest(parts):
+    with workers.local_workers(2, planned(parts[0]), Settings()) as pool:
+        assert isinstance(pool.executor.submit(die_while_answering).exception(10), pool.failures)
 
 
 def test_batch_on_a_dask_cluster_outlives_a_worker(tmp_path, monkeypatch, parts, serial):

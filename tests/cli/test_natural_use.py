@@ -38,11 +38,19 @@ def test_a_tilde_is_home_and_a_preset_may_keep_its_extension():
     assert effort("store") == 1
 
 
-def test_a_dash_sends_events_alone_to_standard_output():
-    command = [sys.executable, "-m", "clickwatch", "replay", "audio", "--jsonl", "-"]
-    done = subprocess.run(command, capture_output=True, check=True)
-    assert list(map(json.loads, done.stdout.splitlines())) == list(StoreReader("clickwatch-store").events())
-    assert b"1 bin" in done.stderr
+def test_a_dash_adds_the_events_alone_to_standard_output():
+    with Path("all.jsonl").open("ab") as out:
+        for store in "ab":
+            command = [sys.executable, "-m", "clickwatch", "replay", "audio", "--jsonl", "-", "--store", store]
+            done = subprocess.run([*command, "--set", f"station={store}"], stdout=out, stderr=subprocess.PIPE)
+            assert b"1 bin" in done.stderr
+    lines = Path("all.jsonl").read_text().splitlines()
+    assert list(map(json.loads, lines)) == [*StoreReader("a").events(), *StoreReader("b").events()]
+
+
+def test_a_stores_file_given_for_its_folder():
+    run("replay", "audio", "--store", "s")
+    assert "give s," in run("export", "s/clickwatch.sqlite", "--out", "-", status=1).output
 
 
 @pytest.mark.parametrize("suffix", [".wav", ".flac"])

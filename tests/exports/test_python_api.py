@@ -85,3 +85,9 @@ def test_times_may_be_given_in_any_usual_way(store):
         results.table("dolphins")
     with pytest.warns(UserWarning, match="no type Z"):
         results.table("types", types="Z")
+
+
+@pytest.mark.parametrize("start", [pd.NaT, np.datetime64("NaT", "s"), pd.Timestamp("2024-06-01").value])
+def test_a_missing_time_or_nanoseconds_are_not_taken_for_a_time(store, start):
+    with pytest.raises(clickwatch.InputError, match="not a time"):
+        clickwatch.open_store(store).table("bins", start, types=None)

@@ -160,6 +160,7 @@ def test_a_bin_cut_by_a_restart_is_one_row(tmp_path):
     assert len(table(tmp_path, "clicks", types="E")) == 40
 
 
+@pytest.mark.filterwarnings("ignore:Nothing was listened to")
 def test_gaps_are_what_is_still_unheard(store):
     gap = {"topic": "gap", "start_us": at(600), "end_us": at(3600), "final": True, "cause": "duty cycle"}
     append_events(store, [gap, gap | {"start_us": at(11_100), "end_us": None, "final": False, "cause": "dead input"}])

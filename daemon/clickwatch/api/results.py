@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time
 from numbers import Integral
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from clickwatch.values.events import Event
 from clickwatch.values.time import parse_time, to_us
 
 Time = str | datetime | date | np.datetime64 | int  # UTC unless it has a zone; an integer is microseconds since 1970
+FURTHEST_US = to_us(datetime.max.replace(tzinfo=UTC))  # nanoseconds given for microseconds lie beyond
 NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}  # as floats, they would hide what they are
 
 
@@ -78,9 +79,16 @@ def open_store(store: str | Path) -> Results:
 
 
 def microseconds(moment: Time | None) -> int | None:
+    if moment is None:
+        return None
+    time_us = _as_microseconds(moment) if moment == moment else None  # NaT equals nothing
+    if time_us is None or abs(time_us) > FURTHEST_US:
+        raise InputError(f"{moment!r} is not a time; give text, a datetime, or whole microseconds since 1970")
+    return time_us
+
+
+def _as_microseconds(moment: Time) -> int | None:
     match moment:
-        case None:
-            return None
         case str():
             return parse_time(moment)
         case datetime():
@@ -91,8 +99,8 @@ def microseconds(moment: Time | None) -> int | None:
             return int(moment.astype("datetime64[us]").astype(np.int64))
         case Integral():
             return int(moment)
-    raise InputError(f"{moment!r} is not a time; give text, a datetime, or whole microseconds since 1970")
+    return None
 
 
-def _several(names: str | Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
+def _several(names: str | Iterable[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else [] if names is None else list(names)

@@ -60,6 +60,8 @@ def create(folder: Path, live: bool) -> None:
 
 def connect(folder: Path, write: bool = False) -> sqlite3.Connection:
     file = folder / FILE_NAME
+    if folder.name == FILE_NAME and folder.is_file():
+        raise StoreError(f"a store is a folder: give {folder.parent}, not {folder}")
     if not file.is_file():
         raise StoreError(f"{folder} is not a clickwatch store: it has no {FILE_NAME}")
     mode = "mode=rw" if write else "mode=ro"

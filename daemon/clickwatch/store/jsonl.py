@@ -9,6 +9,7 @@ from pydantic_core import to_json
 
 from clickwatch.store.reader import StoreReader
 from clickwatch.store.records import Packed
+from clickwatch.store.whole_files import is_stream
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import Event
 
@@ -26,7 +27,7 @@ class EventFile:
     def __init__(self, path: Path, store: StoreReader, last_seq: int) -> None:
         self.path, self._store = path, store
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._seq = _keep_own_lines(path, store, last_seq) if path.is_file() else last_seq
+        self._seq = _keep_own_lines(path, store, last_seq) if path.is_file() and not is_stream(path) else last_seq
         self._file = path.open("ab", buffering=0)
         self._unwritten = memoryview(b"")
 

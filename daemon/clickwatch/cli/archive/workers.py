@@ -1,6 +1,7 @@
 """Listening on many cores or machines. Results come back in order, so the stages after the detector see one stream."""
 
 import multiprocessing
+import multiprocessing.connection
 import os
 import signal
 import sys
@@ -45,12 +46,30 @@ def local_workers(count: int, plan: Plan, settings: Settings) -> Iterator[Worker
     opening = Span(plan.pieces[0].start_us, plan.pieces[0].start_us + WARM_UP_US)
     _work(plan.between(*opening), settings, opening)  # so that they inherit the compiled detector
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    executor = ProcessPoolExecutor(count, context, _serve_parent)
+    with ProcessPoolExecutor(count, context, _serve_parent) as executor:
+        wait([executor.submit(int) for _ in range(count)])  # starts them
+        with _ending_together(executor):
+            yield Workers(executor, lambda: count, (BrokenExecutor,))
+
+
+@contextmanager
+def _ending_together(executor: ProcessPoolExecutor) -> Iterator[None]:
+    """A pool waits for the rest of a result whose sender was killed, for as long as anything could write it."""
+    processes, results = list(executor._processes.values()), executor._result_queue._writer  # type: ignore[attr-defined]
+
+    def watch() -> None:
+        multiprocessing.connection.wait([process.sentinel for process in processes])
+        for process in processes:
+            process.kill()
+        results.close()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
     try:
-        executor.submit(int)  # starts them
-        yield Workers(executor, lambda: count, (BrokenExecutor,))
+        yield
     finally:
-        executor.shutdown(cancel_futures=True)
+        processes[0].kill()  # Workers write nothing, so Ctrl-C need not wait for their tasks.
+        watcher.join()
 
 
 @contextmanager
