@@ -109,7 +109,7 @@ def test_polling_stores_events_but_not_each_moment_of_silence(tmp_path):
             station.feed(block)
             if block.end_us <= at(1):
                 assert station.reader.heard() == []
-        assert station.committed_until_us >= at(1.6)
+        assert station.reader.checkpoint().heard_until_us >= at(1.6)
         assert station.reader.topics()["clicks"] >= 1
 
 

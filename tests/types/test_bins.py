@@ -10,6 +10,7 @@ from clickwatch.types import edits
 from clickwatch.types.intervals import find_beat
 from clickwatch.types.library import Library
 from clickwatch.types.sources import STEADY_BEAT
+from clickwatch.types.summary import BinClicks
 from clickwatch.types.typer import Typer
 from clickwatch.values.errors import InputError
 from clickwatch.values.trains import Train
@@ -175,3 +176,16 @@ def test_any_clicks_give_disjoint_finite_nodes(count, spread, clipped, method):
     members = [time for node in nodes for time in node.click_times_us]
     assert len(members) == len(set(members)) == sum(node.click_count for node in nodes)
     assert all(np.isfinite([*node.spectrum_db, *node.traits.values()]).all() for node in nodes)
+
+
+def test_trains_give_the_interval_when_they_explain_more_than_a_faint_beat():
+    rng = np.random.default_rng(0)
+    tracked = np.cumsum(150_000 * rng.lognormal(0, 0.15, 300))  # too rough to show among the rest
+    faint = 50_000_000 + 240_000 * np.arange(100)
+    times_us = np.concatenate([tracked, faint, rng.uniform(0, 3e8, 600)]).astype(np.int64)
+    order = np.argsort(times_us)
+    clicks = detect(scene_of("E", seconds=1).blocks())[np.zeros(len(order), int)]
+    clicks.table["time_us"] = times_us[order]
+    heard = BinClicks(0, clicks, [Train(1, clicks[np.flatnonzero(order < 300)], 0.15)], TypeSettings())
+    assert find_beat(clicks.time_us).ici_s == pytest.approx(0.24, rel=0.1)
+    assert heard.beat(heard.rows).ici_s == pytest.approx(0.15, rel=0.1)

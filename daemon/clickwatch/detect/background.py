@@ -6,8 +6,8 @@ from numba import int32, uint64
 from clickwatch.detect.filters import Fir, apply
 from clickwatch.values.jit import kernel
 
-RUNS = 32  # short stretches, spread over the frame
-LEAST_RUN = 64  # samples; all runs together measure the noise to about 0.2 dB
+RUNS = 16  # short stretches, spread over the frame
+LEAST_RUN = 128  # samples; all runs together measure the noise to about 0.2 dB
 MEDIAN_OVER_SIGMA = 0.6745  # of the magnitude of Gaussian noise
 DIGITAL_SILENCE = np.float32(1e-7)  # under any converter's noise, over the filter's rounding of a DC offset
 LEAST_LIVE_SHARE = 0.04  # less than a margin's worth: clicks on digital silence, not the edge of a background

@@ -14,7 +14,7 @@ from clickwatch.detect.sieve import Sieve, may_reach
 from clickwatch.detect.storm import count_impulses
 from clickwatch.values.jit import kernel
 
-TILE = 512
+TILE = 1024
 
 
 class Trigger(NamedTuple):

@@ -104,11 +104,6 @@ class Station:
     def checkpoint(self) -> Checkpoint:
         return self._analysis.checkpoint
 
-    @property
-    def committed_until_us(self) -> int:
-        """Audio before this need not be sent again."""
-        return self._committed.heard_until_us
-
     def feed(self, item: Block | Break) -> None:
         """The samples are held for a few seconds, and must not be overwritten."""
         if isinstance(item, Break):

@@ -77,12 +77,12 @@ class BinClicks:
         return float((1 - shapes @ shapes.T).sum() / (count * (count - 1)))
 
     def beat(self, rows: np.ndarray) -> Beat:
-        """From the trains, if they hold enough of the clicks to speak for the rest."""
-        from_trains = modal_interval_s(self.interval_us[rows])
-        if from_trains and (share := float(self.in_train[rows].mean())) >= MOSTLY_IN_TRAINS:
+        """From the trains, unless they hold few of the clicks and a beat among all of them explains more."""
+        from_trains, share = modal_interval_s(self.interval_us[rows]), float(self.in_train[rows].mean())
+        if from_trains and share >= MOSTLY_IN_TRAINS:
             return Beat(from_trains, share)
         beat = find_beat(self.times_us[rows])
-        return beat if beat.ici_s else Beat(from_trains, 0.0)
+        return Beat(from_trains, beat.strength) if from_trains and (share > beat.strength or not beat.ici_s) else beat
 
     def summary(self, rows: np.ndarray) -> Summary:
         times_us, intervals_us = self.times_us[rows], self.interval_us[rows]
