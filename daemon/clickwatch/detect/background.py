@@ -24,17 +24,17 @@ def background(fir: Fir, raw: np.ndarray, scratch: np.ndarray) -> float:
         for number in range(RUNS):
             start = int((number + number * GOLDEN % 1) / RUNS * (size - run))
             apply(fir, raw[start:], probes[number * run : (number + 1) * run])
-    if len(probes) == size or _count_under(probes, DIGITAL_SILENCE) > len(probes) // 4:
+    if len(probes) == size or count_under(probes, DIGITAL_SILENCE) > len(probes) // 4:
         probes = scratch[:size]  # so few runs cannot tell clicks from background
         apply(fir, raw, probes)
-    silent = _count_under(probes, DIGITAL_SILENCE)
+    silent = count_under(probes, DIGITAL_SILENCE)
     if len(probes) - silent <= LEAST_LIVE_SHARE * len(probes):
         return 0.0
     # The median by bisection, since counting vectorises and sorting would cost as much as all else.
     low, high = float(DIGITAL_SILENCE), 1e5
     for _ in range(12):
         middle = np.sqrt(low * high)
-        if 2 * _count_under(probes, np.float32(middle)) < len(probes) + silent:
+        if 2 * count_under(probes, np.float32(middle)) < len(probes) + silent:
             low = middle
         else:
             high = middle
@@ -42,7 +42,7 @@ def background(fir: Fir, raw: np.ndarray, scratch: np.ndarray) -> float:
 
 
 @kernel
-def _count_under(values: np.ndarray, level: np.float32) -> int:
+def count_under(values: np.ndarray, level: np.float32) -> int:
     count = int32(0)
     for i in range(len(values)):
         count = int32(count + int32(abs(values[uint64(i)]) < level))

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from clickwatch.detect.background import background
+from clickwatch.detect.background import background, count_under
 from clickwatch.detect.filters import Fir, apply
 from clickwatch.detect.sieve import Sieve, may_reach
 from clickwatch.detect.storm import count_impulses
 from clickwatch.values.jit import kernel
 
-TILE = 1024
+SPAN, TILE = 1024, 128  # samples sieved at once, and then band-passed at once
 
 
 class Trigger(NamedTuple):
@@ -131,18 +131,37 @@ def _loudest(band: np.ndarray, start: int, stop: int) -> int:
 
 
 @kernel
+def _loud_tiles(
+    trigger: Trigger, raw: np.ndarray, band: np.ndarray, start: int, stop: int, level: np.float32
+) -> np.ndarray:
+    """Where each tile starts that reaches the level. Each test costs more than the one before, and few get to it."""
+    sieve, reach = trigger.sieve, trigger.band.reach
+    tiles, count = np.empty((stop - start) // TILE + 1, np.int64), 0
+    for span in range(start, stop, SPAN):
+        span_end = min(span + SPAN, stop)
+        if not may_reach(sieve, raw, span + reach, span_end + reach, level):
+            continue
+        for tile in range(span, span_end, TILE):
+            end = min(tile + TILE, stop)
+            if may_reach(sieve, raw, tile + reach, end + reach, level):
+                apply(trigger.band, raw[tile:], band[tile:end])
+                if count_under(band[tile:end], level) < end - tile:
+                    tiles[count] = tile
+                    count += 1
+    return tiles[:count]
+
+
+@kernel
 def _pick(trigger: Trigger, raw: np.ndarray, band: np.ndarray, level: np.float32, found: np.ndarray) -> int:
     """Peaks between the margins. A click starts where the signal is over `level` and well over the moment before.
 
     Fills `band` from `raw` around every loud stretch, far enough for the snippets.
     """
-    count, stop, reach = 0, len(band) - trigger.margin, trigger.band.reach
+    count, stop = 0, len(band) - trigger.margin
     context, filtered = max(trigger.hold + trigger.snippet_reach, trigger.attack + trigger.before), 0
     free = last_over = trigger.attack + trigger.before
-    for tile in range(free, stop, TILE):
+    for tile in _loud_tiles(trigger, raw, band, free, stop, level):
         end = min(tile + TILE, stop)
-        if not may_reach(trigger.sieve, raw, tile + reach, end + reach, level):
-            continue
         start, filtered = max(filtered, tile - context), min(end + context, len(band))
         apply(trigger.band, raw[start:], band[start:filtered])
         earlier = -1  # the loudest sample of the moment before, while it stays in that moment

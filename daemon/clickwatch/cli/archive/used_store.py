@@ -1,6 +1,6 @@
 """Refusing, before anything is written, a replay that would spoil what a store already holds."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from pathlib import Path
 
@@ -49,15 +49,16 @@ def _changes(reader: StoreReader, settings: Settings) -> str:
 def _repeats(plan: Plan, files: list[AudioFile], store: Path) -> bool:
     """Whether the store has any of the files. Refuses one that it has at another time, or whose time is taken."""
     by_content = defaultdict(list)
-    for file in files:
+    for file in sorted(files, key=_opening_us):
         by_content[file.fingerprint].append(file)
+    by_name = {(file.fingerprint, Path(file.path).stem): file for file in files}
     repeats = False
     for piece in plan.pieces:
         path = piece.take.audio.stored_path
-        alike = by_content.get(fingerprint(piece.take, plan.settings.channel), [])
-        if any(_is_in_place(piece, file) for file in alike):
+        content = fingerprint(piece.take, plan.settings.channel)
+        if _is_in_place(piece, by_content.get(content, [])):
             repeats = True
-        elif moved := next((file for file in alike if Path(file.path).stem == path.stem), None):
+        elif moved := by_name.get((content, path.stem)):
             raise InputError(
                 f"{store} already holds {path.name}, at {format_time(moved.start_us)}, so it would count twice; "
                 f"to date it {format_time(piece.start_us)}, {ANOTHER}"
@@ -70,9 +71,16 @@ def _repeats(plan: Plan, files: list[AudioFile], store: Path) -> bool:
     return repeats
 
 
-def _is_in_place(piece: Piece, file: AudioFile) -> bool:
-    start_us = file.start_us - time_of(file.first - piece.take.first, file.rate)
-    return abs(start_us - piece.time_at(0)) <= SAME_FILE_SLACKS * piece.dated.slack_us
+def _opening_us(file: AudioFile) -> int:
+    """When the file's first frame fell, whichever part of it was heard."""
+    return file.start_us - time_of(file.first, file.rate)
+
+
+def _is_in_place(piece: Piece, alike: list[AudioFile]) -> bool:
+    opening_us = piece.time_at(0) - time_of(piece.take.first, piece.take.rate)
+    slack_us = SAME_FILE_SLACKS * piece.dated.slack_us
+    at = bisect_left(alike, opening_us - slack_us, key=_opening_us)
+    return at < len(alike) and _opening_us(alike[at]) <= opening_us + slack_us
 
 
 def _rival(piece: Piece, files: list[AudioFile], plan: Plan) -> AudioFile | None:
