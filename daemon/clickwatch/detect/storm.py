@@ -3,7 +3,7 @@
 import numpy as np
 from numba import uint64
 
-from clickwatch.detect.background import GOLDEN
+from clickwatch.detect.background import GOLDEN, count_under
 from clickwatch.values.jit import kernel
 
 PROBES = 61
@@ -20,10 +20,10 @@ def count_impulses(raw: np.ndarray, least_step: float) -> int:
         probes[probe] = _bend(raw, 1 + int(probe * GOLDEN % 1 * (len(raw) - 2)))
     median = 0.0
     for probe in range(PROBES):
-        if _count_over(probes, probes[probe]) > PROBES // 2:
+        if count_under(probes, probes[probe]) <= PROBES // 2:
             median = max(median, probes[probe])
     level = np.float32(STANDS_OUT * max(median, 2 * least_step))
-    if _count_over(probes, level) < STORM_SHARE * PROBES:
+    if PROBES - count_under(probes, level) < STORM_SHARE * PROBES:
         return 0
     count, last = 0, -QUIET_SAMPLES
     for i in range(1, len(raw) - 1):
@@ -36,11 +36,3 @@ def count_impulses(raw: np.ndarray, least_step: float) -> int:
 @kernel
 def _bend(raw: np.ndarray, i: int) -> np.float32:
     return abs(raw[uint64(i - 1)] - raw[uint64(i)] - raw[uint64(i)] + raw[uint64(i + 1)])
-
-
-@kernel
-def _count_over(values: np.ndarray, level: np.float32) -> int:
-    count = 0
-    for i in range(len(values)):
-        count += values[i] >= level
-    return count

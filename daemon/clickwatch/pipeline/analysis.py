@@ -81,7 +81,8 @@ class Analysis:
     def take(self, item: Heard | Break) -> None:
         if isinstance(item, Heard):
             if item.end_us > self._heard_until_us:
-                self._hear(_after(item, self._heard_until_us))
+                overlaps = item.start_us < self._heard_until_us  # no audio is counted twice
+                self._hear(item.trimmed(self._heard_until_us, item.end_us) if overlaps else item)
         elif item.span_us is None:
             self._open_gap(item.cause)
         elif item.span_us[1] > self._heard_until_us:
@@ -114,12 +115,14 @@ class Analysis:
     def _vet_counts(self, library: Library | None) -> None:
         """Keep the ship, and types marked as noise, out of the counts. That takes time, so only where there are any."""
         if library and any(template.noise for template in library.templates):
-            self._separator.is_noise = lambda train: self._label(train) == NOISE
+            self._separator.is_noise = lambda train: self._judge(train)[1] == NOISE
         else:
             self._separator.is_noise = self._survey.is_ship if self._settings.array.spacing_m else None
 
-    def _label(self, train: Train) -> str | None:
-        return NOISE if train.machine or self._survey.is_ship(train) else self._typer.name_train(train)
+    def _judge(self, train: Train) -> tuple[bool, str | None]:
+        """Whether it is a machine's, and its label."""
+        machine = train.machine or self._survey.is_ship(train)
+        return machine, NOISE if machine else self._typer.name_train(train)
 
     def _hear(self, heard: Heard) -> None:
         if self._heard_until_us and heard.start_us > self._heard_until_us + SEAM_US:
@@ -161,8 +164,7 @@ class Analysis:
             self._add_train(self._train_ids.keep(train))
 
     def _add_train(self, train: Train) -> None:
-        label = self._label(train)
-        machine = label == NOISE and (train.machine or self._survey.is_ship(train))
+        machine, label = self._judge(train)
         train = replace(train, machine=machine, details=train.details | self._survey.describe(train, label))
         event = {
             "topic": "train",
@@ -223,12 +225,3 @@ class Analysis:
         self._end_gap(start_us)
         self._stopped = False
         self._next_second_us = floor_to(start_us, SECOND_US) + SECOND_US
-
-
-def _after(heard: Heard, time_us: int) -> Heard:
-    """Overlapping audio is never counted twice."""
-    if heard.start_us >= time_us:
-        return heard
-    frames = heard.frames[heard.frames["end_us"] > time_us]
-    frames["start_us"][0] = time_us
-    return replace(heard, frames=frames, clicks=heard.clicks.between(time_us, heard.end_us))

@@ -1,13 +1,12 @@
 """Storing what was heard: clicks, spans of listening, and the frames that restoring needs."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Sequence
 
 from clickwatch.store.database import get_state, put_state
 from clickwatch.store.records import click_row
 from clickwatch.store.space import note_dropped_clicks
-from clickwatch.values.clicks import Heard
+from clickwatch.values.clicks import Heard, stretches
 from clickwatch.values.output import Checkpoint
 
 ROW_CLICKS = 512
@@ -15,7 +14,7 @@ ROW_CLICKS = 512
 
 def add_heard(db: sqlite3.Connection, heard: Sequence[Heard], checkpoint: Checkpoint, with_clicks: bool) -> None:
     span = get_state(db, "span")  # The open one lives beside the checkpoint, which saves writing a page.
-    for stretch in _stretches(heard):
+    for stretch in stretches(heard):
         if span and span[1] != stretch.start_us:
             db.execute("REPLACE INTO spans VALUES (?, ?)", span)
             span = None
@@ -32,14 +31,3 @@ def add_heard(db: sqlite3.Connection, heard: Sequence[Heard], checkpoint: Checkp
     put_state(db, "span", span)
     db.execute("DELETE FROM frames WHERE start_us < ?1 AND end_us <= ?1", (checkpoint.needs_from_us,))
     db.execute("DELETE FROM frames WHERE start_us >= ?", (checkpoint.heard_until_us,))  # left by a rewind
-
-
-def _stretches(heard: Sequence[Heard]) -> Iterator[Heard]:
-    """Join what was heard without a break or a change of rate."""
-    first, width = 0, 0
-    for stop, (part, following) in enumerate(zip_longest(heard, heard[1:]), 1):
-        width = part.clicks.spectra.shape[1] if len(part.clicks) else width
-        alike = following and (not width or not len(following.clicks) or following.clicks.spectra.shape[1] == width)
-        if not (alike and following.start_us == part.end_us):
-            yield Heard.join(heard[first:stop])
-            first, width = stop, 0

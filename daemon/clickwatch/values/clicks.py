@@ -1,7 +1,8 @@
 """Detected clicks, and the listening that they came from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 
@@ -92,10 +93,6 @@ class Heard:
     frames: np.ndarray  # FRAME, back to back, at least one
     clicks: Clicks
 
-    @classmethod
-    def join(cls, parts: Sequence["Heard"]) -> "Heard":
-        return cls(join_records([part.frames for part in parts]), Clicks.join([part.clicks for part in parts]))
-
     @property
     def start_us(self) -> int:
         return int(self.frames["start_us"][0])
@@ -103,6 +100,24 @@ class Heard:
     @property
     def end_us(self) -> int:
         return int(self.frames["end_us"][-1])
+
+    def trimmed(self, start_us: int, end_us: int) -> "Heard":
+        """The part between two times that lie within it."""
+        frames = self.frames[(self.frames["end_us"] > start_us) & (self.frames["start_us"] < end_us)]
+        frames["start_us"][0], frames["end_us"][-1] = start_us, end_us
+        return Heard(frames, self.clicks.between(start_us, end_us))
+
+
+def stretches(heard: Sequence[Heard]) -> Iterator[Heard]:
+    """Join what was heard without a break or a change in the spectra's width."""
+    first, width = 0, 0
+    for stop, (part, following) in enumerate(zip_longest(heard, heard[1:]), 1):
+        width = part.clicks.spectra.shape[1] if len(part.clicks) else width
+        alike = following and (not width or not len(following.clicks) or following.clicks.spectra.shape[1] == width)
+        if not (alike and following.start_us == part.end_us):
+            run = heard[first:stop]
+            yield Heard(join_records([each.frames for each in run]), Clicks.join([each.clicks for each in run]))
+            first, width = stop, 0
 
 
 def join_records(parts: Sequence[np.ndarray]) -> np.ndarray:

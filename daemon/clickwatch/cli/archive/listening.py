@@ -64,8 +64,4 @@ def _within(items: Iterable[Heard | Break], span: Span) -> Iterator[Heard | Brea
 
 
 def _trimmed(item: Heard | Break, span: Span) -> Heard | Break:
-    if isinstance(item, Break):
-        return Break(item.cause, span)
-    frames = item.frames[(item.frames["end_us"] > span.start_us) & (item.frames["start_us"] < span.end_us)]
-    frames["start_us"][0], frames["end_us"][-1] = span
-    return Heard(frames, item.clicks.between(*span))
+    return Break(item.cause, span) if isinstance(item, Break) else item.trimmed(*span)

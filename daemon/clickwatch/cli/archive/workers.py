@@ -20,7 +20,7 @@ from clickwatch.cli.archive.telling import advance
 from clickwatch.service.station import Station
 from clickwatch.settings import Settings
 from clickwatch.values.audio import Break
-from clickwatch.values.clicks import Heard
+from clickwatch.values.clicks import Heard, stretches
 from clickwatch.values.errors import InputError
 from clickwatch_replay.recordings.plan import Plan
 from clickwatch_replay.recordings.stream import blocks
@@ -150,15 +150,15 @@ def _work(plan: Plan, settings: Settings, span: Span) -> tuple[list[Heard | Brea
 
 def _joined(items: Iterable[Heard | Break]) -> list[Heard | Break]:
     """Few large arrays cost far less to send than many small ones."""
-    runs: list[list[Heard] | Break] = []
+    joined: list[Heard | Break] = []
+    run: list[Heard] = []
     for item in items:
         if isinstance(item, Break):
-            runs.append(item)
-        elif runs and isinstance(runs[-1], list) and runs[-1][-1].end_us == item.start_us:
-            runs[-1].append(item)
+            joined += [*stretches(run), item]
+            run = []
         else:
-            runs.append([item])
-    return [Heard.join(run) if isinstance(run, list) else run for run in runs]
+            run.append(item)
+    return [*joined, *stretches(run)]
 
 
 def _serve_parent() -> None:
