@@ -1,12 +1,20 @@
-"""How every hot loop is compiled."""
+"""How every hot loop is compiled and cached."""
 
+import hashlib
+import re
+import shutil
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import caching, config
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+# Parsing the sources would slow start-up. The project's imports are all absolute, which the linter enforces.
+IMPORT = re.compile(r"^ *(?:from ([\w.]+) )?import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
@@ -25,5 +33,53 @@ def summing_kernel(function: Function) -> Function:
 def _compiled(function: Function, fastmath: bool | set[str]) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
     with suppress(RuntimeError):  # nowhere to write: each start compiles, unless NUMBA_CACHE_DIR names a place
-        compiled.enable_caching()
+        compiled._cache = _SourceKeyedCache(function)
     return cast(Function, compiled)
+
+
+class _SourceKeyedCache(caching.FunctionCache):
+    """numba's cache, in a folder named after the content of every source that a kernel can depend on.
+
+    numba itself checks only the kernel's own file, though it compiles in callees and constants from other files.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)  # finds a place that can be written to, or raises RuntimeError
+        module, place = function.__module__, Path(self.cache_path)
+        digest = _digest(module, function.__code__.co_filename)
+        self._module, self._shared = module, bool(config.CACHE_DIR) and place.parent == Path(config.CACHE_DIR)
+        self._folder = (place.parent if self._shared else place) / f"{module}-{digest}"
+        self._cache_file = caching.IndexDataCacheFile(str(self._folder), self._impl.filename_base, digest)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        if not self._shared:  # NUMBA_CACHE_DIR may serve several versions at once
+            for stale in set(self._folder.parent.glob(f"{self._module}-*")) - {self._folder}:
+                shutil.rmtree(stale, ignore_errors=True)
+        with suppress(OSError):  # a full disk only costs another compilation
+            self._folder.mkdir(exist_ok=True)
+            super().save_overload(sig, data)
+
+
+@cache
+def _digest(module: str, file: str) -> str:
+    """A hash of a module and of all that it imports from its own package, directly or not."""
+    path = Path(file).absolute()
+    package = path.parents[max(module.count(".") - (path.stem != "__init__"), 0)]
+    sources, waiting = {}, {path}
+    while waiting:
+        source = waiting.pop()
+        sources[source], imported = _read(source, package)
+        waiting |= imported - sources.keys()
+    return hashlib.sha256("\0".join(sources[source] for source in sorted(sources)).encode()).hexdigest()[:20]
+
+
+@cache
+def _read(source: Path, package: Path) -> tuple[str, set[Path]]:
+    """A file's text, and the files of the package that it imports."""
+    text, files = source.read_text("utf-8"), set()
+    for origin, names in IMPORT.findall(text):
+        for name in (origin, *(f"{origin}.{name}".lstrip(".") for name in re.findall(r"[\w.]+", names))):
+            if name.partition(".")[0] == package.name:
+                stem = f"{package.parent}/{name.replace('.', '/')}"
+                files |= set(filter(Path.is_file, (Path(f"{stem}.py"), Path(stem, "__init__.py"))))
+    return text, files
