@@ -86,16 +86,16 @@ def test_a_buzz_stays_with_its_animal_and_is_marked(echo):
     separated = separate(mixed(source, animal(1, 0.13, level_db=145), *[echo_of(source, 0.0101, 9)] * echo))
     assert highest(separated) == 2
     assert best_share(separated, source) > 0.95
-    (buzzer,) = [train for train in separated.trains if train.details["buzzes"]]
-    ((start_us, end_us),) = buzzer.details["buzzes"]
+    (buzzer,) = [train for train in separated.trains if train.buzzes]
+    ((start_us, end_us),) = buzzer.buzzes
     assert (start_us, end_us) == pytest.approx(source.time_us[[57, -1]], abs=30_000, rel=0)
     assert buzzer.ici_s > 0.09
 
 
 def test_a_buzz_across_the_grid_is_counted_once():
     parts = separate(animal(0, 0.004, start_s=14.5, end_s=15.5)).trains
-    assert [len(part.details["buzzes"]) for part in parts] == [1, 0]
-    assert parts[0].details["buzzes"][0][1] > START_US + 15_400_000
+    assert [len(part.buzzes) for part in parts] == [1, 0]
+    assert parts[0].buzzes[0][1] > START_US + 15_400_000
 
 
 @pytest.mark.parametrize("per_s", [1, 5, 40, 1000])

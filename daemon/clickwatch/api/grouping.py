@@ -89,7 +89,7 @@ def group_clicks(
         buzzes = [
             (float(origin_s + start_us / SECOND_US), float(origin_s + end_us / SECOND_US))
             for part in parts
-            for start_us, end_us in part.details["buzzes"]
+            for start_us, end_us in part.buzzes
         ]
         ici_s = float(np.median([part.ici_s for part in parts]))
         groups.append(Group(members, ici_s, buzzes, all(part.machine for part in parts)))

@@ -4,15 +4,15 @@ import numpy as np
 
 from clickwatch.settings.trains import TrainSettings
 from clickwatch.trains.hamilton import Hamilton
-from clickwatch.trains.stream import Separator
+from clickwatch.trains.stream import IsNoise, Separator
 from clickwatch.trains.tracker import Tracker
 from clickwatch.values.clicks import Clicks
 from clickwatch.values.time import SECOND_US
 from clickwatch.values.trains import MEMORY_US, Separated, Train
 
 
-def separator(settings: TrainSettings) -> Separator:
-    return Separator(settings, Tracker if settings.method == "tracker" else Hamilton)
+def separator(settings: TrainSettings, is_noise: IsNoise | None = None) -> Separator:
+    return Separator(settings, Tracker if settings.method == "tracker" else Hamilton, is_noise)
 
 
 def separate(clicks: Clicks, settings: TrainSettings) -> Separated:

@@ -3,13 +3,12 @@
 import numpy as np
 
 from clickwatch.values.clicks import Clicks
-from clickwatch.values.events import Event
 from clickwatch.values.time import SECOND_US
 
 BUZZ_CLICKS = 10
 
 
-def describe(part: Clicks, train_times_us: np.ndarray, buzz_ici_s: float) -> tuple[float, Event]:
+def describe(part: Clicks, train_times_us: np.ndarray, buzz_ici_s: float) -> tuple[float, list[list[int]]]:
     """A part's median interval, and its buzzes. `train_times_us` adds the train's clicks on either side of it."""
     first, stop = train_times_us.searchsorted((part.time_us[0], part.time_us[-1] + 1))
     intervals = np.diff(train_times_us) / SECOND_US
@@ -22,7 +21,7 @@ def describe(part: Clicks, train_times_us: np.ndarray, buzz_ici_s: float) -> tup
     # A buzz has so many clicks that it would hide the interval by which a type is known.
     regular = intervals[around][~buzzing[around]]
     typical = regular if len(regular) >= 3 else intervals[around]
-    return float(np.median(typical)), {"buzzes": buzzes}
+    return float(np.median(typical)), buzzes
 
 
 def _buzzes(intervals: np.ndarray, buzz_ici_s: float) -> list[tuple[int, int]]:

@@ -9,7 +9,7 @@ import numpy as np
 from clickwatch.settings.trains import TrainSettings
 from clickwatch.trains.details import describe
 from clickwatch.values.clicks import Clicks
-from clickwatch.values.events import Event
+from clickwatch.values.events.sounds import AnimalsEvent
 from clickwatch.values.time import BIN_US, SECOND_US, floor_to
 from clickwatch.values.trains import PART_US, Separated, Train
 
@@ -17,6 +17,8 @@ COUNT_US = 3 * SECOND_US
 DELAY_US = 2 * SECOND_US  # a count or a part is given out this long after its end
 WINDOW_US = 11 * SECOND_US  # a method may regroup clicks up to this old
 NO_GROUP = -1
+
+IsNoise = Callable[[Train], bool]  # whether a train is from a known false source, such as the ship, and is not counted
 
 
 class Grouped(NamedTuple):
@@ -40,10 +42,15 @@ class Method(Protocol):
 
 
 class Separator:
-    def __init__(self, settings: TrainSettings, method: Callable[[TrainSettings], Method]) -> None:
-        self._settings, self._new_method = settings, method
-        self.is_noise: Callable[[Train], bool] | None = None  # what other stages know of false sources
+    def __init__(
+        self, settings: TrainSettings, method: Callable[[TrainSettings], Method], is_noise: IsNoise | None
+    ) -> None:
+        self._settings, self._new_method, self.is_noise = settings, method, is_noise
         self._reset()
+
+    def set_is_noise(self, is_noise: IsNoise | None) -> None:
+        """Use this test for the counts from now on, as when the library has changed."""
+        self.is_noise = is_noise
 
     def _reset(self) -> None:
         self._method = self._new_method(self._settings)
@@ -128,26 +135,28 @@ class Separator:
             train_id = self._ids.setdefault(group, int(times[rows[0]]))
             for part in np.split(rows, np.flatnonzero(np.diff(times[rows] // PART_US)) + 1):
                 clicks = self._clicks[part]
-                ici_s, details = describe(clicks, times[members], self._settings.buzz_ici_s)
-                trains.append(Train(train_id, clicks, ici_s, group in grouped.machines, details))
+                ici_s, buzzes = describe(clicks, times[members], self._settings.buzz_ici_s)
+                trains.append(
+                    Train(train_id, clicks, ici_s, group in grouped.machines, buzzes, details={"buzzes": buzzes})
+                )
         return sorted(trains, key=lambda train: train.start_us)
 
-    def _counts(self, settled_us: int) -> list[Event]:
+    def _counts(self, settled_us: int) -> list[AnimalsEvent]:
         times, events = self._clicks.time_us, []
         first, stop = times.searchsorted((self._settled_us, settled_us))
         noise = self._noise_among(self._groups[first:stop])
         for start_us in sorted(set((times[first:stop] // COUNT_US * COUNT_US).tolist())):
             count = self._method.count(start_us, noise)
             events.append(
-                {
-                    "topic": "animals",
-                    "start_us": start_us,
-                    "end_us": min(start_us + COUNT_US, self._until_us),
-                    "count": count.best,
-                    "count_low": count.low,
-                    "count_high": count.high,
-                    "at_least": count.high is None,
-                }
+                AnimalsEvent(
+                    topic="animals",
+                    start_us=start_us,
+                    end_us=min(start_us + COUNT_US, self._until_us),
+                    count=count.best,
+                    count_low=count.low,
+                    count_high=count.high,
+                    at_least=count.high is None,
+                )
             )
         return events
 

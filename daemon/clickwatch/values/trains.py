@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from clickwatch.values.clicks import Clicks
 from clickwatch.values.events import Event
+from clickwatch.values.events.sounds import AnimalsEvent
 from clickwatch.values.time import SECOND_US
 
 PART_US = 15 * SECOND_US  # long trains are cut on this UTC grid, so no part crosses a bin's edge
@@ -19,6 +22,10 @@ class Train:
     clicks: Clicks
     ici_s: float
     machine: bool = False  # an echosounder or the like: never counted as an animal
+    buzzes: list[list[int]] = field(default_factory=list)  # the times of each one's first and last click
+    track_id: int | None = None  # the track of bearings that it has joined, on a towed array
+    group: str | None = None  # the group of toothed whales, if that is known
+    echo_times_us: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # echoes of its clicks
     details: Event = field(default_factory=dict)  # further fields of the `train` event
 
     @property
@@ -33,4 +40,4 @@ class Train:
 @dataclass
 class Separated:
     trains: list[Train] = field(default_factory=list)
-    counts: list[Event] = field(default_factory=list)  # `animals` events; none crosses the PART_US grid
+    counts: list[AnimalsEvent] = field(default_factory=list)  # none crosses the PART_US grid
