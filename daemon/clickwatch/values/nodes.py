@@ -21,6 +21,7 @@ class Node:
     certainty: float | None
     traits: dict[str, float] = field(default_factory=dict)  # further measures, such as coherence and sweep
     click_times_us: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # its members
+    group: str | None = None  # of toothed whales; None for noise, and in format 1
 
 
 @dataclass

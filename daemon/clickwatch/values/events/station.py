@@ -1,0 +1,62 @@
+"""Events about the station itself."""
+
+from typing import Annotated, Any, Literal, TypedDict
+
+from clickwatch.values.events.registry import Envelope, topic
+
+
+@topic("gap", "lasting")
+class GapEvent(Envelope):
+    """Audio that was not heard. Sent when it starts, and again when it ends."""
+
+    topic: Literal["gap"]
+    start_us: Annotated[int, "when listening stopped"]
+    end_us: Annotated[int | None, "when it resumed; null until then"]
+    final: Annotated[bool, "it has ended"]
+    cause: Annotated[str, "for a person: `no audio`, `dead input`, `overflow`, `corrupt file`, `daemon stopped`, ..."]
+
+
+@topic("clock")
+class ClockEvent(Envelope):
+    """The machine's clock is behind the store, or has been put right."""
+
+    topic: Literal["clock"]
+    time_us: Annotated[int, "when the shift changed"]
+    shift_s: Annotated[int, "from then on, times are the clock's reading plus this; 0 ends the shift"]
+
+
+class InputStatus(TypedDict, total=False):
+    state: Annotated[str, "`listening` or `not listening`"]
+    rate: Annotated[int | None, "of the audio"]
+    channels: Annotated[
+        list[dict[str, Any]],
+        "for each: `state` (`ok`, `dead`, `constant`, `resampled` or `clipping`), `level_dbfs`, `peak_dbfs`, "
+        "`clipped_share` and `reaches_hz`",
+    ]
+    noise_db: Annotated[float | None, "as in `bin`, but now"]
+    threshold_db: Annotated[float | None, "as in `bin`, but now"]
+    lag_s: Annotated[float | None, "how old live audio is when it is searched"]
+    drops: Annotated[int, "breaks in live audio since the start"]
+    dropped_s: Annotated[float, "their length"]
+    clock_shift_s: Annotated[int, "added to a clock that is behind the store"]
+    bad_messages: Annotated[int, "audio messages that could not be read"]
+
+
+@topic("status", "frequent")
+class StatusEvent(Envelope, InputStatus):
+    """The heartbeat: every two seconds, audio or not. It is not stored, and its `seq` and `topic_seq` are null.
+
+    A replay leaves out the fields from `state` to `bad_messages`.
+    """
+
+    topic: Literal["status"]
+    time_us: Annotated[int, "the machine's clock"]
+    store_id: Annotated[str, "the store that `seq` counts in"]
+    last_seq: Annotated[int, "the last number given out"]
+    catch_up: Annotated[str | None, "where to [catch up](#catching-up)"]
+    heard_until_us: Annotated[int | None, "stream time"]
+    healthy: Annotated[bool, "there is no problem"]
+    problems: Annotated[list[str], "a line for each thing that is wrong"]
+    level_reference: Annotated[str, "as in `bin`"]
+    disk: Annotated[dict[str, Any], "`free_bytes`, `store_bytes` and `quota_bytes`"]
+    gps: Annotated[dict[str, Any] | None, "`fix`, `error`, `bad_sentences` and `clock_ahead_s`; needs `position.nmea`"]
