@@ -5,13 +5,13 @@ import sqlite3
 import subprocess
 import sys
 import time
-from collections import defaultdict
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 import pytest
+from pydantic import TypeAdapter
 
-import clickwatch
 from clickwatch.publish.describe import describe
 from clickwatch.service.health import Health
 from clickwatch.service.intake import Intake
@@ -19,21 +19,15 @@ from clickwatch.service.station import Station
 from clickwatch.settings.load import load_settings
 from clickwatch.store.writer import append_events
 from clickwatch.values.audio import Break
+from clickwatch.values.events import TOPICS
+from clickwatch.values.events.types import TypeRetraction
 from clickwatch.vessel.log import effort_event, sighting_event
 from clickwatch_replay.simulate import named_scenes
 from stations import at, free_endpoint, hear, settings
 
 DOCS = Path(__file__).parents[2] / "docs"
-NOT_IN_ONE_BIN = {"clock", "discovery", "relabel", "correction", "naming"}
+checker = cache(TypeAdapter)
 EVENTS = (DOCS / "events.md").read_text()
-
-
-def documented():
-    fields = {}
-    for section in EVENTS.partition("\n## Fields\n")[2].split("\n### ")[1:]:
-        names = " ".join(re.findall(r"^\| (`.*?`) \|", section, re.MULTILINE))
-        fields[re.match(r"`?([\w ]+)", section)[1]] = set(re.findall(r"`(\w+)`", names))
-    return fields
 
 
 @pytest.fixture(scope="module")
@@ -59,21 +53,15 @@ def test_tail_has_a_short_line_for_every_event(events):
         assert "None" not in line
 
 
-def test_every_field_is_documented_and_no_other(events):
-    fields, given = documented(), defaultdict(set)
+def test_every_event_has_the_fields_and_types_of_its_record(events):
     for event in events:
-        given[event["topic"].partition(".")[0]] |= event.keys()
-    common = fields.pop("Every event") - {"stored"}
-    for topic in fields.keys() - NOT_IN_ONE_BIN:
-        assert given[topic] - common == fields[topic], topic
-    assert all(common <= names for names in given.values())
-
-
-def test_every_topic_in_the_source_is_documented():
-    source = "".join(
-        file.read_text() for file in Path(clickwatch.__file__).parent.rglob("*.py") if "exports" not in file.parts
-    )
-    assert set(re.findall(r'"topic": "(\w+)"', source)) | {"type", "Every event"} == documented().keys()
+        topic = TOPICS["type." if event["topic"].startswith("type.") else event["topic"]]
+        record = TypeRetraction if topic.name == "type." and event["retracted"] else topic.record
+        assert event.keys() <= record.__annotations__.keys(), topic.name
+        assert record.__required_keys__ <= event.keys(), topic.name
+        for name in event.keys() & topic.fields.keys():
+            if "Point" not in str(topic.fields[name].type):  # pydantic takes a TypedDict only from Python 3.12
+                checker(topic.fields[name].type).validate_python(event[name], strict=True)
 
 
 @pytest.mark.parametrize("code", re.findall(r"```python\n(.*?)```", EVENTS, re.DOTALL), ids=["client", "plain"])

@@ -38,7 +38,7 @@ def test_the_shipped_sketch_is_what_its_script_makes():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version":1', b'"version":2', "upgrade clickwatch"),
+        (b'"version":2', b'"version":3', "upgrade clickwatch"),
         (b'"label":"B"', b'"label":"B.1"', "cannot be a label"),
         (b'"high_hz":70000', b'"high_hz":60000', "do not fit its band"),
         (b'"spectrum_db":[', b'"spectrum_db":[NaN,', "damaged"),

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from clickwatch.store.records import time_of_event
-from clickwatch.values.events import Event
+from clickwatch.values.events import Event, time_of_event
 from clickwatch.values.time import SECOND_US, format_time
 
 COMMON = ("topic", "seq", "topic_seq", "station", "version", "start_us", "time_us")

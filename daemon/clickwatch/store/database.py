@@ -11,11 +11,11 @@ from typing import Any
 
 import msgpack
 
+from clickwatch.store.migration import FORMAT_VERSION, format_of, view_as_current
 from clickwatch.values.errors import InputError
 
 FILE_NAME = "clickwatch.sqlite"
 SPILL_NAME = "unstored"
-FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"CLKW")
 # A live station commits a few rows at a time, and each row rewrites a whole page. A replay commits megabytes.
 LIVE_PAGE_BYTES, BULK_PAGE_BYTES = 1024, 8192
@@ -73,11 +73,15 @@ def connect(folder: Path, write: bool = False) -> sqlite3.Connection:
         mode = "immutable=1"  # SQLite could not make its shared-memory file here.
     with explained(folder):
         uri = f"{file.absolute().as_uri()}?{mode}"
-        db = sqlite3.connect(uri, BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=True)
+        db = sqlite3.connect(uri, timeout=BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=True)
         try:
+            if not write:
+                db.execute("BEGIN")  # A reader sees one state of the store, and one format, until it closes.
             _check_format(db, folder)
             if write:
                 db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF")
+            elif format_of(db) < FORMAT_VERSION:
+                view_as_current(db)
         except BaseException:
             db.close()
             raise
@@ -92,8 +96,7 @@ def _at_rest(folder: Path) -> bool:
 def _check_format(db: sqlite3.Connection, folder: Path) -> None:
     if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
         raise StoreError(f"the store {folder} is damaged: {FILE_NAME} is not a clickwatch database")
-    (version,) = db.execute("PRAGMA user_version").fetchone()
-    if version != FORMAT_VERSION:
+    if not 1 <= (version := format_of(db)) <= FORMAT_VERSION:
         raise StoreError(
             f"the store {folder} has format {version} and this clickwatch reads format {FORMAT_VERSION}; "
             "use a newer clickwatch"

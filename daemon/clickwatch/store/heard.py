@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Sequence
 
 from clickwatch.store.database import get_state, put_state
+from clickwatch.store.migration import FORMAT_VERSION
 from clickwatch.store.records import click_row
 from clickwatch.store.space import note_dropped_clicks
 from clickwatch.values.clicks import Heard, stretches
@@ -25,9 +26,10 @@ def add_heard(db: sqlite3.Connection, heard: Sequence[Heard], checkpoint: Checkp
             note_dropped_clicks(db, stretch.end_us)
             continue
         if len(needed := frames[frames["end_us"].searchsorted(checkpoint.needs_from_us, "right") :]):
-            db.execute("REPLACE INTO frames VALUES (?, ?, ?)", (stretch.start_us, stretch.end_us, needed.tobytes()))
+            row = stretch.start_us, stretch.end_us, needed.tobytes(), FORMAT_VERSION
+            db.execute("REPLACE INTO frames VALUES (?, ?, ?, ?)", row)
         rows = (click_row(clicks[first : first + ROW_CLICKS]) for first in range(0, len(clicks), ROW_CLICKS))
-        db.executemany("REPLACE INTO clicks VALUES (?, ?, ?, ?, ?, ?)", rows)
+        db.executemany("REPLACE INTO clicks VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
     put_state(db, "span", span)
     db.execute("DELETE FROM frames WHERE start_us < ?1 AND end_us <= ?1", (checkpoint.needs_from_us,))
     db.execute("DELETE FROM frames WHERE start_us >= ?", (checkpoint.heard_until_us,))  # left by a rewind

@@ -15,7 +15,7 @@ from clickwatch.values.errors import InputError
 from clickwatch.values.events import UNKNOWN
 from clickwatch.values.nodes import Node
 
-FORMAT, VERSION = "clickwatch-library", 1
+FORMAT, VERSION = "clickwatch-library", 2
 MAX_BYTES = 100_000_000
 BUILT_IN = ("gulf-of-mexico-sketch",)
 
@@ -33,12 +33,14 @@ class _Member(_Record):
     start_us: int = Field(0, ge=-(2**62), le=2**62)
     click_count: int = Field(0, ge=0, le=10**9)
     modal_ici_s: float | None = Field(None, ge=1e-4, le=100)
+    group: str | None = Field(None, max_length=40)
     traits: dict[str, Annotated[float, Field(ge=-1e9, le=1e9)]] = {}
     spectrum_db: list[Annotated[float, Field(ge=-300, le=300)]]
 
 
 class _Type(_Record):
     label: str
+    id: str = Field("", max_length=40)  # format 1 has none
     species: str | None = Field(None, max_length=MAX_SPECIES)
     noise: bool = False
     low_hz: float = Field(ge=0, le=500_000)
@@ -93,10 +95,12 @@ def _template(record: _Type) -> Template:
         raise InputError(f"damaged: the spectra of type {record.label[:40]!r} do not fit its band, {band}")
     spectra = np.pad(np.array([each.spectrum_db for each in record.members], np.float32), ((0, 0), (first, 0)), "edge")
     members = (
-        Node(each.start_us, each.click_count, *band, spectrum, each.modal_ici_s, UNKNOWN, None, each.traits)
-        for each, spectrum in zip(record.members, spectra, strict=True)
+        Node(
+            each.start_us, each.click_count, *band, row, each.modal_ici_s, UNKNOWN, None, each.traits, group=each.group
+        )
+        for each, row in zip(record.members, spectra, strict=True)
     )
-    return Template(record.label, tuple(members), record.species, record.noise)
+    return Template(record.label, tuple(members), record.species, record.noise, record.id)
 
 
 def library_bytes(library: Library) -> bytes:
@@ -120,11 +124,11 @@ def _record(template: Template) -> _Type:
             start_us=node.start_us,
             click_count=node.click_count,
             modal_ici_s=node.modal_ici_s,
+            group=node.group,
             traits=node.traits,
             spectrum_db=node.spectrum_db[template.band.columns].astype(float).round(2).tolist(),
         )
         for node in template.members
     ]
-    return _Type(
-        label=template.label, species=template.species, noise=template.noise, members=members, **template.band._asdict()
-    )
+    names = {"label": template.label, "id": template.id, "species": template.species}
+    return _Type(**names, noise=template.noise, members=members, **template.band._asdict())

@@ -9,8 +9,8 @@ from pathlib import Path
 import msgpack
 
 from clickwatch.store.database import SPILL_NAME, get_state, put_state
-from clickwatch.store.records import Packed, time_of_event
-from clickwatch.values.events import EVENT_VERSION, Event
+from clickwatch.store.records import Packed
+from clickwatch.values.events import EVENT_VERSION, Event, time_of_event
 
 SPILL_BYTES = 32 * 1024
 INSERT_EVENT = "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?)"

@@ -57,7 +57,7 @@ class PatientWriter:
         try:
             packed = self._store.number(events) if events else []
         except OSError:  # A number might be given out again after a restart, so they get none.
-            bodies = (envelope(event | {"stored": False}, None, None, self._station) for event in events)
+            bodies = (envelope({**event, "stored": False}, None, None, self._station) for event in events)
             return [Packed(0, body["topic"], 0, None, msgpack.packb(body)) for body in bodies]
         self._late.hold(packed)
         return [event.unstored() for event in packed]

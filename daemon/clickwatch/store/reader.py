@@ -13,9 +13,10 @@ import msgpack
 import numpy as np
 
 from clickwatch.store.database import StoreError, connect, explained, get_state
+from clickwatch.store.migration import records
 from clickwatch.store.numbers import Numbers
 from clickwatch.store.records import AudioFile, Clip, Gone, Packed, Run, Topics, clicks_of, prefixes, unpack_fields
-from clickwatch.values.clicks import FRAME, Clicks, Heard
+from clickwatch.values.clicks import FRAME, Clicks, Heard, join_records
 from clickwatch.values.events import Event
 from clickwatch.values.nodes import Node
 from clickwatch.values.output import Checkpoint
@@ -52,12 +53,12 @@ class StoreReader:
             return db.execute(query, values).fetchall()
 
     def _page(self, query: str, *values: Any) -> list[Any]:
-        """The first rows, up to a limit on the bytes in their last column."""
+        """The first rows, up to a limit on the bytes in their blobs."""
         rows, size = [], 0
         with self._open() as db:
             for row in db.execute(query, values):
                 rows.append(row)
-                if (size := size + len(row[-1])) >= PAGE_BYTES:
+                if (size := size + sum(len(cell) for cell in row if type(cell) is bytes)) >= PAGE_BYTES:
                     break
         return rows
 
@@ -149,7 +150,8 @@ class StoreReader:
         query = "SELECT * FROM clicks WHERE first_us >= ? AND first_us < ? ORDER BY first_us"
         while rows := self._page(query, next_us, end_us):
             with self._decoding():
-                batches = [clicks_of(list(alike)) for _, alike in groupby(rows, lambda row: len(row[4]) // row[2])]
+                runs = groupby(rows, lambda row: (len(row[4]) // row[2], row[6]))  # by width and format
+                batches = [clicks_of(list(alike)) for _, alike in runs]
             yield from filter(len, (clicks.between(start_us, end_us) for clicks in batches))
             next_us = rows[-1][0] + 1
 
@@ -198,7 +200,6 @@ class StoreReader:
     def heard(self) -> list[tuple[int, int]]:
         """Start and end of each stretch of unbroken listening, in order."""
         with self._open() as db:
-            db.execute("BEGIN")
             spans = db.execute("SELECT * FROM spans").fetchall()
             if last := get_state(db, "span"):
                 spans.append(tuple(last))
@@ -223,8 +224,8 @@ class StoreReader:
     def recent(self) -> Iterator[Heard]:
         """All that was heard since the checkpoint's `needs_from_us`."""
         from_us = self.checkpoint().needs_from_us
-        blobs = self._rows("SELECT frames FROM frames WHERE end_us > ?", from_us)
-        frames = np.frombuffer(bytearray().join(blob for (blob,) in blobs), FRAME)
+        rows = self._rows("SELECT frames, format FROM frames WHERE end_us > ?", from_us)
+        frames = join_records([np.empty(0, FRAME), *(records(blob, FRAME, version) for blob, version in rows)])
         frames = frames[frames["end_us"] > from_us]
         breaks = np.flatnonzero(frames["start_us"][1:] != frames["end_us"][:-1]) + 1
         for stretch in filter(len, np.split(frames, sorted({*breaks, *range(0, len(frames), PAGE_FRAMES)}))):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import msgpack
 import numpy as np
 
+from clickwatch.store.migration import FORMAT_VERSION, records
 from clickwatch.values.clicks import CLICK, WAVE_SAMPLES, Clicks
 from clickwatch.values.events import Event
 from clickwatch.values.time import SECOND_US
@@ -18,10 +19,6 @@ Topics = str | Sequence[str]  # prefixes
 
 def prefixes(topic: Topics) -> tuple[str, ...]:
     return (topic,) if isinstance(topic, str) else tuple(topic)
-
-
-def time_of_event(event: Event) -> int | None:
-    return event["time_us"][0] if event["topic"] == "clicks" else event.get("start_us", event.get("time_us"))
 
 
 class Packed(NamedTuple):
@@ -37,7 +34,7 @@ class Packed(NamedTuple):
         return msgpack.unpackb(self.body)
 
     def unstored(self) -> "Packed":
-        return self._replace(body=msgpack.packb(self.unpack() | {"stored": False}))
+        return self._replace(body=msgpack.packb({**self.unpack(), "stored": False}))
 
 
 class Gone(NamedTuple):
@@ -113,17 +110,17 @@ def _array(_code: int, data: bytes) -> np.ndarray:
     return np.frombuffer(bytearray(values), dtype)
 
 
-def click_row(clicks: Clicks) -> tuple[int, int, int, bytes, bytes, bytes]:
+def click_row(clicks: Clicks) -> tuple[int, int, int, bytes, bytes, bytes, int]:
     arrays = clicks.table.tobytes(), clicks.spectra.tobytes(), clicks.waves.tobytes()
-    return int(clicks.time_us[0]), int(clicks.time_us[-1]), len(clicks), *arrays
+    return int(clicks.time_us[0]), int(clicks.time_us[-1]), len(clicks), *arrays, FORMAT_VERSION
 
 
 def clicks_of(rows: list[tuple[Any, ...]]) -> Clicks:
-    """Join rows of the clicks table whose spectra have one width."""
-    _, _, counts, *blobs = zip(*rows, strict=True)
+    """Join rows of the clicks table that have one format, and spectra of one width."""
+    _, _, counts, *blobs, versions = zip(*rows, strict=True)
     features, spectra, waves = (bytearray().join(parts) for parts in blobs)
     return Clicks(
-        np.frombuffer(features, CLICK),
+        records(features, CLICK, versions[0]),
         np.frombuffer(spectra, np.uint8).reshape(sum(counts), -1),
         np.frombuffer(waves, np.int8).reshape(-1, WAVE_SAMPLES),
     )

@@ -10,10 +10,11 @@ from pathlib import Path
 from clickwatch.settings.store import StoreSettings
 from clickwatch.store.database import get_state, put_state, transaction
 from clickwatch.store.numbers import add_gone
+from clickwatch.values.events import topics_with
 from clickwatch.values.output import Checkpoint
 from clickwatch.values.time import SECOND_US
 
-DETAIL_TOPICS = ("clicks", "train")
+DETAIL_TOPICS = topics_with("detail")
 MB = 1_000_000
 BALLAST_BYTES = 8 * MB
 LOG_BYTES = 4 * MB  # the write-ahead log is folded into the database at this size

@@ -15,6 +15,7 @@ from clickwatch.settings import Settings
 from clickwatch.store import database
 from clickwatch.store.database import StoreError, explained, put_state, transaction
 from clickwatch.store.heard import add_heard
+from clickwatch.store.migration import migrate
 from clickwatch.store.numbers import INSERT_EVENT, Numbers, Spill, add_gone
 from clickwatch.store.reader import StoreReader
 from clickwatch.store.records import AudioFile, Clip, Packed, pack_fields
@@ -110,6 +111,7 @@ class StoreWriter:
             if clips and not self.space.make_room_for_clips(db, click_bytes + sum(c.samples.nbytes for c in clips)):
                 clips = ()
             with transaction(db):
+                migrate(db)
                 numbers = Numbers.stored(db).caught_up(db, self._given)
                 self._add_run(numbers.last_seq + 1)
                 if late:
@@ -181,7 +183,7 @@ def _add_nodes(db: sqlite3.Connection, output: Output) -> list[Event]:
     db.executemany(f"INSERT INTO nodes VALUES (?1, ({count}), ?2)", rows)
     if not any(before.values()):
         return output.events
-    return [e if e.get("node") is None else e | {"node": e["node"] + before[e["start_us"]]} for e in output.events]
+    return [e if e.get("node") is None else {**e, "node": e["node"] + before[e["start_us"]]} for e in output.events]
 
 
 def append_events(folder: str | Path, events: Iterable[Event]) -> list[Event]:

@@ -1,5 +1,6 @@
 """A library: named types, each with the summary nodes that stand for it."""
 
+import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -41,8 +42,12 @@ class Template:
     members: tuple[Node, ...]
     species: str | None = None
     noise: bool = False  # a false source: what matches it is reported as noise
+    id: str = ""  # stays when the label changes; a new type's is made from its members
 
     def __post_init__(self) -> None:
+        if not self.id:
+            digest = hashlib.sha256(spectra_of(self.members, self.band).round(2).tobytes())
+            object.__setattr__(self, "id", digest.hexdigest()[:12])
         if self.species and (len(self.species) > MAX_SPECIES or not self.species.isprintable()):
             raise InputError(f"a species is one line of at most {MAX_SPECIES} characters")
 

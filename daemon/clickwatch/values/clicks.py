@@ -9,6 +9,7 @@ import numpy as np
 HZ_PER_BIN = 500
 DB_PER_STEP = 0.25
 WAVE_SAMPLES = 200
+GROUPS = ("dolphin", "nbhf", "beaked", "sperm")  # of toothed whales; nbhf is narrow-band, high-frequency
 
 # Levels are dB re 1 µPa when calibrated, otherwise dB re full scale.
 CLICK = np.dtype(
@@ -28,6 +29,9 @@ CLICK = np.dtype(
         ("high_hz", "<f4"),
         ("rate", "<i4"),
         ("clipped", "?"),
+        ("band", "u1"),  # which of the detector's bands reported it; 0 is the main one
+        ("group", "u1"),  # whose click it looks like: 1 + its place in GROUPS, or 0 for none
+        ("echo", "?"),  # it repeats an earlier click: a reflection, a later pulse or ringing
     ],
     align=True,
 )

@@ -18,7 +18,7 @@ Trait = Literal["detail", "frequent", "lasting", "amends"]
 
 
 class Envelope(TypedDict, total=False):
-    """The store adds these to every event."""
+    """Every event has its `topic`, as in the first frame of its message, and these fields, which the store adds."""
 
     seq: Annotated[int | None, "counts the store's events from 1; never reused"]
     topic_seq: Annotated[int | None, "counts within the topic"]
