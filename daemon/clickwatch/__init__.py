@@ -7,12 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from clickwatch.api.arrays import analyze as analyze
     from clickwatch.api.grouping import Group as Group
     from clickwatch.api.grouping import Grouping as Grouping
     from clickwatch.api.grouping import group_clicks as group_clicks
+    from clickwatch.api.pipeline import analyze as analyze
+    from clickwatch.api.pipeline import replay as replay
     from clickwatch.api.results import Results as Results
     from clickwatch.api.results import open_store as open_store
+    from clickwatch.archive.job import ReplaySummary as ReplaySummary
     from clickwatch.exports import TABLES as TABLES
     from clickwatch.exports.job import MakaraCodes as MakaraCodes
     from clickwatch.publish.client import NewStore as NewStore
@@ -21,7 +23,9 @@ if TYPE_CHECKING:
     from clickwatch.values.errors import InputError as InputError
 
 _HOMES = {
-    "analyze": "api.arrays",
+    "analyze": "api.pipeline",
+    "replay": "api.pipeline",
+    "ReplaySummary": "archive.job",
     "group_clicks": "api.grouping",
     "Grouping": "api.grouping",
     "Group": "api.grouping",

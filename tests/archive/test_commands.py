@@ -10,15 +10,15 @@ import sys
 import time
 
 import numpy as np
-import psutil
 import pytest
 
-from archive.recorder_files import NAME, NOON, named, noise, planned, write
+import clickwatch
+from archive.recorder_files import NAME, NOON, named, noise, write
 from archive.running import click_times, effort, events, run
-from clickwatch.cli.archive import workers
-from clickwatch.settings import Settings
+from clickwatch.archive import detection
 from clickwatch.store.reader import StoreReader
 from clickwatch.values.errors import InputError
+from clickwatch.values.time import to_datetime
 from clickwatch_replay.recordings.stream import blocks
 from clickwatch_replay.simulate import Scene
 
@@ -125,7 +125,7 @@ def test_an_interrupted_replay_resumes_to_the_same_events(tmp_path, monkeypatch,
 
     folder, store = rough
     with monkeypatch.context() as patch:
-        patch.setattr("clickwatch.cli.archive.serial.blocks", failing)
+        patch.setattr("clickwatch_replay.recordings.stream.blocks", failing)
         run("replay", folder, "--store", tmp_path, status=1)
     assert 0 < len(events(tmp_path)) < len(events(store))
     run("replay", folder, "--store", tmp_path, status=1)
@@ -204,47 +204,79 @@ def test_bad_input_gets_one_line_and_makes_no_store(tmp_path, options, message):
 
 @pytest.mark.parametrize("task_s", [1, 3, 7])
 def test_batch_equals_a_serial_replay_wherever_it_cuts(tmp_path, monkeypatch, rough, task_s):
-    monkeypatch.setattr(workers, "TASK_S", task_s)
+    monkeypatch.setattr(detection, "TASK_S", task_s)
     folder, store = rough
     result = run("batch", folder, "--workers", 2, "--store", tmp_path, status=1)
     assert events(tmp_path) == events(store)
     assert result.stderr.count(".flac") == 1
 
 
-def test_batch_resumes_after_losing_a_process(tmp_path, monkeypatch, parts, serial):
+def test_python_replays_a_folder_and_prints_nothing(tmp_path, capfd, parts, serial):
+    steps = []
+    summary = clickwatch.replay(str(parts[0].parent), tmp_path, progress=lambda *step: steps.append(step))
+    assert events(tmp_path) == events(serial)
+    assert (summary.clicks, summary.trains) == (len(click_times(serial)), len(events(serial, "train")))
+    assert (summary.bins, summary.problems) == (2, [])
+    assert (summary.heard_s, *steps[-1]) == pytest.approx([6 * PART_S] * 3, abs=0.01)
+    assert clickwatch.replay(parts, tmp_path).heard_s == 0
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("start", ["2024-06-01 09:00", np.datetime64("2024-06-01T09:00"), to_datetime(NOON), NOON])
+def test_python_dates_files_and_lists_those_it_skips(tmp_path, start):
+    write(tmp_path / "a.wav", noise(1))
+    (tmp_path / "b.wav").touch()
+    summary = clickwatch.replay(tmp_path, tmp_path / "store", start=start, settings={"replay.zone": "UTC-3"})
+    assert StoreReader(tmp_path / "store").heard() == [(NOON, NOON + 10**6)]
+    assert summary.problems == [f"{tmp_path / 'b.wav'}: it is empty"]
+
+
+@pytest.mark.parametrize("options", [{"paths": []}, {"workers": 0}, {"workers": "2"}, {"start": 1.5}])
+def test_python_refuses_bad_arguments(tmp_path, parts, options):
+    with pytest.raises(InputError):
+        clickwatch.replay(**{"paths": parts, "store": tmp_path / "store"} | options)
+    assert not (tmp_path / "store").exists()
+
+
+def test_local_workers_that_are_killed_are_replaced(tmp_path, monkeypatch, parts, serial):
     def kill_workers(*_):
-        for child in set(multiprocessing.active_children()) - others:
-            child.kill()
+        if not killed:
+            killed.extend(set(multiprocessing.active_children()) - others)
+            for child in killed:
+                os.kill(child.pid, signal.SIGKILL)
 
-    others = set(multiprocessing.active_children())
-
-    monkeypatch.setattr(workers, "TASK_S", 3)
-    with monkeypatch.context() as patch:
-        patch.setattr(workers, "advance", kill_workers)
-        assert "again to resume" in run("batch", *parts, "--workers", 2, "--store", tmp_path, status=1).output
-    run("batch", *parts, "--workers", 2, "--store", tmp_path)
+    others, killed = set(multiprocessing.active_children()), []
+    monkeypatch.setattr(detection, "TASK_S", 3)
+    clickwatch.replay(parts, tmp_path, workers=2, progress=kill_workers)
+    assert len(killed) == 2
     assert events(tmp_path) == events(serial)
 
 
-def die_while_answering():
-    results = sys._getframe(1).f_locals["result_queue"]
-    os.write(results._writer.fileno(), (10**6).to_bytes(4) + bytes(100))
-    time.sleep(0.1)
-    os._exit(9)
+def test_batch_resumes_after_a_task_that_kills_every_worker(tmp_path, monkeypatch, parts, serial):
+    def deadly(plan, settings, span):
+        return os._exit(9) if span.start_us > last_us else detect_task(plan, settings, span)
+
+    last_us, detect_task = NOON + (FIRST_S + 20) * 10**6, detection.detect_task
+    with monkeypatch.context() as patch:
+        patch.setattr(detection, "TASK_S", 15)
+        patch.setattr(detection, "detect_task", deadly)
+        patch.setattr("clickwatch.archive.workers.ATTEMPTS", 1)
+        assert "again to resume" in run("batch", *parts, "--workers", 2, "--store", tmp_path, status=1).output
+    assert 0 < len(events(tmp_path)) < len(events(serial))
+    run("replay", *parts, "--store", tmp_path)
+    assert events(tmp_path) == events(serial)
 
 
-def test_a_worker_killed_half_way_through_its_answer_does_not_hang_the_rest(parts):
-    with workers.local_workers(2, planned(parts[0]), Settings()) as pool:
-        assert isinstance(pool.executor.submit(die_while_answering).exception(10), pool.failures)
+def test_a_dask_cluster_outlives_a_worker(tmp_path, monkeypatch, parts, serial):
+    def kill_one(*_):
+        if doomed:
+            os.kill(doomed.pop(), signal.SIGKILL)
 
-
-def test_batch_on_a_dask_cluster_outlives_a_worker(tmp_path, monkeypatch, parts, serial):
     distributed = pytest.importorskip("distributed")
     local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=100, **local) as cluster:
         doomed = [cluster.workers[0].pid]
-        monkeypatch.setattr(workers, "TASK_S", 2)
-        monkeypatch.setattr(workers, "advance", lambda *_: doomed and psutil.Process(doomed.pop()).kill())
-        run("batch", *parts, "--scheduler", cluster.scheduler_address, "--store", tmp_path)
+        monkeypatch.setattr(detection, "TASK_S", 2)
+        clickwatch.replay(parts, tmp_path, scheduler=cluster.scheduler_address, progress=kill_one)
     assert not doomed
     assert events(tmp_path) == events(serial)

@@ -78,7 +78,7 @@ def test_audio_that_needs_converting_is_named():
 
 
 def test_ctrl_c_says_how_to_carry_on(monkeypatch):
-    monkeypatch.setattr("clickwatch.cli.archive.serial.advance", interrupt)
+    monkeypatch.setattr("tqdm.tqdm.update", interrupt)
     assert "same command" in run("replay", "audio", status=130).stderr
 
 

@@ -61,3 +61,15 @@ def station_options(command: Command) -> Command:
     ):
         command = option(command)
     return settings_options(command)
+
+
+def recording_options(command: Command) -> Command:
+    """Adds the station options, and `paths`, `start` and `dry_run`."""
+    for option in (
+        station_options,
+        click.option("--dry-run", is_flag=True, help="Only list each file's time, with gaps and overlaps."),
+        click.option("--start", metavar="TIME", help="Start of files that carry no time, like 2024-06-01T12:00:00Z."),
+        click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False)),
+    ):
+        command = option(command)
+    return command

@@ -1,7 +1,7 @@
 """Reading a plan as blocks of audio."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -14,6 +14,7 @@ from clickwatch_replay.recordings.timeline import Piece
 from clickwatch_replay.recordings.tones import LONGEST_S, tones_end
 
 BLOCK_S = 4.0
+PACED_BLOCK_S = 0.05  # of the wall clock
 MOST_SAMPLES = 2**21  # in a block, over all channels
 
 
@@ -44,6 +45,14 @@ def paced(stream: Iterable[Block | Break], speed: float | None) -> Iterator[Bloc
             due += len(item) / item.rate / speed
             time.sleep(max(0.0, due - time.monotonic()))
         yield item
+
+
+def paced_blocks(plan: Plan, speed: float | None, advance: Callable[[float], object]) -> Iterator[Block | Break]:
+    """Blocks short enough to play smoothly at `speed`. `advance` is told the seconds in each."""
+    for item in paced(blocks(plan, min(BLOCK_S, PACED_BLOCK_S * speed) if speed else BLOCK_S), speed):
+        yield item
+        if isinstance(item, Block):
+            advance(len(item) / item.rate)
 
 
 def _after_tones(piece: Piece, plan: Plan) -> int:

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from clickwatch.cli.archive.options import prepare
 from clickwatch.cli.options import settings_options
 from clickwatch.values.errors import InputError
 from clickwatch.values.time import SECOND_US
@@ -24,8 +23,9 @@ def command(
     file: Path, out: Path, from_s: float, seconds: float, config: str | None, overrides: tuple[str, ...]
 ) -> None:
     """Draw a clip's click trains: level and interval against time, a colour for each train."""
-    from clickwatch.cli.archive.listening import Span, listen
-    from clickwatch.cli.archive.telling import conclude
+    from clickwatch.archive.planning import prepare
+    from clickwatch.archive.spans import Span, detect_span
+    from clickwatch.cli.recordings import print_notes
     from clickwatch.plots.trains import draw_trains
     from clickwatch.store.whole_files import WholeFiles
     from clickwatch.trains import highest_count, separate, whole_trains
@@ -47,7 +47,7 @@ def command(
 
     around = Span(shown[0] - MEMORY_US, shown[1] + MEMORY_US)  # so that the trains are those a replay finds
     part = around.with_margins(plan)
-    heard = listen(blocks(part), settings, around)
+    heard = detect_span(blocks(part), settings, around)
     clicks = Clicks.join([item.clicks for item in heard if isinstance(item, Heard)])
     whole = separate(clicks, settings.trains)
     separated = Separated(
@@ -66,4 +66,4 @@ def command(
         figure.savefig(image, format=out.suffix[1:].lower(), dpi=120)
     click.echo(f"Drew {summary}. See {click.format_filename(out)}.")
     part.report(plan.problems)
-    conclude(part, most_notes=len(part.notes))
+    print_notes(part, most_notes=len(part.notes))

@@ -4,19 +4,19 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from pathlib import Path
 
+from clickwatch.archive.resume import SAME_FILE_SLACKS
 from clickwatch.settings import Settings
 from clickwatch.store.database import FILE_NAME
 from clickwatch.store.reader import StoreReader
 from clickwatch.store.records import AudioFile
 from clickwatch.values.errors import InputError
 from clickwatch.values.time import format_time, time_of
-from clickwatch_replay.recordings.history import SAME_FILE_SLACKS
 from clickwatch_replay.recordings.identity import coincide, fingerprint, origin
 from clickwatch_replay.recordings.plan import Plan
 from clickwatch_replay.recordings.timeline import Piece
 
-SHAPE_RESULTS = ("calibration", "detector", "trains", "bins", "types", "array")
-ANOTHER = "give another --store"
+ANALYSIS_SECTIONS = ("calibration", "detector", "trains", "bins", "types", "array")
+ADVICE = "give another --store"
 
 
 def check_store(store: Path, plan: Plan, settings: Settings) -> None:
@@ -27,29 +27,29 @@ def check_store(store: Path, plan: Plan, settings: Settings) -> None:
     if last_bin and last_bin["level_reference"] != (unit := settings.calibration.level_reference):
         raise InputError(
             f"{store} has levels in {last_bin['level_reference']}, and these would be in {unit}; "
-            f"use the same calibration settings, or {ANOTHER}"
+            f"use the same calibration settings, or {ADVICE}"
         )
-    repeats = _repeats(plan, files, store) if files else False
-    if reader.heard() and (changes := _changes(reader, settings)):
+    repeats = _holds_any(plan, files, store) if files else False
+    if reader.heard() and (changes := _changed_settings(reader, settings)):
         if repeats:
-            raise InputError(f"{store} holds these files, heard with {changes}; use the same settings, or {ANOTHER}")
+            raise InputError(f"{store} holds these files, heard with {changes}; use the same settings, or {ADVICE}")
         plan.notes.insert(0, f"The store's earlier audio was heard with other settings: {changes}.")
 
 
-def _changes(reader: StoreReader, settings: Settings) -> str:
+def _changed_settings(reader: StoreReader, settings: Settings) -> str:
     stored, given = reader.settings(), settings.model_dump(mode="json")
     return ", ".join(
         f"{section}.{key}={'null' if value is None else value!s:.40}"
-        for section in SHAPE_RESULTS
+        for section in ANALYSIS_SECTIONS
         for key, value in stored.get(section, {}).items()
-        if value != given[section].get(key, value) and key != "curve"  # its points are kept, wherever its file is
+        if value != given[section].get(key, value) and key != "curve"  # a path; curve_points are compared
     )
 
 
-def _repeats(plan: Plan, files: list[AudioFile], store: Path) -> bool:
+def _holds_any(plan: Plan, files: list[AudioFile], store: Path) -> bool:
     """Whether the store has any of the files. Refuses one that it has at another time, or whose time is taken."""
     by_content = defaultdict(list)
-    for file in sorted(files, key=_opening_us):
+    for file in sorted(files, key=_frame_zero_us):
         by_content[file.fingerprint].append(file)
     by_name = {(file.fingerprint, Path(file.path).stem): file for file in files}
     repeats = False
@@ -61,29 +61,29 @@ def _repeats(plan: Plan, files: list[AudioFile], store: Path) -> bool:
         elif moved := by_name.get((content, path.stem)):
             raise InputError(
                 f"{store} already holds {path.name}, at {format_time(moved.start_us)}, so it would count twice; "
-                f"to date it {format_time(piece.start_us)}, {ANOTHER}"
+                f"to date it {format_time(piece.start_us)}, {ADVICE}"
             )
-        elif rival := _rival(piece, files, plan):
+        elif other := _conflicting_file(piece, files, plan):
             raise InputError(
-                f"{store} holds other audio for the time of {path}, from {rival.path}; "
-                f"for each recorder or channel, {ANOTHER}"
+                f"{store} holds other audio for the time of {path}, from {other.path}; "
+                f"for each recorder or channel, {ADVICE}"
             )
     return repeats
 
 
-def _opening_us(file: AudioFile) -> int:
+def _frame_zero_us(file: AudioFile) -> int:
     """When the file's first frame fell, whichever part of it was heard."""
     return file.start_us - time_of(file.first, file.rate)
 
 
-def _is_in_place(piece: Piece, alike: list[AudioFile]) -> bool:
-    opening_us = piece.time_at(0) - time_of(piece.take.first, piece.take.rate)
+def _is_in_place(piece: Piece, same_audio: list[AudioFile]) -> bool:
+    frame_zero_us = piece.time_at(0) - time_of(piece.take.first, piece.take.rate)
     slack_us = SAME_FILE_SLACKS * piece.dated.slack_us
-    at = bisect_left(alike, opening_us - slack_us, key=_opening_us)
-    return at < len(alike) and _opening_us(alike[at]) <= opening_us + slack_us
+    at = bisect_left(same_audio, frame_zero_us - slack_us, key=_frame_zero_us)
+    return at < len(same_audio) and _frame_zero_us(same_audio[at]) <= frame_zero_us + slack_us
 
 
-def _rival(piece: Piece, files: list[AudioFile], plan: Plan) -> AudioFile | None:
+def _conflicting_file(piece: Piece, files: list[AudioFile], plan: Plan) -> AudioFile | None:
     path = piece.take.audio.stored_path
     for at in range(bisect_right(files, piece.start_us, key=lambda file: file.end_us), len(files)):
         file, stored = files[at], Path(files[at].path)

@@ -1,67 +1,83 @@
-"""What the user is told: the dry run, progress and the closing summary."""
+"""What the commands that read recordings print: the dry run, progress and the closing summary."""
 
+import signal
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 from tqdm import tqdm
 
+from clickwatch.archive.planning import prepare
+from clickwatch.cli.options import STANDARD_OUTPUT
+from clickwatch.settings import Settings
 from clickwatch.values.time import SECOND_US, format_time, to_datetime
 from clickwatch_replay.recordings.plan import Plan
 from clickwatch_replay.recordings.timeline import Piece
 
 if TYPE_CHECKING:
-    from clickwatch.service.station import Summary
+    from clickwatch.archive.job import ReplaySummary
 
 MOST_NOTES = 10
 
 
+def plan_or_list(options: dict[str, Any]) -> tuple[Settings, Plan]:
+    """Takes the options that make the plan out of `options`. A dry run ends here."""
+    settings, plan = prepare(*map(options.pop, ("paths", "start", "config", "overrides")))
+    if options.pop("dry_run"):
+        click.echo(f"{'start (UTC)':23}  {'seconds':>10}  {'rate':>7}  ch  {'time from':16}  file")
+        click.echo("\n".join([*_file_lines(plan), f"{extent(plan)}."]))
+        print_notes(plan, most_notes=len(plan.notes))
+        click.get_current_context().exit()
+    return settings, plan
+
+
+def replay_and_print(plan: Plan, settings: Settings, store: Path, jsonl: Path | None, **options: Any) -> None:
+    """`options` are those of `replay_plan`."""
+    began = time.monotonic()
+    from clickwatch.archive.job import replay_plan
+
+    def show(done_s: float, total_s: float) -> None:
+        bar.total = total_s
+        bar.update(done_s - bar.n)
+
+    try:
+        with progress_bar(plan.seconds) as bar:
+            summary = replay_plan(plan, settings, store, jsonl=jsonl, progress=show, **options)
+    except KeyboardInterrupt:
+        click.echo(f"\nInterrupted. The same command carries on from what {store} holds.", err=True)
+        sys.exit(128 + signal.SIGINT)
+    with redirect_stdout(sys.stderr if jsonl == STANDARD_OUTPUT else sys.stdout):
+        click.echo(f"{extent(plan)}.")
+        _print_summary(summary, click.format_filename(store), time.monotonic() - began)
+        print_notes(plan)
+
+
 def progress_bar(seconds: float) -> tqdm:
     """Counts seconds of audio. In a log it shows only now and then."""
-    pace = {} if sys.stderr.isatty() else {"delay": 10, "mininterval": 30, "maxinterval": 30}
+    pace = {"delay": 0.1} if sys.stderr.isatty() else {"delay": 10, "mininterval": 30, "maxinterval": 30}
     layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}, {rate_noinv_fmt}"
     return tqdm(total=seconds, unit=" s of audio", unit_scale=True, bar_format=layout, smoothing=0.05, **pace)  # type: ignore[call-overload]
 
 
-def advance(progress: tqdm, seconds: float) -> None:
-    """Margins are read twice, which must not carry the bar past its end."""
-    progress.update(min(seconds, (progress.total or 0) - progress.n))
-
-
-def list_files(plan: Plan) -> None:
-    click.echo(f"{'start (UTC)':23}  {'seconds':>10}  {'rate':>7}  ch  {'time from':16}  file")
-    click.echo("\n".join(_file_lines(plan)))
-    click.echo(f"{extent(plan)}.")
-    conclude(plan, most_notes=len(plan.notes))
-
-
-def summarise(plan: Plan, summary: "Summary", store: Path, began: float) -> None:
-    took_s, name = time.monotonic() - began, click.format_filename(store)
-    click.echo(f"{extent(plan)}.")
+def _print_summary(summary: "ReplaySummary", name: str, took_s: float) -> None:
     if summary.heard_s:
-        events = summary.events
         speed = f"{summary.heard_s / took_s:,.0f} times real time"
         click.echo(f"Heard {_duration(summary.heard_s)} in {_duration(took_s)}, {speed}.")
-        counts = {
-            "click": summary.clicks,
-            "train": events["train"],
-            "bin": events["bin"],
-            "encounter": summary.encounters,
-        }
-        click.echo(f"Added {', '.join(_count(number, noun) for noun, number in counts.items())} to {name}.")
+        counts = (_count(getattr(summary, f"{noun}s"), noun) for noun in ("click", "train", "bin", "encounter"))
+        click.echo(f"Added {', '.join(counts)} to {name}.")
     else:
         click.echo(f"Nothing new was heard: the audio is silent or already in {name}.")
         click.echo("Another --store starts afresh, and `clickwatch reclassify` applies another library.")
     if summary.types:
         types = (f"{label} in {_count(bins, 'bin')}" for label, bins in summary.types.most_common())
         click.echo(f"Types: {', '.join(types)}.")
-    conclude(plan)
 
 
-def conclude(plan: Plan, most_notes: int = MOST_NOTES) -> None:
+def print_notes(plan: Plan, most_notes: int = MOST_NOTES) -> None:
     """Exits with status 1 if any input was not processed."""
     for note in plan.notes[:most_notes]:
         click.echo(click.format_filename(note))

@@ -1,10 +1,10 @@
-"""The whole pipeline on samples in memory."""
+"""The whole pipeline on recordings or on samples in memory."""
 
 import json
 import shutil
 import tempfile
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,14 +12,44 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clickwatch.api.results import Results, Time, microseconds
+from clickwatch.archive.job import Progress, ReplaySummary, replay_plan
+from clickwatch.archive.planning import prepare
 from clickwatch.service.station import Station
 from clickwatch.settings.load import load_settings
 from clickwatch.values.audio import FULL_SCALE, Block
 from clickwatch.values.errors import InputError
+from clickwatch.values.time import to_datetime
 
 BLOCK_FRAMES = 2**20
 MOST_CHANNELS = 64
 LOUDEST_FLOAT = 100  # times full scale: anything louder is in counts or pascals
+
+
+def replay(
+    paths: str | Path | Iterable[str | Path],
+    store: str | Path,
+    *,
+    start: Time | None = None,
+    config: str | Path | None = None,
+    settings: Mapping[str, object] | None = None,
+    templates: str | Path | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> ReplaySummary:
+    """Replay one recorder's files or folders into a store, leaving out the audio that it has already heard.
+
+    The work is done in this process, on `workers` local processes, or on the Dask cluster at `scheduler`. `start` dates
+    files that carry no time. A file that cannot be read is listed in the summary's `problems`, and the rest go on.
+    """
+    given = [Path(path).expanduser() for path in ([paths] if isinstance(paths, str | Path) else paths)]
+    if not given:
+        raise InputError("no files or folders were given")
+    if isinstance(start, int | np.integer):
+        start = to_datetime(microseconds(start) or 0)
+    chosen, plan = prepare(given, None if start is None else str(start), config, _overrides(settings))
+    folder = Path(store).expanduser()
+    return replay_plan(plan, chosen, folder, templates, workers=workers, scheduler=scheduler, progress=progress)
 
 
 def analyze(
@@ -36,8 +66,7 @@ def analyze(
     `samples` is shaped (frames,) or (frames, channels): int16, int32, or floats with full scale at 1. `settings` maps
     dotted keys to values, as `--set` does. The results lie in a temporary store for as long as they are in use.
     """
-    overrides = [f"{key}={_as_typed(value)}" for key, value in (settings or {}).items()]
-    chosen = load_settings(config, ["store.clip_s=0", *overrides])
+    chosen = load_settings(config, ["store.clip_s=0", *_overrides(settings)])
     audio = _checked(np.asarray(samples), rate, chosen.replay.channel)
     whole = Block.starting(audio, int(rate), microseconds(start) or 0)
     folder = tempfile.mkdtemp(prefix="clickwatch-")
@@ -55,7 +84,11 @@ def analyze(
     return results
 
 
-def _as_typed(value: object) -> str:
+def _overrides(settings: Mapping[str, object] | None) -> list[str]:
+    return [f"{key}={_as_text(value)}" for key, value in (settings or {}).items()]
+
+
+def _as_text(value: object) -> str:
     if isinstance(value, list | tuple | np.ndarray):
         return json.dumps(np.asarray(value).tolist())
     return "null" if value is None else str(value)

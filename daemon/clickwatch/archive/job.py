@@ -1,0 +1,113 @@
+"""Replaying into a store the part of a plan that it has not heard."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from clickwatch.archive.conflicts import check_store
+from clickwatch.archive.detection import detect_here, detect_on
+from clickwatch.archive.resume import OPEN_END_US, align, files_to_record, unheard_spans
+from clickwatch.archive.workers import DaskWorkers, LocalWorkers, Workers, check_workers
+from clickwatch.service.station import Station
+from clickwatch.settings import Settings
+from clickwatch.values.audio import Break
+from clickwatch.values.clicks import Heard
+from clickwatch_replay.recordings.plan import Plan
+
+Progress = Callable[[float, float], object]  # is told the seconds of audio done, and the seconds to do in all
+
+
+@dataclass(frozen=True)
+class ReplaySummary:
+    """What one replay added to its store."""
+
+    heard_s: float
+    clicks: int
+    trains: int
+    bins: int
+    encounters: int
+    types: Counter[str]  # bins by label
+    problems: list[str]  # a line for each file that was not read whole
+    notes: list[str]  # what was assumed or left out
+
+
+def replay_plan(
+    plan: Plan,
+    settings: Settings,
+    store: Path,
+    templates: str | Path | None = None,
+    publish: str | None = None,
+    jsonl: Path | None = None,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    speed: float | None = None,
+    progress: Progress | None = None,
+) -> ReplaySummary:
+    """With no scheduler and at most one worker, everything runs in this process, and only then does `speed` apply."""
+    check_workers(workers, scheduler)
+    check_store(store, plan, settings)
+    with ExitStack() as stack:
+        pool: Workers | None = None
+        if scheduler:
+            pool = stack.enter_context(closing(DaskWorkers(scheduler)))
+        elif workers and workers > 1:
+            pool = stack.enter_context(closing(LocalWorkers(workers)))
+        station = stack.enter_context(Station(settings, store, templates, publish, jsonl))
+        _replay_unheard(station, plan, pool, speed, progress)
+    added = station.summary
+    counts = added.clicks, added.events["train"], added.events["bin"], added.encounters
+    return ReplaySummary(added.heard_s, *counts, added.types, plan.problems, plan.notes)
+
+
+def _replay_unheard(
+    station: Station, plan: Plan, pool: Workers | None, speed: float | None, progress: Progress | None
+) -> None:
+    for rate in {piece.take.rate for piece in plan.pieces}:
+        station.check_rate(rate)
+    files, heard, stopped_us = station.reader.files(), station.reader.heard(), station.checkpoint.heard_until_us
+    plan.pieces = align(plan.pieces, files)
+    new_files, spans = files_to_record(plan, files, heard), unheard_spans(plan, heard, stopped_us)
+    done_s, total_s = 0.0, sum(plan.between(*span).seconds for span in spans)
+
+    def advance(seconds: float) -> None:
+        nonlocal done_s
+        done_s = min(done_s + seconds, total_s)  # margins are read on top of the total
+        if progress:
+            progress(done_s, total_s)
+
+    for span in spans:
+        part = span.with_margins(plan)
+        items = (
+            detect_on(pool, station, part, span, advance) if pool else detect_here(station, part, span, advance, speed)
+        )
+        first = list(islice(items, 1))
+        if new_files:  # Only now, so that a run that fails at once leaves no record of its files.
+            station.store.add_files(new_files)
+            new_files = []
+        _take(station, chain(first, items), continues=span.start_us == stopped_us, is_last=span.end_us == OPEN_END_US)
+        plan.report(part.problems, part.notes)
+    if new_files:
+        station.store.add_files(new_files)
+    station.finish()
+
+
+def _take(station: Station, items: Iterable[Heard | Break], continues: bool, is_last: bool) -> None:
+    """Give a span to the station, which starts afresh unless the span `continues` from where the store stopped.
+
+    In a hole between stored times, a gap is passed on only if audio follows it, as one at the edge is stored already.
+    """
+    gap = None
+    for item in items:
+        if isinstance(item, Break) and not (continues and is_last):
+            gap = gap or item
+            continue
+        if not continues:
+            station.rewind()
+        elif gap:
+            station.take(gap)
+        continues, gap = True, None
+        station.take(item)

@@ -1,0 +1,117 @@
+"""Local processes or a Dask cluster behind one interface. On either, a lost worker's task is run again."""
+
+import os
+import pickle
+import shutil
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, CancelledError, Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from clickwatch.values.errors import InputError
+
+MOST_WORKERS = 256
+ATTEMPTS = 4  # at a task that keeps killing its worker; Dask's default is the same
+CONNECT_S = 10
+PARENT_CHECK_S = 0.2
+
+
+class LocalWorkers:
+    """Each of `count` threads drives a loky pool of one process, since a pool fails as a whole when any process dies.
+
+    Results come back in files: a pool waits for ever on a long message whose sender was killed half-way through it.
+    """
+
+    failures: tuple[type[BaseException], ...] = (BrokenExecutor,)
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._threads, self._pools = ThreadPoolExecutor(count), dict[int, Any]()  # the pools by thread
+        self._lock, self._closed = threading.Lock(), False
+        self._folder = Path(tempfile.mkdtemp(prefix="clickwatch-"))
+
+    def submit(self, task: Callable[[], Any]) -> Future:
+        return self._threads.submit(self._run, task, ATTEMPTS)
+
+    def close(self) -> None:
+        """Does not wait for running tasks, so that Ctrl-C acts at once."""
+        with self._lock:
+            self._closed = True
+        for pool in list(self._pools.values()):
+            pool.shutdown(kill_workers=True)
+        self._threads.shutdown(cancel_futures=True)
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _run(self, task: Callable[[], Any], attempts: int) -> Any:
+        from loky import ProcessPoolExecutor
+
+        thread = threading.get_ident()
+        result_file = self._folder / str(thread)
+        try:
+            with self._lock:
+                if self._closed:
+                    raise CancelledError
+                if thread not in self._pools:
+                    watch = {"initializer": _exit_with_parent, "initargs": (os.getpid(), self._folder)}
+                    self._pools[thread] = ProcessPoolExecutor(1, env={"OPENBLAS_NUM_THREADS": "1"}, **watch)
+                    if os.name == "posix":  # The process inherits this mask, and so leaves Ctrl-C to its parent.
+                        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+                future = self._pools[thread].submit(_save_result, task, result_file)
+            future.result()
+        except BrokenExecutor:
+            del self._pools[thread]
+            if attempts == 1:
+                raise
+            return self._run(task, attempts - 1)
+        return pickle.loads(result_file.read_bytes())
+
+
+class DaskWorkers:
+    def __init__(self, scheduler: str) -> None:
+        try:
+            from distributed import Client, KilledWorker
+            from distributed.comm import resolve_address
+        except ImportError:
+            raise InputError("--scheduler needs Dask: pip install 'dask[distributed]'") from None
+        try:
+            resolve_address(scheduler)  # Client cannot clean up after a malformed address
+            self._client = Client(scheduler, timeout=CONNECT_S, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"no Dask scheduler at {scheduler}: {error}") from None
+        self.submit, self.close = self._client.get_executor(pure=False).submit, self._client.close
+        self.failures = (KilledWorker, CancelledError, OSError)
+
+    @property
+    def count(self) -> int:
+        return max(1, sum(self._client.nthreads().values()))
+
+
+Workers = LocalWorkers | DaskWorkers  # `failures` are what a future raises once its task has been given up
+
+
+def check_workers(workers: int | None, scheduler: str | None) -> None:
+    if workers is not None and scheduler:
+        raise InputError("with --scheduler the cluster decides how many workers there are; leave out --workers")
+    if workers is not None and workers not in range(1, MOST_WORKERS + 1):
+        raise InputError(f"workers is {workers!r}; give a whole number from 1 to {MOST_WORKERS}")
+
+
+def _save_result(task: Callable[[], Any], file: Path) -> None:
+    result = task()
+    file.write_bytes(pickle.dumps(result, pickle.HIGHEST_PROTOCOL))
+
+
+def _exit_with_parent(parent_pid: int, folder: Path) -> None:
+    """loky's workers would otherwise outlive a parent that is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent_pid:
+            time.sleep(PARENT_CHECK_S)
+        shutil.rmtree(folder, ignore_errors=True)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
