@@ -16,8 +16,8 @@ import pandas as pd
 from clickwatch.settings.array import ArraySettings
 from clickwatch.values.time import SECOND_US
 from clickwatch.values.trains import PART_US
-from clickwatch.vessel.sweep import Point
-from clickwatch.vessel.tracks import Linker, marks_of
+from clickwatch.vessel.bearing_filter import Bearing
+from clickwatch.vessel.tracks import Linker, steady_bearings
 
 RUN_GAP_US, RUN_STEP_DEG = 5 * SECOND_US, 1.0
 
@@ -43,8 +43,8 @@ def linked(detections: pd.DataFrame) -> pd.DataFrame:
     linker, tracks = Linker(ArraySettings().track_gap_s), np.full(len(detections), np.nan)
     for run in runs(times_us, bearings):
         linker.close(times_us[run[-1]] - PART_US)
-        if marks := marks_of(times_us[run], bearings[run]):
-            tracks[run] = linker.link(times_us[run], [Point(*mark, None) for mark in marks], None)
+        if marks := steady_bearings(times_us[run], bearings[run]):
+            tracks[run] = linker.link(times_us[run], [Bearing(*mark, None) for mark in marks], None)
     return detections.assign(track=tracks)
 
 

@@ -12,9 +12,10 @@ from clickwatch.trains import separate
 from clickwatch.types import edits
 from clickwatch.types.agreement import Pair, by_certainty
 from clickwatch.types.classify import Classifier
+from clickwatch.types.clusterer import Clusterer
 from clickwatch.types.learn import learn
-from clickwatch.types.typer import Typer
-from clickwatch.values.events import NOISE, UNKNOWN
+from clickwatch.types.sources import false_source
+from clickwatch.values.events import UNKNOWN
 from clickwatch.values.nodes import Node
 from clickwatch_replay.simulate import Scene
 from clickwatch_replay.simulate.pulses import TYPES, ClickType, Resonances
@@ -49,8 +50,8 @@ def nodes_of(kind: str, rate: int, rng: np.random.Generator) -> list[Node]:
     if rng.random() < 0.3:
         scene.shrimp(per_s=rng.uniform(1, 10))
     clicks = detected(scene)
-    typed = Typer(TypeSettings(discovery=False)).close(scene.start_us, clicks, separate(clicks, TrainSettings()).trains)
-    return [node for node in typed.nodes if node.label != NOISE]
+    clusters = Clusterer(TypeSettings()).final(scene.start_us, clicks, separate(clicks, TrainSettings()).trains)
+    return [cluster.node for cluster in clusters if not false_source(cluster.node)]
 
 
 def report(training: list[tuple[str, Node]], testing: dict[int, list[tuple[str, list[Node]]]]) -> None:

@@ -96,10 +96,8 @@ def bench_wear(scratch: Path) -> list[Row]:
         [("quiet", Scene(seconds=20), HOUR_S, 0), ("clicking", dolphins(), 900, 0), ("clicking", dolphins(), 900, 10)]
     ):
         folder, now_s, samples = scratch / f"wear{number}", [0.0], scene.samples()
-        with (
-            mock.patch("clickwatch.service.station.time", mock.Mock(wraps=time, monotonic=lambda s=now_s: s[0])),
-            Station(load_settings(None, [f"store.hold_s={hold_s}"]), folder, live=True) as station,
-        ):
+        clock = mock.Mock(wraps=time, monotonic=lambda s=now_s: s[0])
+        with Station(load_settings(None, [f"store.hold_s={hold_s}"]), folder, live=True, clock=clock) as station:
             statements: list[str] = []
             station.store._db.set_trace_callback(lambda text, seen=statements: seen.append(text[:6]))
             before, began = psutil.Process().io_counters().write_bytes, time.process_time()

@@ -14,7 +14,8 @@ from clickwatch.store.library_file import read_library
 from clickwatch.store.reader import StoreReader
 from clickwatch.store.writer import StoreWriter
 from clickwatch.trains import separate
-from clickwatch.types.typer import Typer
+from clickwatch.types.clusterer import Clusterer
+from clickwatch.types.namer import Namer
 from clickwatch.values.clicks import Clicks
 from clickwatch.values.output import Checkpoint, Output
 from clickwatch.values.time import BIN_US
@@ -30,6 +31,10 @@ def _scipy_graph(clicks: Clicks) -> None:
     np.flatnonzero(similarity > np.quantile(similarity, 0.95))
 
 
+def _type_bin(clusterer: Clusterer, namer: Namer, clicks: Clicks, trains: list) -> None:
+    namer.final(START_US, clusterer.final(START_US, clicks, trains))
+
+
 def bench_bins(scratch: Path) -> list[Row]:
     scene = Scene(300)
     for kind in "BDDEEFGG":
@@ -41,9 +46,10 @@ def bench_bins(scratch: Path) -> list[Row]:
     for count, method in ((5_000, "adaptive"), (50_000, "adaptive"), (5_000, "frasier-2017")):
         clicks = heard[:count]
         trains = separate(clicks, Settings().trains).trains
-        typer = Typer(TypeSettings(method=method), read_library(SKETCH))
-        typer.close(START_US, clicks[:200], [])  # compiles
-        seconds = cpu_seconds(partial(typer.close, START_US, clicks, trains))
+        settings = TypeSettings(method=method)
+        type_bin = partial(_type_bin, Clusterer(settings), Namer(settings, read_library(SKETCH)))
+        type_bin(clicks[:200], [])  # compiles
+        seconds = cpu_seconds(partial(type_bin, clicks, trains))
         note = "target 0.25 s" if (count, method) == (5_000, "adaptive") else ""
         rows.append(
             Row(f"type a bin of {len(clicks):,} clicks, {method}", seconds, "SciPy's graph of 5,000", plain, note)

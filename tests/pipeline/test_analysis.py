@@ -1,16 +1,21 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clickwatch.pipeline.analysis import Analysis
+from clickwatch.pipeline.analysis import Analysis, interpreter, measurer
+from clickwatch.pipeline.measurements import BinSummary, ClickCell, Clusters, Count, Tick, TrainSummary
 from clickwatch.settings.load import load_settings
 from clickwatch.types.library import Library, Template
 from clickwatch.values.audio import Break
+from clickwatch.values.nodes import Node
+from clickwatch.values.output import Output
 from clickwatch.values.time import BIN_US, SECOND_US
-from clickwatch.values.trains import MEMORY_US
+from clickwatch.values.trains import MEMORY_US, SETTLE_US
 from clickwatch_replay.simulate import START_US, Scene, named_scenes
-from listening import as_block, calibrated, cut_at, events_of, listen, on_topic, whole
+from listening import as_block, calibrated, cut_at, detect, events_of, listen, on_topic, whole
 
 RATE = 96_000
 
@@ -82,6 +87,41 @@ def test_a_run_started_part_way_agrees_after_its_lead_in(crossing):
 
     assert len(second_bin(events)) > 100
     assert second_bin(late) == second_bin(events)
+
+
+def measured(block):
+    stage = measurer(calibrated())
+    return [each for item in listen([block]) for each in stage.take(item)] + list(stage.finish())
+
+
+def plain(value):
+    if isinstance(value, Node):
+        return plain(list(vars(value).values()))
+    if isinstance(value, TrainSummary):
+        value = value._replace(id=None)  # its first click, which a late start has not heard
+    if isinstance(value, list | tuple):
+        return type(value), [plain(each) for each in value]
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def test_measuring_from_a_lead_in_gives_the_same_values(crossing):
+    block, _ = crossing
+    first_bin_closed = Tick(at(300) + SETTLE_US, listening=True)
+    streams = measured(block), measured(block.cut((50 - MEMORY_US // SECOND_US) * RATE))
+    early, late = (stream[list(map(plain, stream)).index(plain(first_bin_closed)) :] for stream in streams)
+    assert set(map(type, late)) == {Tick, ClickCell, Count, TrainSummary, BinSummary, Clusters}
+    assert {each.final for each in late if isinstance(each, Clusters)} == {False, True}
+    assert plain(late) == plain(early)
+
+
+def test_small_pickled_measurements_are_all_that_the_second_half_needs(crossing):
+    block, events = crossing
+    sent = pickle.dumps([each for each in measured(block) if not isinstance(each, ClickCell)])
+    assert len(sent) < len(pickle.dumps(detect([block]))) / 10
+    stage, output = interpreter(calibrated()), Output()
+    for measurement in pickle.loads(sent):
+        stage.take(measurement, output)
+    assert output.events + stage.finish(block.end_us) == [event for event in events if event["topic"] != "clicks"]
 
 
 @pytest.mark.parametrize("crash_s", [5.3, 49.9, 52, 54.1, 61])

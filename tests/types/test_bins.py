@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 
 from clickwatch.settings.types import TypeSettings
 from clickwatch.types import edits
+from clickwatch.types.clusterer import Clusterer
 from clickwatch.types.intervals import find_beat
 from clickwatch.types.library import Library
+from clickwatch.types.namer import Namer
 from clickwatch.types.sources import STEADY_BEAT
 from clickwatch.types.summary import BinClicks
-from clickwatch.types.typer import Typer
 from clickwatch.values.errors import InputError
 from clickwatch.values.trains import Train
 from listening import detect, on_topic
@@ -19,8 +20,9 @@ from made_clicks import START_US, hump, made, mixed
 from typed_bins import analysed, finals, labels, scene_of, sketch
 
 
-def close(clicks, trains=(), **settings):
-    return Typer(TypeSettings(**settings)).close(START_US, clicks, list(trains))
+def close(clicks, trains=(), library=None, **overrides):
+    settings = TypeSettings(**overrides)
+    return Namer(settings, library).final(START_US, Clusterer(settings).final(START_US, clicks, list(trains)))
 
 
 def steady(count, ici_s, centre_khz, start_s=0.0, **fields):
@@ -119,19 +121,33 @@ def test_snaps_raise_few_false_alarms_and_do_not_delay_a_late_arrival():
 def test_a_label_that_proves_wrong_is_retracted():
     scene = scene_of("E")
     clicks, start_us = detect(scene.blocks()), scene.start_us
-    typer = Typer(TypeSettings(), sketch())
+    clusterer, namer = Clusterer(TypeSettings()), Namer(TypeSettings(), sketch())
 
     def look(now_s):
-        typed = typer.provisional(start_us, lambda _: clicks, len(clicks), [], start_us + now_s * 10**6)
-        return [(event["topic"], event["retracted"], event["final"]) for event in typed.events]
+        clusters = clusterer.provisional(start_us, lambda _: clicks, len(clicks), [], start_us + now_s * 10**6)
+        events = namer.provisional(start_us, clusters) if clusters else []
+        return [(event["topic"], event["retracted"], event["final"]) for event in events]
 
     assert look(10) == [("type.E.", False, False)]
     assert look(15) == []
-    typer.use(edits.change(sketch(), "E", label="stenella"))
+    clusterer.hurry()
+    namer.use(edits.change(sketch(), "E", label="stenella"))
     assert look(20) == [("type.E.", True, False), ("type.stenella.", False, False)]
-    typer.use(edits.change(sketch(), "E", noise=True))
-    closed = [(e["topic"], e["retracted"], e["final"]) for e in typer.close(start_us, clicks, []).events]
+    namer.use(edits.change(sketch(), "E", noise=True))
+    events = namer.final(start_us, clusterer.final(start_us, clicks, [])).events
+    closed = [(event["topic"], event["retracted"], event["final"]) for event in events]
     assert closed == [("type.stenella.", True, False), ("type.noise.", False, True)]
+
+
+def test_clusters_with_one_label_become_one_like_the_cluster_of_all_their_clicks():
+    clicks = detect(scene_of("E", seconds=20).blocks())
+    heard, rows = BinClicks(START_US, clicks, [], TypeSettings()), np.arange(len(clicks))
+    parts, whole = [heard.summary(rows[70:]), heard.summary(rows[:70])], heard.summary(rows).node
+    (node,) = Namer(TypeSettings(), sketch()).final(START_US, parts).nodes
+    assert (node.label, node.click_count) == ("E", len(clicks))
+    assert np.array_equal(node.click_times_us, whole.click_times_us)
+    assert node.modal_ici_s == pytest.approx(whole.modal_ici_s, rel=0.1)
+    assert node.spectrum_db[heard.band.columns] == pytest.approx(whole.spectrum_db[heard.band.columns], abs=1)
 
 
 def test_clipped_clicks_count_but_stay_out_of_the_spectrum():
@@ -145,7 +161,7 @@ def test_clipped_clicks_count_but_stay_out_of_the_spectrum():
 @pytest.mark.parametrize("method", ["adaptive", "frasier-2017"])
 def test_tracked_only_leaves_out_clicks_off_a_bearing_track(method):
     on, off = steady(400, 0.1, 30), steady(300, 0.07, 18, start_s=0.0005)
-    trains = [Train(1, on, 0.1, details={"track_id": 1}), Train(2, off, 0.07)]
+    trains = [Train(1, on, 0.1, tracked=True), Train(2, off, 0.07)]
     nodes = close(mixed(on, off), trains, tracked_only=True, method=method).nodes
     assert nodes
     assert all(np.isin(node.click_times_us, on.time_us).all() for node in nodes)
@@ -171,8 +187,7 @@ def test_any_clicks_give_disjoint_finite_nodes(count, spread, clipped, method):
     rng = np.random.default_rng(count)
     clicks = made(np.cumsum(rng.integers(1, 10 ** rng.integers(1, 7), count)) / 1e6, clipped=clipped)
     clicks.spectra[:] = rng.integers(0, spread + 1, clicks.spectra.shape)
-    typer = Typer(TypeSettings(method=method, min_clicks=10), sketch() if count % 2 else Library())
-    nodes = typer.close(START_US, clicks, []).nodes
+    nodes = close(clicks, library=sketch() if count % 2 else Library(), method=method, min_clicks=10).nodes
     members = [time for node in nodes for time in node.click_times_us]
     assert len(members) == len(set(members)) == sum(node.click_count for node in nodes)
     assert all(np.isfinite([*node.spectrum_db, *node.traits.values()]).all() for node in nodes)

@@ -14,6 +14,7 @@ from clickwatch.values.trains import PART_US, Train
 from clickwatch.vessel.earth import offset
 from clickwatch.vessel.ship import is_cavitation
 from clickwatch.vessel.survey import Survey
+from clickwatch.vessel.tracks import steady_bearings
 from clickwatch_replay.simulate import START_US, Scene, Voyage
 from listening import on_topic
 from made_clicks import hump, made
@@ -28,6 +29,11 @@ def survey(fixes=(), *overrides):
     stage = Survey(settings.array, settings.position)
     stage.locate(np.array(list(fixes), FIX))
     return stage
+
+
+def link(stage, clicks, label=None):
+    if bearings := steady_bearings(clicks.time_us, clicks.table["bearing_deg"]):
+        stage.link(clicks.time_us.tolist(), bearings, label)
 
 
 def fixes_of(scene):
@@ -51,7 +57,7 @@ def run(scene, *overrides, fixes=None, restart_s=None):
     for now_us in range(scene.start_us + SECOND_US, scene.end_us + 1, SECOND_US):
         if now_us % PART_US == 0:
             for train, label in trains_in(scene, now_us - PART_US):
-                stage.describe(train, label)
+                link(stage, train.clicks, label)
         events += stage.step(now_us)
         if restart_s and now_us == at(restart_s):
             memory, stage = msgpack.unpackb(msgpack.packb(stage.memory)), survey(fixes, *overrides)
@@ -143,8 +149,7 @@ def test_an_hour_on_the_bow_is_one_small_track():
 
 def test_a_train_with_scattered_bearings_joins_no_track():
     clicks = made(np.arange(50) / 10, bearing_deg=np.random.default_rng(0).uniform(0, 180, 50))
-    fields = survey().describe(Train(1, clicks, 0.1), None)
-    assert (fields["bearing_deg"], fields["track_id"]) == (None, None)
+    assert steady_bearings(clicks.time_us, clicks.table["bearing_deg"]) == []
 
 
 def test_a_position_is_carried_forward_but_never_stale():
@@ -201,7 +206,7 @@ def test_wild_bearings_and_fixes_give_only_finite_events(seed):
         clicks = made(
             second + np.linspace(0, rng.choice([0.01, 2, 15]), 90), bearing_deg=np.linspace(start, bearing, 90)
         )
-        stage.describe(Train(second, clicks, 0.1), None)
+        link(stage, clicks)
         events += stage.step(at(second))
         json.dumps(stage.memory, allow_nan=False)
     assert on_topic(json.loads(json.dumps(events + stage.flush(), allow_nan=False)), "track")

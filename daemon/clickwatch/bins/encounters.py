@@ -1,9 +1,7 @@
 """Encounters: runs of animals' trains with a long quiet before and after."""
 
-from collections.abc import Callable
-
 from clickwatch.bins.tally import count_of
-from clickwatch.values.events import Event
+from clickwatch.values.events.sounds import AnimalsEvent, EncounterEvent, TrainEvent
 from clickwatch.values.time import SECOND_US
 from clickwatch.values.trains import PART_US, SETTLE_US
 
@@ -11,45 +9,50 @@ DECIDED_US = PART_US + SETTLE_US  # a train that began this long ago has been re
 
 
 class Encounters:
-    def __init__(self, gap_s: float, place: Callable[[int], Event]) -> None:
+    def __init__(self, gap_s: float) -> None:
         self._gap_us = round(gap_s * SECOND_US)
-        self._place = place
-        self.current: Event | None = None  # replaced and never changed, so that a checkpoint can hold it
-        self._counts_before: list[Event] = []  # counts come sooner than the train that opens their encounter
+        self.current: EncounterEvent | None = None  # replaced and never changed, so that a checkpoint can hold it
+        self._recent: list[AnimalsEvent] = []  # counts come sooner than the train that opens their encounter
 
-    def add_train(self, start_us: int, end_us: int, click_count: int) -> list[Event]:
-        events = []
-        if self.current and start_us - self.current["end_us"] >= self._gap_us:
-            events += self.close(truncated=False)
-        if self.current:
-            self.current = self.current | {
-                "end_us": max(self.current["end_us"], end_us),
-                "click_count": self.current["click_count"] + click_count,
-            }
-            return events
-        highest = max(
-            (count_of(count) for count in self._counts_before if count["end_us"] > start_us), default=(0, False)
+    def add_train(self, train: TrainEvent) -> list[EncounterEvent]:
+        start_us, end_us, click_count = train["start_us"], train["end_us"], len(train["click_times_us"])
+        if self.current and start_us - self._last_click_us < self._gap_us:
+            click_count += self.current["click_count"]
+            self.current = self.current | {"end_us": max(self._last_click_us, end_us), "click_count": click_count}
+            return []
+        closed = self.close(truncated=False)
+        most, at_least = max((count_of(each) for each in self._recent if each["end_us"] > start_us), default=(0, False))
+        self.current = EncounterEvent(
+            topic="encounter",
+            start_us=start_us,
+            end_us=end_us,
+            click_count=click_count,
+            max_animals=most,
+            at_least=at_least,
+            final=False,
+            truncated=False,
+            latitude=train["latitude"],
+            longitude=train["longitude"],
+            course_deg=train["course_deg"],
         )
-        self.current = {"topic": "encounter", "start_us": start_us, "end_us": end_us, "click_count": click_count}
-        self.current |= self._place(start_us)
-        self._set_count(highest)
-        return [*events, self.current | {"end_us": None, "final": False, "truncated": False}]
+        return [*closed, self.current | {"end_us": None}]
 
-    def add_count(self, animals: Event) -> None:
+    def add_count(self, animals: AnimalsEvent) -> None:
         since_us = animals["start_us"] - DECIDED_US
-        self._counts_before = [*(count for count in self._counts_before if count["end_us"] > since_us), animals]
+        self._recent = [*(count for count in self._recent if count["end_us"] > since_us), animals]
         if self.current:
-            self._set_count(max((self.current["max_animals"], self.current["at_least"]), count_of(animals)))
+            most, at_least = max((self.current["max_animals"], self.current["at_least"]), count_of(animals))
+            self.current = self.current | {"max_animals": most, "at_least": at_least}
 
-    def pass_time(self, now_us: int, listening: bool) -> list[Event]:
-        if self.current and now_us >= self.current["end_us"] + self._gap_us + (DECIDED_US if listening else 0):
+    def pass_time(self, now_us: int, listening: bool) -> list[EncounterEvent]:
+        if self.current and now_us >= self._last_click_us + self._gap_us + (DECIDED_US if listening else 0):
             return self.close(truncated=not listening)
         return []
 
-    def close(self, truncated: bool) -> list[Event]:
+    def close(self, truncated: bool) -> list[EncounterEvent]:
         closed, self.current = self.current, None
         return [closed | {"final": True, "truncated": truncated}] if closed else []
 
-    def _set_count(self, count: tuple[int, bool]) -> None:
-        assert self.current
-        self.current = self.current | {"max_animals": count[0], "at_least": count[1]}
+    @property
+    def _last_click_us(self) -> int:
+        return (self.current and self.current["end_us"]) or 0

@@ -1,4 +1,4 @@
-"""One five-minute bin while it is open: what was heard in it, and how well."""
+"""Five-minute bins while they are open: what was heard in each, and how well."""
 
 from bisect import bisect_left
 from dataclasses import dataclass, field
@@ -8,13 +8,15 @@ import numpy as np
 from clickwatch.settings.bins import BinSettings
 from clickwatch.settings.calibration import CalibrationSettings
 from clickwatch.values.clicks import Clicks, join_records
-from clickwatch.values.events import Event
-from clickwatch.values.time import SECOND_US
+from clickwatch.values.events.sounds import AnimalsEvent, BinEvent
+from clickwatch.values.events.survey import Place
+from clickwatch.values.time import BIN_US, SECOND_US, floor_to
 from clickwatch.values.trains import Train
 
 # Memory stays bounded in a storm: past this many clicks, typing gets only a few of each second's.
 WHOLE_CLICKS, THEN_PER_S = 70_000, 100
-DEAF_DBFS = -20  # a threshold this near full scale masks, whatever the calibration might be
+MASKED_DBFS = -20  # a threshold this near full scale hides clicks, whatever the calibration might be
+NO_PLACE = Place(latitude=None, longitude=None, course_deg=None)
 
 
 @dataclass
@@ -48,7 +50,7 @@ class Tally:
         if self.typed_count < WHOLE_CLICKS:  # so all its clicks were kept
             self.trains.append(train)
 
-    def add_count(self, animals: Event) -> None:
+    def add_count(self, animals: AnimalsEvent) -> None:
         self.max_animals, self.at_least = max((self.max_animals, self.at_least), count_of(animals))
 
     def clicks(self, since_us: int = 0) -> Clicks:
@@ -58,7 +60,7 @@ class Tally:
             self._clicks = [joined]
         return joined.between(since_us, self.end_us)
 
-    def event(self, settings: BinSettings, calibration: CalibrationSettings) -> Event:
+    def event(self, settings: BinSettings, calibration: CalibrationSettings) -> BinEvent:
         frames = join_records(self.frames)
         heard_us = frames["end_us"].clip(max=self.end_us) - frames["start_us"].clip(min=self.start_us)
         thresholds = np.sort(frames["threshold_db"])
@@ -67,7 +69,7 @@ class Tally:
             audible_db = settings.reference_level_db + 0.01  # a trigger set at that very level is not masking
             above_reference = int(np.sum(np.concatenate([[], *self._levels_db]) >= settings.reference_level_db))
         else:
-            audible_db = min(thresholds[len(frames) // 10] + settings.masking_rise_db, DEAF_DBFS)
+            audible_db = min(thresholds[len(frames) // 10] + settings.masking_rise_db, MASKED_DBFS)
         masked = (frames["threshold_db"] > audible_db) | (frames["thinned"] > 0) | frames["impaired"]
         return {
             "topic": "bin",
@@ -85,9 +87,44 @@ class Tally:
             "level_reference": calibration.level_reference,
             "max_animals": self.max_animals,
             "at_least": self.at_least,
+            **NO_PLACE,
         }
 
 
-def count_of(animals: Event) -> tuple[int, bool]:
+class OpenBins:
+    """One bin, and a second while the first waits for its last trains."""
+
+    def __init__(self, settings: BinSettings, calibration: CalibrationSettings) -> None:
+        self._settings, self._calibration, self.closed_until_us = settings, calibration, 0
+        self.tallies: list[Tally] = []
+
+    def add_frames(self, frames: np.ndarray) -> None:
+        """A bin opens with its first audio. After a clean stop, the rest of that bin is a bin of its own."""
+        start_us, end_us = max(int(frames["start_us"][0]), self.closed_until_us), int(frames["end_us"][-1])
+        while start_us < end_us:
+            tally = self.at(start_us)
+            if tally is None:
+                edge = floor_to(start_us, BIN_US)
+                tally = Tally(max(edge, self.closed_until_us), edge + BIN_US)
+                self.tallies.append(tally)
+            whole = tally.start_us <= frames["start_us"][0] and end_us <= tally.end_us
+            tally.frames.append(
+                frames if whole else frames[(frames["end_us"] > tally.start_us) & (frames["start_us"] < tally.end_us)]
+            )
+            start_us = tally.end_us
+
+    def at(self, time_us: int) -> Tally | None:
+        for tally in self.tallies:
+            if tally.start_us <= time_us < tally.end_us:
+                return tally
+        return None
+
+    def close_first(self, heard_until_us: int) -> tuple[Tally, BinEvent]:
+        tally = self.tallies.pop(0)
+        self.closed_until_us = min(tally.end_us, heard_until_us)
+        return tally, tally.event(self._settings, self._calibration)
+
+
+def count_of(animals: AnimalsEvent) -> tuple[int, bool]:
     """Ordered so that "at least 5" is more than "5"."""
-    return animals["count"], bool(animals.get("at_least"))
+    return animals["count"], animals["at_least"]

@@ -1,1 +1,1 @@
-"""The stages in order, with no socket, file or clock."""
+"""The stages joined in two halves, `measure` and `interpret`, with no socket, file or clock."""

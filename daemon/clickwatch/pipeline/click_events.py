@@ -1,11 +1,13 @@
 """Clicks wait here until stream time reaches them, and leave as `clicks` events on a 200 ms grid."""
 
 from bisect import bisect_left
+from typing import cast
 
 import numpy as np
 
 from clickwatch.values.clicks import Clicks
-from clickwatch.values.events import Event
+from clickwatch.values.events import TOPICS
+from clickwatch.values.events.sounds import ClicksEvent
 
 GRID_US = 200_000
 DECIMALS = {"level_db": 2, "peak_hz": 0, "bandwidth_hz": 0, "duration_us": 0, "bearing_deg": 2}
@@ -14,7 +16,7 @@ DECIMALS = {"level_db": 2, "peak_hz": 0, "bandwidth_hz": 0, "duration_us": 0, "b
 class ClickQueue:
     def __init__(self) -> None:
         self._clicks = Clicks.empty()
-        self._columns: dict[str, list] = {name: [] for name in ("time_us", *DECIMALS, "clipped")}
+        self._columns: dict[str, list] = {name: [] for name in TOPICS["clicks"].fields}
         self._times: list[int] = self._columns["time_us"]
         self._published = self._taken = 0
 
@@ -29,7 +31,7 @@ class ClickQueue:
             del column[:done]
             column += _plain(clicks.table[name], DECIMALS.get(name))
 
-    def events(self, until_us: int) -> list[Event]:
+    def events(self, until_us: int) -> list[ClicksEvent]:
         """One for each cell of the grid that ends by then and has clicks."""
         events = []
         while self._published < len(self._times):
@@ -38,7 +40,8 @@ class ClickQueue:
             if cell_end_us > until_us:
                 break
             stop = self._published = bisect_left(self._times, cell_end_us, first)
-            events.append({"topic": "clicks"} | {name: column[first:stop] for name, column in self._columns.items()})
+            columns = {name: column[first:stop] for name, column in self._columns.items()}
+            events.append(cast(ClicksEvent, {"topic": "clicks"} | columns))
         return events
 
     def take(self, until_us: int) -> Clicks | None:

@@ -23,7 +23,7 @@ from clickwatch.settings import Settings
 
 log = logging.getLogger(__name__)
 
-REVIEW_S = 1.0
+STATUS_UPDATE_S = 1.0
 HEALTHY = "listening, and healthy"
 
 
@@ -59,8 +59,8 @@ class Daemon:
             station.check_rate(layout.rate)
         self._intake = Intake(station, recorder)
         self._health = Health(self._intake)
-        self._reviewed_at = 0.0
-        self._reviewed: tuple[str | None, bool] | None = None
+        self._updated_at = 0.0
+        self._state: tuple[str | None, bool] | None = None
         self._summary = ""
         self.warming: Future[None] = ThreadPoolExecutor(1).submit(warm_up, settings, layout, station.library)
 
@@ -70,7 +70,7 @@ class Daemon:
             log.info("listening for audio on %s", self._feed.endpoint)
         self._intake.cause = "starting"
         while not (self.warming.done() or self._process.stopping):
-            self._review()
+            self._update_status()
             self._station.poll()
             self._feed.hold()
             wait([self.warming], timeout=0.1)
@@ -85,29 +85,29 @@ class Daemon:
     def listen(self) -> None:
         while not self._process.stopping:
             self._feed.pump(self._intake)
-            self._review()
+            self._update_status()
             self._station.poll()
             self._process.feed_watchdog()
         self._process.notify("STOPPING=1")
         self._feed.drain(self._intake)
         self._intake.finish("daemon stopped")
-        self._review()
+        self._update_status()
 
-    def _review(self) -> None:
+    def _update_status(self) -> None:
         state = (self._intake.cause, self._station.checkpoint.stopped)
-        if state == self._reviewed and time.monotonic() < self._reviewed_at + REVIEW_S:
+        if state == self._state and time.monotonic() < self._updated_at + STATUS_UPDATE_S:
             return
-        self._reviewed, self._reviewed_at = state, time.monotonic()
+        self._state, self._updated_at = state, time.monotonic()
         if self._library:
             self._library.poll(self._station)
         problems = [self._library.problem if self._library else None]
-        self._station.health.update(self._health.fields(self._feed.bad_messages, problems))
+        self._station.health = self._health.fields(self._feed.bad_messages, problems)
         status = self._station.status()
         if self._metrics:
             self._metrics.status = status
-        self._tell(" ".join("; ".join(status["problems"]).split()) or HEALTHY)
+        self._report(" ".join("; ".join(status["problems"]).split()) or HEALTHY)
 
-    def _tell(self, summary: str) -> None:
+    def _report(self, summary: str) -> None:
         """systemd shows every change; the log gets a line only on becoming healthy or unhealthy."""
         if summary == self._summary:
             return

@@ -79,7 +79,7 @@ class RemoteFeed:
         self._received_at = self._received_at or time.monotonic()
         wait_for(self._receiver.socket)
         for message in self._receiver.receive():
-            message = self._marked(message, intake)
+            message = self._marked_if_resent(message, intake)
             self._last, self._received_at, self._is_silent = message, time.monotonic(), False
             try:
                 self._take(message, intake)
@@ -97,8 +97,8 @@ class RemoteFeed:
         self._store(intake)
         self._receiver.answer()
 
-    def _marked(self, message: Message, intake: Intake) -> Message:
-        """The last daemon's final replies may have been lost, and then the sender does not know all that it took."""
+    def _marked_if_resent(self, message: Message, intake: Intake) -> Message:
+        """If the previous daemon's last replies were lost, the sender resends audio without marking it so."""
         last, item = self._last, message.item
         is_resending = last and last.again and last.stream == message.stream
         was_heard = isinstance(item, Block) and item.start_us < intake.station.checkpoint.heard_until_us - SEAM_US
@@ -134,8 +134,8 @@ class RemoteFeed:
         stall_s = self._settings.stall_s + REOPEN_S
         if silent_s > stall_s:
             intake.cause = intake.cause or "no audio is arriving"
-        patience_s = stall_s if is_live else self._settings.sender_timeout_s
-        if silent_s > patience_s and not self._is_silent and (is_live or not self._receiver.has_sender()):
+        timeout_s = stall_s if is_live else self._settings.sender_timeout_s
+        if silent_s > timeout_s and not self._is_silent and (is_live or not self._receiver.has_sender()):
             self._is_silent = True
             intake.interrupt(Break("no sender"))
         if is_live or self._is_silent:  # a bin stays open for as long as a spool could still fill it

@@ -13,8 +13,8 @@ from clickwatch.values.errors import InputError
 
 log = logging.getLogger(__name__)
 
-FAREWELL_S = 3.0
-OUT_OF_REACH_S = 5.0
+FLUSH_S = 3.0
+UNREACHABLE_S = 5.0
 
 
 def forward(source: DeviceSource | PipeSource, endpoint: str, settings: Settings, process: Process) -> None:
@@ -34,7 +34,7 @@ def forward(source: DeviceSource | PipeSource, endpoint: str, settings: Settings
                 sender.add(item)
             sender.drop_beyond(capture.spool_s)
             sender.exchange()
-            is_reached = not sender.untaken or sender.unanswered_s < OUT_OF_REACH_S
+            is_reached = not sender.untaken or sender.unanswered_s < UNREACHABLE_S
             if is_reached and not was_reached:
                 log.info("%s answers", endpoint)
             elif was_reached and not is_reached:
@@ -47,5 +47,5 @@ def forward(source: DeviceSource | PipeSource, endpoint: str, settings: Settings
         sender.add(End() if source.ended else Break("capture stopped"))
         while sender.unstored and not process.stopping:
             sender.wait(capture.sender_timeout_s)
-        if not sender.flush(FAREWELL_S) and round(sender.spooled_s, 1):
+        if not sender.flush(FLUSH_S) and round(sender.spooled_s, 1):
             raise InputError(f"stopped with {sender.spooled_s:.1f} s of audio that {endpoint} has not stored")

@@ -61,7 +61,7 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         if not self.status:
             return
-        status = self.status | self.status["disk"]
+        status = {**self.status, **self.status["disk"]}
         age_s = time.time() - status["time_us"] / 1e6
         yield GaugeMetricFamily("clickwatch_status_age_seconds", "Grows if the pipeline hangs", age_s)
         yield GaugeMetricFamily("clickwatch_listening", "1 while audio is heard", status["state"] == "listening")

@@ -1,35 +1,35 @@
-"""A station: the pipeline joined to its store and its subscribers. Events are stored first and published second."""
+"""A station: the pipeline joined to its store and its subscribers."""
 
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from clickwatch.detect.listener import Listener
 from clickwatch.navigation.source import open_fixes, recalled_fixes
 from clickwatch.pipeline.analysis import Analysis
 from clickwatch.publish.outlets import Outlets
-from clickwatch.service.summary import Summary
+from clickwatch.service.commits import Clock, Commits
 from clickwatch.settings import Settings
 from clickwatch.store.database import StoreError
 from clickwatch.store.evidence import Evidence
 from clickwatch.store.library_file import library_bytes, read_library
-from clickwatch.store.outage import PatientWriter
-from clickwatch.store.records import Clip
 from clickwatch.store.writer import StoreWriter
 from clickwatch.types.library import Library
 from clickwatch.values.audio import Block, Break
 from clickwatch.values.clicks import Heard
 from clickwatch.values.errors import InputError
-from clickwatch.values.events import EVENT_VERSION, Event
-from clickwatch.values.output import Checkpoint, Output
+from clickwatch.values.events import EVENT_VERSION
+from clickwatch.values.events.station import InputStatus, StatusEvent
+from clickwatch.values.output import Checkpoint
 from clickwatch.values.time import BIN_US, SECOND_US
 
 STATUS_S = 2
-PACED_S, FLAT_OUT_S = 0.04, 0.4  # the least time between commits
-FLAT_OUT_US = 2 * SECOND_US  # more audio than this between two looks is not arriving in real time
-GATHER_US = 60 * SECOND_US  # flat out, closed bins give up their candidate clips this often
-QUIET_S = 60  # listening that brings no event is stored this often
+GATHER_US = 60 * SECOND_US  # in a fast replay, closed bins give up their candidate clips this often
+
+
+class InputHealth(InputStatus):
+    problems: list[str]
 
 
 class Station:
@@ -47,41 +47,37 @@ class Station:
         jsonl: str | Path | None = None,
         *,
         live: bool = False,
+        clock: Clock = time,
     ) -> None:
-        self.settings = settings
+        self.settings, self._clock = settings, clock
         self.library = read_library(templates) if isinstance(templates, str | Path) else templates
-        self.summary = Summary()
-        self.health: dict[str, Any] = {}  # merged into each status; its `problems` are added to the station's own
-        self.last_heard: Heard | None = None
-        self.impaired = False  # the caller's word that the input is too poor for silence to mean anything
+        self.health = InputHealth(problems=[])  # the caller's part of each status
         self.clock_shift_us = 0  # what the caller adds to its clock to date live audio
         self._listener, self._evidence = Listener(settings), Evidence(settings.store.clip_s)
-        self._rate = self._unseen_us = self._ungathered_us = 0
-        self._clips: list[Clip] = []
-        self._committed_at = self._looked_at = self._status_at = time.monotonic()
+        self._rate = self._ungathered_us = 0
+        self._status_at = clock.monotonic()
         with ExitStack() as stack:
             self._fixes = open_fixes(settings.position)
             if self._fixes:
                 stack.callback(self._fixes.close)
             self.store = stack.enter_context(StoreWriter(store_dir, settings, live))
             self.reader = self.store.reader
-            self._patient = PatientWriter(self.store, settings.station) if live else None
-            self._pending = Output(self.reader.checkpoint())
-            self._committed = self._pending.checkpoint
             self.store.begin_run(library_bytes(self.library) if self.library else None)
             self._outlets = Outlets(self.reader, self.store.last_seq(), settings.network, publish, jsonl, live)
             stack.callback(self._outlets.close)
             self.publisher = self._outlets.publisher
+            self._commits = Commits(self.store, self._outlets, settings, live, clock)
+            self.summary, stored = self._commits.summary, self.reader.checkpoint()
             self._analysis = Analysis(settings, self.library, self.reader.memory())
             if live and self._fixes:
-                positions = self.reader.events("position", start_us=self._committed.needs_from_us - BIN_US)
+                positions = self.reader.events("position", start_us=stored.needs_from_us - BIN_US)
                 self._analysis.locate(recalled_fixes(positions))
             self._locate(0)
-            self._analysis.restore(self._committed, self.reader.recent())
-            self._write()
+            self._analysis.restore(stored, self.reader.recent())
+            self._commits.write()
             if self.publisher:
                 self.publisher.wait_for_joiners()
-            self._beat(now=True)
+            self._heartbeat(now=True)
             self._opened = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -97,22 +93,24 @@ class Station:
     def close(self) -> None:
         with self._opened:
             if not self.commit():
-                self._write(retry=True)
-            self._beat(now=True)
+                self._commits.write(retry=True)
+            self._heartbeat(now=True)
 
     @property
     def checkpoint(self) -> Checkpoint:
         return self._analysis.checkpoint
 
-    def feed(self, item: Block | Break) -> None:
-        """The samples are held for a few seconds, and must not be overwritten."""
-        if isinstance(item, Break):
-            found = [*self._listener.flush(), item]
-        else:
+    def feed(self, item: Block | Break, impaired: bool = False) -> list[Heard]:
+        """Returns what was heard. The samples are held for a few seconds, and must not be overwritten.
+
+        `impaired` says that the input is too poor for silence to mean anything.
+        """
+        if isinstance(item, Block):
             self.note_audio(item)
-            found = self._listener.feed(item)
-        for heard in found:
-            self.take(heard)
+        found = self._listener.feed(item) if isinstance(item, Block) else [*self._listener.flush(), item]
+        for each in found:
+            self.take(each, impaired)
+        return [each for each in found if isinstance(each, Heard)]
 
     def note_audio(self, block: Block) -> None:
         """A caller that runs the detector itself gives each block here, and then what it found to `take`."""
@@ -125,16 +123,15 @@ class Station:
             self.library.require_band(*self.settings.detector.band_at(rate))
         self._rate = rate
 
-    def take(self, item: Heard | Break) -> None:
+    def take(self, item: Heard | Break, impaired: bool = False) -> None:
         if isinstance(item, Break):
             self._analysis.take(item)
         else:
-            item.frames["impaired"] = self.impaired
+            item.frames["impaired"] = impaired
             self._locate(item.end_us)
             self._analysis.take(item)
-            self.last_heard = item
             self._evidence.add_heard(item)
-            self._unseen_us += item.end_us - item.start_us
+            self._commits.note_listening(item.end_us - item.start_us)
             self._ungathered_us += item.end_us - item.start_us
             if self._ungathered_us > GATHER_US:
                 self._gather()
@@ -169,87 +166,48 @@ class Station:
 
     def poll(self) -> None:
         """Call at least five times a second. It is nearly free when nothing is due."""
-        now, flat_out = time.monotonic(), self._unseen_us > FLAT_OUT_US
-        if now - self._looked_at >= (FLAT_OUT_S if flat_out else PACED_S):
-            self._gather()
-            due_s = self.settings.store.hold_s if self._pending.events or flat_out else QUIET_S
-            if now - self._committed_at >= due_s:
-                self.commit()
-            self._looked_at, self._unseen_us = time.monotonic() if flat_out else now, 0
-        self._beat()
+        self._commits.poll(self._gather)
+        self._heartbeat()
 
     def commit(self) -> bool:
         """Store and publish all that was taken so far. False if it could not be stored."""
         self._gather()
-        if self._pending.events or self._pending.heard or self._pending.checkpoint != self._committed:
-            self._write()
-        return not (self._patient and self._patient.problem)
+        return self._commits.commit()
 
-    def status(self) -> Event:
-        problems = [*self.health.get("problems", []), *self._problems()]
+    def status(self) -> StatusEvent:
+        gps = dict(self._fixes.health()) if self._fixes else None
+        no_fix = "no GPS fix" if gps and gps.get("fix") is False else None
+        problems = [*self.health["problems"], *filter(None, (self._commits.problem, self._outlets.problem, no_fix))]
         return {
             "topic": "status",
             "seq": None,
             "topic_seq": None,
             "station": self.settings.station,
             "version": EVENT_VERSION,
-            "time_us": time.time_ns() // 1000,
+            "time_us": self._clock.time_ns() // 1000,
             "store_id": self.reader.store_id,
             "last_seq": self._outlets.last_seq,
             "catch_up": self.publisher.catch_up_endpoint if self.publisher else None,
             "heard_until_us": self.checkpoint.heard_until_us or None,
             "disk": self.store.usage(),
             "level_reference": self.settings.calibration.level_reference,
-            "gps": self._fixes.health() if self._fixes else None,
+            "gps": gps,
             **self.health,
             "healthy": not problems,
             "problems": problems,
         }
-
-    def _problems(self) -> list[str]:
-        gps = "no GPS fix" if self._fixes and self._fixes.health().get("fix") is False else None
-        return [problem for problem in (self._store_problem(), self._outlets.problem, gps) if problem]
-
-    def _store_problem(self) -> str | None:
-        if self._patient and self._patient.problem:
-            return f"nothing is being stored: {self._patient.problem}"
-        if not self.store.keeps_detail:
-            return "the store is full: only bins, types and effort are being stored"
-        return "the disk is full" if self.store.space.disk_is_full() else None
 
     def _locate(self, stream_us: int) -> None:
         if self._fixes:
             self._analysis.locate(self._fixes.take(stream_us, self.clock_shift_us))
 
     def _gather(self) -> None:
-        fresh, pending = self._analysis.drain(), self._pending
-        pending.checkpoint, pending.memory = fresh.checkpoint, fresh.memory or pending.memory
-        pending.events += fresh.events
-        pending.heard += fresh.heard
-        pending.nodes += fresh.nodes
-        self._clips += self._evidence.clips(fresh.nodes, fresh.checkpoint.closed_until_us)
-        self._ungathered_us = 0
+        fresh, self._ungathered_us = self._analysis.drain(), 0
+        self._commits.add(fresh, self._evidence.clips(fresh.nodes, fresh.checkpoint.closed_until_us))
 
-    def _write(self, retry: bool = False) -> None:
-        output = self._pending
-        if self._patient:
-            events = self._patient.write(output, self._clips, retry)
-        else:
-            events = self.store.write(output, self._clips)
-        self._pending, self._committed, self._clips = Output(output.checkpoint), output.checkpoint, []
-        self._committed_at = time.monotonic()
-        self.summary.add(output)
-        self._outlets.send(events)
-
-    def _beat(self, now: bool = False) -> None:
-        due = now or time.monotonic() >= self._status_at + STATUS_S
-        if due:
-            self._status_at = time.monotonic()
-            self.store.require_in_place()
-            if self._patient:
-                self.store.space.lay_ballast()
-                if self._patient.problem or not self.store.keeps_detail:
-                    self._write()  # finds out whether there is room again
-            self._outlets.relay()
+    def _heartbeat(self, now: bool = False) -> None:
+        if due := now or self._clock.monotonic() >= self._status_at + STATUS_S:
+            self._status_at = self._clock.monotonic()
+            self._commits.check_store()
         if self.publisher and (self.publisher.newcomer() or due):
             self.publisher.send_status(self.status())

@@ -19,7 +19,7 @@ from clickwatch.values.clicks import Heard
 from clickwatch.values.events import Event
 
 MOST_CLICKS_BELOW_HZ = 40_000
-DEAFENING_DB = 140  # peak to peak, re 1 µPa: 20 dB over the level at which sites are compared
+HIGHEST_THRESHOLD_DB = 140  # peak to peak, re 1 µPa: 20 dB over the level at which sites are compared
 FAINT_16_BIT_DBFS = -84  # two steps, rms
 BUSY_CLICKS_PER_S = 200
 
@@ -27,7 +27,7 @@ Finding = tuple[Literal["ok", "warn", "FAIL"], str]
 
 
 @dataclass
-class Trial:
+class InputTrial:
     seconds: float = 0
     fault: str | None = None
     channels: list[Channel] = field(default_factory=list)
@@ -35,7 +35,7 @@ class Trial:
     gps: Event = field(default_factory=dict)
 
 
-def listen(source: DeviceSource | PipeSource, settings: Settings, seconds: float) -> Trial:
+def listen(source: DeviceSource | PipeSource, settings: Settings, seconds: float) -> InputTrial:
     """Stops at the first fault in the audio."""
     if not (fixes := open_fixes(settings.position)):
         return _listen(source, settings, seconds)
@@ -43,9 +43,9 @@ def listen(source: DeviceSource | PipeSource, settings: Settings, seconds: float
         return replace(_listen(source, settings, seconds), gps=fixes.health())
 
 
-def _listen(source: DeviceSource | PipeSource, settings: Settings, seconds: float) -> Trial:
+def _listen(source: DeviceSource | PipeSource, settings: Settings, seconds: float) -> InputTrial:
     warm_up(settings, Layout.of(settings), analyse=False)
-    trial, listener, monitor = Trial(), Listener(settings), InputMonitor()
+    trial, listener, monitor = InputTrial(), Listener(settings), InputMonitor()
     while trial.seconds < seconds - 1e-6 and not (trial.fault or source.ended):
         wait_for(source.fileno())
         for item in source.read():
@@ -59,7 +59,7 @@ def _listen(source: DeviceSource | PipeSource, settings: Settings, seconds: floa
     return trial
 
 
-def judge(trial: Trial, settings: Settings) -> Iterator[Finding]:
+def judge(trial: InputTrial, settings: Settings) -> Iterator[Finding]:
     layout = Layout.of(settings)
     if trial.gps.get("fix"):
         yield "ok", "the GPS has a fix"
@@ -89,13 +89,13 @@ def judge(trial: Trial, settings: Settings) -> Iterator[Finding]:
         yield "FAIL", "the detector heard nothing but digital silence, or too little audio"
 
 
-def _judge_hearing(trial: Trial, settings: Settings) -> Iterator[Finding]:
+def _judge_hearing(trial: InputTrial, settings: Settings) -> Iterator[Finding]:
     frames = np.concatenate([heard.frames for heard in trial.heard])
     noise_db, threshold_db = np.median(frames["noise_db"]), np.median(frames["threshold_db"])
     unit = settings.calibration.level_reference
     text = f"noise {noise_db:.0f} {unit} in the click band; clicks are heard from {threshold_db:.0f} {unit}"
     if settings.calibration.calibrated:
-        yield ("FAIL", f"{text}, so only very near ones") if threshold_db > DEAFENING_DB else ("ok", text)
+        yield ("FAIL", f"{text}, so only very near ones") if threshold_db > HIGHEST_THRESHOLD_DB else ("ok", text)
     else:
         yield ("FAIL", f"{text}, which is past full scale") if threshold_db > 6 else ("ok", text)
         yield "warn", "no calibration, so levels will not compare with other sites; set calibration.full_scale_db"

@@ -19,8 +19,8 @@ from clickwatch.values.nodes import Node
 
 COMPARED_MEMBERS = 200
 SPREAD = 2  # times the isolation that nine members in ten stay under
-DOUBT = 0.04  # added reach of a template with one member, whose spread is not known
-RIVALRY = 4  # how sharply the better of two fitting templates is preferred
+LONE_MEMBER_MARGIN = 0.04  # added reach of a template with one member, whose spread is not known
+SHARPNESS = 4  # how sharply the better of two fitting templates is preferred
 BATCH = 500
 
 
@@ -47,18 +47,18 @@ class _Adaptive:
             own, count = self.members[columns], columns.stop - columns.start
             self.columns[number, :count] = range(columns.start, columns.stop)
             usual = np.sort(own.isolation())[9 * (count - 1) // 10]
-            self.limits[number] = np.clip(SPREAD * usual, own.reach + DOUBT / count, 2.5 * own.reach)
+            self.limits[number] = np.clip(SPREAD * usual, own.reach + LONE_MEMBER_MARGIN / count, 2.5 * own.reach)
 
-    def strain(self, nodes: Sequence[Node]) -> np.ndarray:
-        """For each node and template: 0 is a perfect fit, and over 1 is refused."""
+    def relative_distances(self, nodes: Sequence[Node]) -> np.ndarray:
+        """For each node and template, as a share of its limit: 0 is a perfect fit, and over 1 is refused."""
         distances = Points.of(nodes, self.band).distances(self.members)
         padded = np.concatenate([distances, np.full((len(nodes), 1), np.nan, np.float32)], axis=1)
         nearest = np.sort(padded[:, self.columns], axis=2)[:, :, :NEAREST]
         return np.fmax(nearest, 0).sum(axis=2) / np.isfinite(nearest).sum(axis=2) / self.limits
 
     def scores(self, nodes: Sequence[Node]) -> np.ndarray:
-        fits = 0.5 ** np.minimum(self.strain(nodes), 4) ** 2
-        votes = fits**RIVALRY
+        fits = 0.5 ** np.minimum(self.relative_distances(nodes), 4) ** 2
+        votes = fits**SHARPNESS
         return np.where(fits >= 0.5, fits * votes / votes.sum(axis=1, keepdims=True), 0)
 
 
@@ -76,8 +76,8 @@ def _slices(groups: Sequence[Sequence[Node]]) -> list[slice]:
     return [slice(*ends) for ends in pairwise(accumulate(map(len, groups), initial=0))]
 
 
-def strain(nodes: Sequence[Node], library: Library) -> np.ndarray:
-    return _Adaptive(library.templates, library.band & Band.shared(nodes)).strain(nodes)
+def relative_distances(nodes: Sequence[Node], library: Library) -> np.ndarray:
+    return _Adaptive(library.templates, library.band & Band.shared(nodes)).relative_distances(nodes)
 
 
 class Classifier:

@@ -15,17 +15,17 @@ NEIGHBOURS = 20
 PASSES = 3
 FAINT_BEAT = 0.1
 VERY_COHERENT = 0.85
-MOST_RAGGED = 3  # echoes and faint clicks for each clear one
+MOST_DISTORTED = 3  # echoes and faint clicks for each clear one
 SHARED_TRAINS = 0.5  # steps along trains from one cluster to another, for each step within the smaller
 # Correlations:
 SAME_CENTRE = 0.97
 SAME_TYPE = 0.93  # of two animals' mean spectra, less what each drifts by itself
 ODD_TRAIN = 0.85  # of a train's centre with its cluster's
-HEARTS = (0.6, 0.85)  # of a click with a patch's centre, which few snaps reach by chance
-AKIN = 0.6  # of the loose clicks' centre with a source's
-RAGGED = 0.4  # of a faint or overlapped click with its source's centre
+CORE_CORRELATIONS = (0.6, 0.85)  # of a click with a patch's centre, which few snaps reach by chance
+LOOSE_LIKE_SOURCE = 0.6  # of the loose clicks' centre with a source's
+DISTORTED = 0.4  # of a faint or overlapped click with its source's centre
 
-Clusters = list[np.ndarray]
+Clusters = list[np.ndarray]  # the rows of each
 
 
 def cluster_clicks(clicks: BinClicks, sample_size: int, rng: np.random.Generator) -> Clusters:
@@ -35,7 +35,7 @@ def cluster_clicks(clicks: BinClicks, sample_size: int, rng: np.random.Generator
     """
     least = clicks.settings.min_clicks
     sources: Clusters = []
-    loose = clicks.rows[clicks.sound[clicks.rows]]
+    loose = clicks.rows[clicks.unclipped[clicks.rows]]
     for turn in range(PASSES):
         if len(loose) < least or not (found := _sources_among(clicks, loose, sample_size, rng)):
             break
@@ -44,7 +44,7 @@ def cluster_clicks(clicks: BinClicks, sample_size: int, rng: np.random.Generator
             break
         sources = _follow_trains(clicks, sources, release=turn == 0)
         loose = loose[_owners(clicks, sources)[loose] == NO_CLUSTER]
-    sources, loose = _adopt(clicks, _join_alike(clicks, _follow_trains(clicks, sources)))
+    sources, loose = _assign_loose(clicks, _join_alike(clicks, _follow_trains(clicks, sources)))
     return sorted((rows for rows in (*sources, loose) if len(rows) >= least), key=len, reverse=True)
 
 
@@ -62,15 +62,15 @@ def _sources_among(clicks: BinClicks, rows: np.ndarray, sample_size: int, rng: n
         coherence = clicks.coherence(members)
         plain_source = coherence >= VERY_COHERENT and len(members) >= 3 * least
         uniform = coherence >= COHERENT and (len(rest) < least or clicks.coherence(rest) >= coherence / 2)
-        if plain_source or (uniform and _beats(clicks, members)):
+        if plain_source or (uniform and _has_rhythm(clicks, members)):
             sources.append(members)
             continue
         if least <= len(in_trains) < len(rows):
             sources += _sources_among(clicks, in_trains, sample_size, rng)
-        elif _beats(clicks, in_trains):
+        elif _has_rhythm(clicks, in_trains):
             sources.append(in_trains)
         own_patches = members_of(by_size(np.where(clusters == number, patches, NO_CLUSTER)))
-        sources += _hidden_in(clicks, rest, Centres.of(sample, own_patches))
+        sources += _untracked_source(clicks, rest, Centres.of(sample, own_patches))
     return sources
 
 
@@ -80,23 +80,23 @@ def _cluster_sample(
     """Each click's patch of the graph, and its cluster of touching patches."""
     similarity = shapes @ shapes.T
     patches = chinese_whispers(nearest_edges(similarity, neighbours), rng)
-    # The graph gives every snap to some patch, which blurs the gaps. Where trains can speak for a patch, they do.
+    # The graph gives every snap to some patch, which blurs the gaps. So a patch with enough trains keeps only those.
     well_tracked = np.bincount(patches, tracked) >= np.maximum(np.bincount(patches) * MOSTLY_IN_TRAINS, LONG_TRAIN)
     patches[well_tracked[patches] & ~tracked] = NO_CLUSTER
     return patches, merge_touching(1 - similarity, patches, 1 - SAME_CENTRE)
 
 
-def _beats(clicks: BinClicks, rows: np.ndarray) -> bool:
+def _has_rhythm(clicks: BinClicks, rows: np.ndarray) -> bool:
     """Among many snaps some are alike by chance, but they keep no rhythm."""
     return len(rows) >= clicks.settings.min_clicks and clicks.beat(rows).strength >= FAINT_BEAT
 
 
-def _hidden_in(clicks: BinClicks, crowd: np.ndarray, patches: Centres) -> Clusters:
-    """An animal that no train follows may be at the heart of some of the patches in a crowd of snaps."""
-    for heart in HEARTS:
-        hearts = Centres(patches.shapes, np.maximum(patches.limits, heart)).assign(clicks.shapes[crowd])
-        if beating := [crowd[rows] for rows in members_of(hearts) if _beats(clicks, crowd[rows])]:
-            return [np.sort(np.concatenate(beating))]
+def _untracked_source(clicks: BinClicks, crowd: np.ndarray, patches: Centres) -> Clusters:
+    """An animal that no train follows may be at the core of some of the patches in many snaps."""
+    for least in CORE_CORRELATIONS:
+        cores = Centres(patches.shapes, np.maximum(patches.limits, least)).assign(clicks.shapes[crowd])
+        if rhythmic := [crowd[rows] for rows in members_of(cores) if _has_rhythm(clicks, crowd[rows])]:
+            return [np.sort(np.concatenate(rhythmic))]
     return []
 
 
@@ -133,7 +133,7 @@ def _join(sources: Clusters, closeness: Callable[[Clusters], np.ndarray], least:
 
 
 def _follow_trains(clicks: BinClicks, sources: Clusters, release: bool = False) -> Clusters:
-    """A train's ragged clicks go where its others went. With `release`, a train unlike its cluster is set loose.
+    """A train's distorted clicks go where its others went. With `release`, a train unlike its cluster is set loose.
 
     One click of a rare type may pass for the common one, but the mean of its train does not.
     """
@@ -151,7 +151,7 @@ def _follow_trains(clicks: BinClicks, sources: Clusters, release: bool = False) 
     return members_of(by_size(owner))
 
 
-def _adopt(clicks: BinClicks, sources: Clusters) -> tuple[Clusters, np.ndarray]:
+def _assign_loose(clicks: BinClicks, sources: Clusters) -> tuple[Clusters, np.ndarray]:
     """Give the sources their faint, clipped and overlapped clicks. Also returns the clicks that stay loose."""
     owner = _owners(clicks, sources)
     loose = clicks.rows[owner[clicks.rows] == NO_CLUSTER]
@@ -160,9 +160,9 @@ def _adopt(clicks: BinClicks, sources: Clusters) -> tuple[Clusters, np.ndarray]:
     centres = np.array([centre_of(clicks.shapes, rows) for rows in sources])
     fits = clicks.shapes[loose] @ centres.T
     if len(loose) >= clicks.settings.min_clicks:  # enough to be a source themselves, or a crowd of snaps
-        outnumbered = np.array([len(loose) > MOST_RAGGED * len(rows) for rows in sources])
-        fits[:, outnumbered | (centres @ centre_of(clicks.shapes, loose) < AKIN)] = -np.inf
-    adopted = fits.max(axis=1) >= (-1 if clicks.coherence(loose) >= COHERENT else RAGGED)
+        outnumbered = np.array([len(loose) > MOST_DISTORTED * len(rows) for rows in sources])
+        fits[:, outnumbered | (centres @ centre_of(clicks.shapes, loose) < LOOSE_LIKE_SOURCE)] = -np.inf
+    adopted = fits.max(axis=1) >= (-1 if clicks.coherence(loose) >= COHERENT else DISTORTED)
     owner[loose[adopted]] = fits[adopted].argmax(axis=1)
     return members_of(owner), loose[~adopted]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from clickwatch.settings.types import TypeSettings
 from clickwatch.types.band import Band
-from clickwatch.types.classify import Classifier, Verdict, strain
+from clickwatch.types.classify import Classifier, Verdict, relative_distances
 from clickwatch.types.library import Library, Template
 from clickwatch.types.points import ONE_TYPE, Points
 from clickwatch.types.sources import likely_species
@@ -18,7 +18,7 @@ from clickwatch.values.nodes import Node
 
 MAX_WAITING = 200
 MAX_DISCOVERED = 100
-GROWN = 50  # members; a type then stops learning, so that it cannot creep towards another
+MAX_LEARNED_MEMBERS = 50  # members; a type then stops learning, so that it cannot creep towards another
 FRINGE = 1.3  # nodes this little beyond a type's limit are its outskirts, not a new type
 
 
@@ -46,25 +46,25 @@ class Discovery:
             node = replace(node, click_times_us=np.empty(0, np.int64))
             if verdict.template and verdict.template in self.classifier.library.templates:
                 changed |= self._grow(verdict.template, node)
-            elif verdict.label == UNKNOWN and self._promising(node):
+            elif verdict.label == UNKNOWN and self._is_candidate(node):
                 self._waiting = [*self._waiting[1 - MAX_WAITING :], node]
                 changed = True
-                found += self._found()
+                found += self._new_types()
         if changed:
             self.beside(self._library)
         return changed, found
 
-    def _promising(self, node: Node) -> bool:
+    def _is_candidate(self, node: Node) -> bool:
         """Clicks with no rhythm may be snaps that are alike by chance."""
         return bool(node.modal_ici_s) and not Library(tuple(self._types)).refusal(Band(node.low_hz, node.high_hz))
 
     def _grow(self, template: Template, node: Node) -> bool:
-        if len(template.members) >= GROWN or template.band & node != template.band:
+        if len(template.members) >= MAX_LEARNED_MEMBERS or template.band & node != template.band:
             return False
         self._types[self._types.index(template)] = replace(template, members=(*template.members, node))
         return True
 
-    def _found(self) -> list[Template]:
+    def _new_types(self) -> list[Template]:
         members = self._agreeing()
         if not members or len(self._types) >= MAX_DISCOVERED:
             return []
@@ -72,7 +72,7 @@ class Discovery:
         self._waiting = [node for node in self._waiting if id(node) not in taken]
         for known in (self._library, Library(tuple(self._types))):
             usable = known.templates and not known.refusal(Band.shared(members))
-            if usable and np.median(strain(members, known), axis=0).min() < FRINGE:
+            if usable and np.median(relative_distances(members, known), axis=0).min() < FRINGE:
                 return []
         used = {*self._library.labels, *(template.label for template in self._types)}
         label = next(label for number in range(1, len(used) + 2) if (label := f"auto-{number}") not in used)

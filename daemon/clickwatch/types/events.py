@@ -6,38 +6,38 @@ from clickwatch.types.band import Band
 from clickwatch.types.classify import Verdict
 from clickwatch.types.library import Template
 from clickwatch.types.sources import peak_hz
-from clickwatch.types.summary import Summary
+from clickwatch.types.summary import Cluster
 from clickwatch.values.clicks import HZ_PER_BIN
-from clickwatch.values.events import Event, type_topic
+from clickwatch.values.events import type_topic
+from clickwatch.values.events.types import DiscoveryEvent, Spectrum, TypeEvent, TypeRetraction
 
 STRIDE = 2  # every other column is enough to draw
 
 
-def type_event(summary: Summary, verdict: Verdict, position: int | None) -> Event:
+def type_event(cluster: Cluster, verdict: Verdict, position: int | None) -> TypeEvent:
     """Final if the node has a position in its closed bin."""
-    node, template = summary.node, verdict.template
+    node, template = cluster.node, verdict.template
     band = Band(node.low_hz, node.high_hz)
-    return _contract(verdict.label, node.start_us) | {
+    return {
+        "topic": type_topic(verdict.label),
+        "label": verdict.label,
+        "start_us": node.start_us,
+        "retracted": False,
         "certainty": verdict.certainty,
         "final": position is not None,
         "click_count": node.click_count,
         "modal_ici_s": node.modal_ici_s,
         "node": position,
-        "species": template and template.species,
+        "species": template.species if template else None,
         "reason": verdict.reason,
-        "peak_hz": peak_hz(node),
-        "ici_counts": summary.ici_counts,
-        **_spectrum(node.spectrum_db[band.columns], band),
-        "template_spectrum_db": template and _on_grid(template, band),
-        "template_ici_s": template and template.modal_ici_s,
+        "ici_counts": cluster.ici_counts,
+        **_spectrum(node.spectrum_db[band.columns], band, peak_hz(node)),
+        "template_spectrum_db": _on_grid(template, band) if template else None,
+        "template_ici_s": template.modal_ici_s if template else None,
     }
 
 
-def retraction(label: str, start_us: int) -> Event:
-    return _contract(label, start_us) | {"retracted": True}
-
-
-def discovery_event(template: Template, start_us: int) -> Event:
+def discovery_event(template: Template, start_us: int) -> DiscoveryEvent:
     bins = {member.start_us for member in template.members}
     return {
         "topic": "discovery",
@@ -46,27 +46,27 @@ def discovery_event(template: Template, start_us: int) -> Event:
         "species": template.species,
         "bins": len(bins),
         "first_us": min(bins),
-        "peak_hz": template.peak_hz,
         "modal_ici_s": template.modal_ici_s,
-        **_spectrum(template.spectrum_db, template.band),
+        **_spectrum(template.spectrum_db, template.band, template.peak_hz),
     }
 
 
-def _contract(label: str, start_us: int) -> Event:
+def retraction(label: str, start_us: int) -> TypeRetraction:
     return {
         "topic": type_topic(label),
         "label": label,
         "certainty": None,
         "final": False,
-        "retracted": False,
+        "retracted": True,
         "start_us": start_us,
         "click_count": 0,
         "modal_ici_s": None,
     }
 
 
-def _spectrum(in_band_db: np.ndarray, band: Band) -> Event:
+def _spectrum(in_band_db: np.ndarray, band: Band, peak_hz: float) -> Spectrum:
     return {
+        "peak_hz": peak_hz,
         "spectrum_low_hz": band.columns.start * HZ_PER_BIN,
         "spectrum_step_hz": STRIDE * HZ_PER_BIN,
         "spectrum_db": _rounded(in_band_db[::STRIDE]),

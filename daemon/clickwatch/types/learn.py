@@ -26,7 +26,7 @@ from clickwatch.values.events import NOISE
 from clickwatch.values.nodes import Node
 
 MAX_NODES = 6_000  # all pairs are compared
-SWEPT = (0.5, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99)
+PRUNING_LEVELS = (0.5, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99)
 RARE_PASSES = 3
 
 
@@ -70,7 +70,7 @@ def sweep(sites: list[list[Node]], settings: TypeSettings, seed: int = 0) -> lis
     """The first clustering pass of `learn`, at each of several pruning levels."""
     rng = np.random.default_rng(seed)
     nodes, band = _drawn(sites, settings, rng)
-    levels = sorted({*SWEPT, settings.pruning})
+    levels = sorted({*PRUNING_LEVELS, settings.pruning})
     return [_trial(nodes, band, settings.model_copy(update={"pruning": level}), rng) for level in levels]
 
 

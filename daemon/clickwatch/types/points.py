@@ -13,7 +13,7 @@ from clickwatch.types.sources import family
 from clickwatch.values.nodes import Node
 
 ICI_WEIGHT = 0.2  # for each squared natural logarithm of the ratio of two intervals
-LONGEST_TELLING_S = 0.6  # one sperm whale's interval ranges from here to 2 s
+LONGEST_DISTINCT_ICI_S = 0.6  # one sperm whale's interval ranges from here to 2 s
 ONE_TYPE = 0.06  # the distance within which animals of one type find a neighbour
 NEAREST = 3
 
@@ -29,7 +29,7 @@ class Points:
 
     @classmethod
     def of(cls, nodes: Sequence[Node], band: Band) -> "Points":
-        ici_s = np.minimum(np.array([node.modal_ici_s for node in nodes], np.float32), LONGEST_TELLING_S)
+        ici_s = np.minimum(np.array([node.modal_ici_s for node in nodes], np.float32), LONGEST_DISTINCT_ICI_S)
         return cls(
             node_shapes(spectra_of(nodes, band)),
             np.log(ici_s) * ICI_WEIGHT**0.5,

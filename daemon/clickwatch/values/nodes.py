@@ -1,10 +1,8 @@
-"""What typing a bin gives to the stages after it."""
+"""Summary nodes: what is kept of each cluster of clicks."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
-
-from clickwatch.values.events import Event
 
 
 @dataclass(frozen=True)
@@ -22,10 +20,3 @@ class Node:
     traits: dict[str, float] = field(default_factory=dict)  # further measures, such as coherence and sweep
     click_times_us: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # its members
     group: str | None = None  # of toothed whales; None for noise, and in format 1
-
-
-@dataclass
-class Typed:
-    events: list[Event] = field(default_factory=list)  # `type.<label>.` and `discovery`
-    nodes: list[Node] = field(default_factory=list)  # only when the bin closes
-    memory: bytes | None = None  # what discovery must find again after a restart, when it has changed

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from clickwatch.values.clicks import Heard
 from clickwatch.values.events import Event
+from clickwatch.values.events.sounds import EncounterEvent
 from clickwatch.values.nodes import Node
 from clickwatch.values.trains import MEMORY_US
 
@@ -16,9 +17,9 @@ class Checkpoint:
     closed_until_us: int = 0  # audio before this is in a closed bin
     stopped: bool = True  # trains were flushed at heard_until_us
     gap: Event | None = None  # the open one
-    encounter: Event | None = None  # the open one
+    encounter: EncounterEvent | None = None  # the open one
     tracks: list = field(default_factory=list)  # the open bearing tracks
-    train_ids: list = field(default_factory=list)
+    train_ids: list = field(default_factory=list)  # the end and id of each recent train
 
     @property
     def needs_from_us(self) -> int:
@@ -34,3 +35,10 @@ class Output:
     heard: list[Heard] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
     memory: bytes | None = None  # discovery's, when it has changed
+
+    def add(self, later: "Output") -> None:
+        """All but its checkpoint."""
+        self.events += later.events
+        self.heard += later.heard
+        self.nodes += later.nodes
+        self.memory = later.memory or self.memory

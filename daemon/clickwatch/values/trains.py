@@ -23,7 +23,7 @@ class Train:
     ici_s: float
     machine: bool = False  # an echosounder or the like: never counted as an animal
     buzzes: list[list[int]] = field(default_factory=list)  # the times of each one's first and last click
-    track_id: int | None = None  # the track of bearings that it has joined, on a towed array
+    tracked: bool = False  # it has a steady bearing and is no noise, so it joins a bearing track
     group: str | None = None  # the group of toothed whales, if that is known
     echo_times_us: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # echoes of its clicks
     details: Event = field(default_factory=dict)  # further fields of the `train` event

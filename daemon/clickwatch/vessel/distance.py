@@ -8,21 +8,21 @@ from math import hypot
 import numpy as np
 
 from clickwatch.values.time import SECOND_US
-from clickwatch.vessel.earth import Place, moved, offset, towards, wrapped
-from clickwatch.vessel.sweep import BEARING_SD_DEG, Point
-from clickwatch.vessel.wake import Pose
+from clickwatch.vessel.bearing_filter import BEARING_SD_DEG, Bearing
+from clickwatch.vessel.earth import LatLon, moved, offset, towards, wrapped
+from clickwatch.vessel.ship_path import Pose
 
 STRAIGHT_DEG = 5  # the array's heading stays this close to a leg's mean
 WORST_DRIFT = 0.1  # share of the sweep that may be the array's own turning
 FEWEST_POINTS, LEAST_SWEEP_DEG = 5, 15
 WORST_MISS_DEG = 4  # rms
 POSITION_SD_M = 3
-WORST_SHARE, WORST_NEAR_M = 0.15, 10  # the doubt that the bearings may leave: this share of the distance, or this much
+WORST_SHARE, WORST_NEAR_M = 0.15, 10  # the largest deviation allowed: this share of the distance, or this much
 INDEPENDENT_POINTS = 8  # a snaking array errs alike from one point to the next, so more do not average away
 
 NO_POSITION, TURN, NARROW, MISFIT = "no position or way", "turn", "too little sweep", "bearings do not cross"
 
-Leg = list[tuple[Point, Pose]]
+Leg = list[tuple[Bearing, Pose]]
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,11 @@ class Crossing:
     distance_m: float
     sd_m: float
     abeam_us: int
-    port: Place
-    starboard: Place
+    port: LatLon
+    starboard: LatLon
 
 
-def cross_bearings(points: Sequence[Point], swim_m_s: float) -> Crossing | str:
+def cross_bearings(points: Sequence[Bearing], swim_m_s: float) -> Crossing | str:
     """The crossing from the track's best straight leg, or the reason why there is none."""
     legs = _straight_legs(points)
     if not legs:
@@ -47,7 +47,7 @@ def cross_bearings(points: Sequence[Point], swim_m_s: float) -> Crossing | str:
     return min(crossings, key=lambda crossing: crossing.sd_m / crossing.distance_m) if crossings else TURN
 
 
-def _straight_legs(points: Sequence[Point]) -> list[Leg]:
+def _straight_legs(points: Sequence[Bearing]) -> list[Leg]:
     legs: list[Leg] = []
     heading = 0j
     for point in points:
@@ -72,17 +72,17 @@ def _cross(leg: Leg, swim_m_s: float) -> Crossing | str:
     places = np.array([offset(origin, pose.place) for _, pose in leg])
     ahead = towards(np.angle(places[-1], deg=True))
     along = (places / ahead).real
-    abeam_m, distance_m, miss, doubt_m = _fit(along, bearings)
+    abeam_m, distance_m, miss, sd_m = _fit(along, bearings)
     if not (distance_m > 0 and np.degrees(miss) <= WORST_MISS_DEG):
         return MISFIT
-    if not doubt_m <= max(WORST_SHARE * distance_m, WORST_NEAR_M):
+    if not sd_m <= max(WORST_SHARE * distance_m, WORST_NEAR_M):
         return NARROW
     speed_m_s = float(np.mean([pose.speed_m_s for _, pose in leg]))
     nearest = int(np.abs(along - abeam_m).argmin())
     foot = places[nearest] + ahead * (abeam_m - along[nearest])
     return Crossing(
         distance_m,
-        hypot(doubt_m, distance_m * swim_m_s / speed_m_s),
+        hypot(sd_m, distance_m * swim_m_s / speed_m_s),
         leg[nearest][0].time_us + round((abeam_m - along[nearest]) / speed_m_s * SECOND_US),
         moved(origin, complex(foot - 1j * ahead * distance_m)),
         moved(origin, complex(foot + 1j * ahead * distance_m)),
@@ -92,7 +92,7 @@ def _cross(leg: Leg, swim_m_s: float) -> Crossing | str:
 def _fit(along: np.ndarray, bearings: np.ndarray) -> tuple[float, float, float, float]:
     """Where along the leg the source lies and how far off, the rms miss in radians, and that distance's deviation."""
     sine, cosine = np.sin(bearings), np.cos(bearings)
-    trust = np.maximum(sine, 0.05)  # a line of hydrophones is blunt towards its ends
+    trust = np.maximum(sine, 0.05)  # a line of hydrophones measures poorly near its axis
     # The point nearest to all the lines of bearing starts Gauss-Newton on the angles, which is unbiased.
     source = np.linalg.lstsq(np.column_stack([sine, -cosine]) * trust[:, None], along * sine * trust)[0]
     for _ in range(8):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import NOISE, Event
+from clickwatch.values.events.survey import EffortEvent, SightingEvent
 from clickwatch.values.time import BIN_US, format_time, parse_time
 
 LONGEST_NAME, LONGEST_NOTE, LARGEST_GROUP = 100, 1_000, 100_000
@@ -18,13 +19,13 @@ def entry_time(text: str | None, now_us: int) -> int:
     return time_us
 
 
-def effort_event(time_us: int, on: bool, note: str | None = None) -> Event:
+def effort_event(time_us: int, on: bool, note: str | None = None) -> EffortEvent:
     if not isinstance(on, bool):
         raise InputError("effort is either on or off")
     return {"topic": "effort", "time_us": time_us, "on": on, "note": _line("note", note, LONGEST_NOTE)}
 
 
-def sighting_event(time_us: int, species: str, group_size: int | None = None, note: str | None = None) -> Event:
+def sighting_event(time_us: int, species: str, group_size: int | None = None, note: str | None = None) -> SightingEvent:
     if not (name := _line("species", species, LONGEST_NAME)):
         raise InputError("a sighting needs a species; write `unidentified` if it is not known")
     if group_size is not None and (type(group_size) is not int or not 1 <= group_size <= LARGEST_GROUP):

@@ -1,4 +1,4 @@
-"""What a vessel adds to the events: positions, trains' bearings, and tracks with their distance."""
+"""What a vessel adds to the events: positions, and bearing tracks with their distance."""
 
 from collections.abc import Sequence
 from math import inf, isnan
@@ -8,26 +8,26 @@ import numpy as np
 
 from clickwatch.settings.array import ArraySettings
 from clickwatch.settings.position import PositionSettings
-from clickwatch.values.events import NOISE, Event
+from clickwatch.values.events import Event
+from clickwatch.values.events.survey import Distance, Place, Point, PositionEvent, TrackEvent
 from clickwatch.values.fixes import KNOT_M_S
 from clickwatch.values.time import SECOND_US, floor_to
-from clickwatch.values.trains import PART_US, SETTLE_US, Train
+from clickwatch.values.trains import PART_US, SETTLE_US
+from clickwatch.vessel.bearing_filter import Bearing
 from clickwatch.vessel.distance import Crossing, cross_bearings
-from clickwatch.vessel.ship import is_cavitation
-from clickwatch.vessel.sweep import Point
-from clickwatch.vessel.tracks import Linker, Track, marks_of
-from clickwatch.vessel.wake import Pose, Wake
+from clickwatch.vessel.ship_path import Pose, ShipPath
+from clickwatch.vessel.tracks import Linker, Track
 
 POSITION_US = 10 * SECOND_US
 SHORTEST_TRACK_US = 10 * SECOND_US
 DECIDED_US = PART_US + SETTLE_US  # a train that began this long ago has been reported
-CROSSING_FIELDS = ("distance_m", "distance_sd_m", "abeam_us", "port", "starboard")
+NO_DISTANCE = Distance(distance_m=None, distance_sd_m=None, abeam_us=None, port=None, starboard=None, no_distance=None)
 
 
 class Survey:
     def __init__(self, array: ArraySettings, position: PositionSettings) -> None:
         self._array, self._position = array, position
-        self._wake = Wake(position.stale_s, array.tow_m)
+        self._path = ShipPath(position.stale_s, array.tow_m)
         self._linker = Linker(array.track_gap_s)
         self._stepped_us = 0
 
@@ -41,33 +41,21 @@ class Survey:
 
     def locate(self, fixes: np.ndarray) -> None:
         """Take FIX rows in time order, no later than the audio that they belong to. Sooner changes nothing."""
-        self._wake.add(fixes)
+        self._path.add(fixes)
 
-    def place(self, time_us: int) -> Event:
+    def place(self, time_us: int) -> Place:
         if self._position.nmea:
-            return _place_fields(self._wake.ship(time_us))
+            return _place_fields(self._path.ship(time_us))
         return {"latitude": self._position.latitude, "longitude": self._position.longitude, "course_deg": None}
 
-    def is_ship(self, train: Train) -> bool:
-        if self._array.spacing_m is None or self._position.latitude is not None:
-            return False
-        from_ship = train.clicks.table["bearing_deg"] < self._array.ship_sector_deg
-        return bool(from_ship.mean() > 0.5) and is_cavitation(train.clicks)
-
-    def describe(self, train: Train, label: str | None) -> Event:
-        """Fields for the train's event. Call it once for each train, which joins a track unless it is noise."""
-        fields = self.place(train.start_us) | {"bearing_deg": None, "track_id": None}
-        if self._array.spacing_m and (marks := marks_of(train.clicks.time_us, train.clicks.table["bearing_deg"])):
-            fields["bearing_deg"] = round(float(np.median([bearing for _, bearing in marks])), 2)
-            if label != NOISE:
-                points = [Point(time_us, bearing, self._wake.array(time_us)) for time_us, bearing in marks]
-                fields["track_id"] = self._linker.link(train.clicks.time_us, points, label)
-        return fields
+    def link(self, times_us: Sequence[int], bearings: Sequence[tuple[int, float]], label: str | None) -> int:
+        """Add a train, given by its click times and `steady_bearings`, to a track. Returns that track's id."""
+        return self._linker.link(times_us, [Bearing(*each, self._path.array(each[0])) for each in bearings], label)
 
     def step(self, until_us: int) -> list[Event]:
         """The `position` and `track` events due by then. Time may jump ahead, as it does over a gap."""
         before_us, self._stepped_us = self._stepped_us, until_us
-        events = []
+        events: list[Event] = []
         if self._position.nmea and (grid_us := floor_to(until_us, POSITION_US)) > before_us:
             events += self._position_events(grid_us)
         if self._linker.tracks:
@@ -77,19 +65,19 @@ class Survey:
                 events += self._track_events(grown, final=False)
         return events
 
-    def flush(self) -> list[Event]:
+    def flush(self) -> list[TrackEvent]:
         """The run has ended. A gap in the audio needs no flush: a track bridges it as it does any silence."""
         return self._track_events(self._linker.close(inf), final=True)
 
-    def _position_events(self, time_us: int) -> list[Event]:
+    def _position_events(self, time_us: int) -> list[PositionEvent]:
         """One while there is a fix, and one of nulls when it has just been lost."""
-        pose = self._wake.ship(time_us)
-        if not pose and not self._wake.ship(time_us - POSITION_US):
+        pose = self._path.ship(time_us)
+        if not pose and not self._path.ship(time_us - POSITION_US):
             return []
         speed_kn = _known(pose.speed_m_s / KNOT_M_S, 1) if pose else None
         return [{"topic": "position", "time_us": time_us, **_place_fields(pose), "speed_kn": speed_kn}]
 
-    def _track_events(self, tracks: list[Track], final: bool) -> list[Event]:
+    def _track_events(self, tracks: list[Track], final: bool) -> list[TrackEvent]:
         return [
             {
                 "topic": "track",
@@ -109,20 +97,23 @@ class Survey:
         ]
 
 
-def _place_fields(pose: Pose | None) -> Event:
+def _place_fields(pose: Pose | None) -> Place:
     latitude, longitude, course_deg, _ = pose or [np.nan] * 4
     return {"latitude": _known(latitude, 6), "longitude": _known(longitude, 6), "course_deg": _known(course_deg, 1)}
 
 
-def _crossing_fields(crossing: Crossing | str) -> Event:
-    if isinstance(crossing, str):
-        return dict.fromkeys(CROSSING_FIELDS) | {"no_distance": crossing}
-    sides = [
-        {"latitude": round(north, 6), "longitude": round(east, 6)}
-        for north, east in (crossing.port, crossing.starboard)
-    ]
-    values = [round(crossing.distance_m, 1), round(crossing.sd_m, 1), crossing.abeam_us, *sides]
-    return dict(zip(CROSSING_FIELDS, values, strict=True)) | {"no_distance": None}
+def _crossing_fields(found: Crossing | str) -> Distance:
+    if isinstance(found, str):
+        return NO_DISTANCE | {"no_distance": found}
+    port, starboard = (Point(latitude=round(n, 6), longitude=round(e, 6)) for n, e in (found.port, found.starboard))
+    return Distance(
+        distance_m=round(found.distance_m, 1),
+        distance_sd_m=round(found.sd_m, 1),
+        abeam_us=found.abeam_us,
+        port=port,
+        starboard=starboard,
+        no_distance=None,
+    )
 
 
 def _known(value: float, decimals: int) -> float | None:

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clickwatch.values.time import SECOND_US
-from clickwatch.vessel.sweep import Point, Sweep
-from clickwatch.vessel.wake import Pose
+from clickwatch.vessel.bearing_filter import Bearing, BearingFilter
+from clickwatch.vessel.ship_path import Pose
 
-MARK_US = 3 * SECOND_US
-FEWEST_CLICKS = 3  # with a bearing, in a mark
+BEARING_US = 3 * SECOND_US
+FEWEST_CLICKS = 3  # with a bearing, for each point of a track
 SCATTER = 0.04  # of the cosine from one click to the next, past which a train has no clear bearing
-CARRYING_ON, CARRYING_ON_US = 3.0, 15 * SECOND_US  # log odds for a track that has only just fallen silent
+RECENT_LOG_ODDS, RECENT_US = 3.0, 15 * SECOND_US  # a track that has just fallen silent is preferred
 MOST_TRACKS, MOST_POINTS = 40, 60
 DEGREES_PER_S = 0.1  # what time is worth when points are thinned
 
@@ -24,8 +24,8 @@ class Track(NamedTuple):
     id: int  # the time of its first train's first click
     start_us: int
     end_us: int
-    sweep: Sweep
-    points: tuple[Point, ...] = ()
+    state: BearingFilter
+    points: tuple[Bearing, ...] = ()
     clicks_by_label: tuple[tuple[str | None, int], ...] = ()
     train_count: int = 0
 
@@ -33,13 +33,13 @@ class Track(NamedTuple):
     def recalled(cls, plain: Sequence[Any]) -> "Track":
         track = cls(*plain)
         return track._replace(
-            sweep=Sweep(*track.sweep),
-            points=tuple(Point(time_us, bearing, pose and Pose(*pose)) for time_us, bearing, pose in track.points),
+            state=BearingFilter(*track.state),
+            points=tuple(Bearing(time_us, bearing, pose and Pose(*pose)) for time_us, bearing, pose in track.points),
             clicks_by_label=tuple((label, count) for label, count in track.clicks_by_label),
         )
 
 
-def marks_of(times_us: np.ndarray, bearings_deg: np.ndarray) -> list[tuple[int, float]]:
+def steady_bearings(times_us: np.ndarray, bearings_deg: np.ndarray) -> list[tuple[int, float]]:
     """A train's time and bearing every few seconds, or nothing if it has no clear one."""
     known = ~np.isnan(bearings_deg)
     if known.sum() < max(FEWEST_CLICKS, len(known) / 4):
@@ -47,7 +47,7 @@ def marks_of(times_us: np.ndarray, bearings_deg: np.ndarray) -> list[tuple[int, 
     times_us, bearings_deg = times_us[known], bearings_deg[known].astype(float)
     if _middle(np.abs(np.diff(np.cos(np.radians(bearings_deg))))) > SCATTER:
         return []
-    count = max(1, min(round((times_us[-1] - times_us[0]) / MARK_US), len(times_us) // FEWEST_CLICKS))
+    count = max(1, min(round((times_us[-1] - times_us[0]) / BEARING_US), len(times_us) // FEWEST_CLICKS))
     pieces = zip(np.array_split(times_us, count), np.array_split(bearings_deg, count), strict=True)
     return [(int(_middle(times)), round(float(_middle(bearings)), 2)) for times, bearings in pieces]
 
@@ -61,24 +61,24 @@ class Linker:
         self._gap_us = round(gap_s * SECOND_US)
         self.tracks: dict[int, Track] = {}
 
-    def link(self, times_us: np.ndarray, points: Sequence[Point], label: str | None) -> int:
-        """Add a train to the track that best foresaw it, or to a new one, and return that track's id."""
+    def link(self, times_us: Sequence[int], points: Sequence[Bearing], label: str | None) -> int:
+        """Add a train to the track that predicts it best, or to a new one, and return that track's id."""
         start_us, end_us = int(times_us[0]), int(times_us[-1])
-        sweep, best = Sweep.starting(points).through(points)
-        track = Track(start_us, start_us, end_us, sweep)
+        state, best = BearingFilter.starting(points).through(points)
+        track = Track(start_us, start_us, end_us, state)
         for candidate in self.tracks.values():
             silent_us = start_us - candidate.end_us
-            odds = CARRYING_ON * exp(-silent_us / CARRYING_ON_US) if silent_us >= 0 else 0
-            followed, likelihood = candidate.sweep.through(points, best - odds)
+            odds = RECENT_LOG_ODDS * exp(-silent_us / RECENT_US) if silent_us >= 0 else 0
+            followed, likelihood = candidate.state.through(points, best - odds)
             if likelihood + odds > best and silent_us <= self._gap_us:
-                track, sweep, best = candidate, followed, likelihood + odds
+                track, state, best = candidate, followed, likelihood + odds
         clicks = dict(track.clicks_by_label)
         clicks[label] = clicks.get(label, 0) + len(times_us)
         self.tracks[track.id] = Track(
             track.id,
             min(track.start_us, start_us),
             max(track.end_us, end_us),
-            sweep,
+            state,
             _thinned([*track.points, *points]),
             tuple(clicks.items()),
             track.train_count + 1,
@@ -92,7 +92,7 @@ class Linker:
         return [self.tracks.pop(track.id) for track in by_end[: max(over, len(by_end) - MOST_TRACKS)]]
 
 
-def _thinned(unsorted: Iterable[Point]) -> tuple[Point, ...]:
+def _thinned(unsorted: Iterable[Bearing]) -> tuple[Bearing, ...]:
     """Keeps the ends, and drops the points whose neighbours are closest together."""
     points = sorted(unsorted, key=lambda point: point.time_us)
     while len(points) > MOST_POINTS:

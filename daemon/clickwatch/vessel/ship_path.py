@@ -9,7 +9,7 @@ import numpy as np
 
 from clickwatch.values.fixes import NO_FIXES
 from clickwatch.values.time import SECOND_US
-from clickwatch.vessel.earth import Place, moved, offset, towards
+from clickwatch.vessel.earth import LatLon, moved, offset, towards
 
 KEPT = 7200  # fixes before the newest batch: at one a second, far more than a bin or a tow reaches back
 BASELINE_US = 10 * SECOND_US  # for a course worked out from positions
@@ -25,11 +25,11 @@ class Pose(NamedTuple):
     speed_m_s: float
 
     @property
-    def place(self) -> Place:
+    def place(self) -> LatLon:
         return self.latitude, self.longitude
 
 
-class Wake:
+class ShipPath:
     def __init__(self, stale_s: float, tow_m: float) -> None:
         self._stale_us, self._tow_m = round(stale_s * SECOND_US), tow_m
         self._fixes = NO_FIXES

@@ -1,0 +1,102 @@
+"""The second half: all that depends on earlier bins, and so must run once and in order. It sees only measurements."""
+
+from collections.abc import Iterable
+from statistics import median
+
+from clickwatch.bins.encounters import Encounters
+from clickwatch.pipeline import measurements as m
+from clickwatch.types.namer import Namer
+from clickwatch.values.events import NOISE, Event
+from clickwatch.values.events.sounds import TrainEvent
+from clickwatch.values.events.station import GapEvent
+from clickwatch.values.output import Checkpoint, Output
+from clickwatch.values.trains import MEMORY_US
+from clickwatch.vessel.survey import Survey
+
+
+class Interpreter:
+    def __init__(self, namer: Namer, survey: Survey, encounters: Encounters) -> None:
+        self.namer, self.survey, self.encounters = namer, survey, encounters
+        self.gap: Event | None = None  # the open one; its start is None until a station that never heard has a time
+        self.train_ids: list[list[int]] = []  # the end and id of each recent train; replaced, as a checkpoint holds it
+        self._id_by_end: dict[int, int] = {}  # of the trains before a restart
+        self._earlier_ids: dict[int, int] = {}
+
+    def restore(self, checkpoint: Checkpoint, repeated: Iterable[m.Measurement]) -> None:
+        """`repeated` leads up to the checkpoint, so its events are not given again."""
+        self._id_by_end = dict(map(tuple, checkpoint.train_ids))
+        for measurement in repeated:
+            self.take(measurement, Output())
+        self.gap, self.encounters.current = checkpoint.gap, checkpoint.encounter
+        self.survey.recall(checkpoint.tracks)
+
+    def take(self, measurement: m.Measurement, output: Output) -> None:
+        """Add what follows from a measurement to `output`."""
+        match measurement:
+            case m.Tick(time_us, listening):
+                if self.gap and self.gap["start_us"] is None:
+                    output.events += self._open_gap(time_us, self.gap["cause"])
+                output.events += self._pass_time(time_us, listening)
+            case m.Count(event):
+                self.encounters.add_count(event)
+                output.events.append(event)
+            case m.TrainSummary():
+                output.events += self._train(measurement)
+            case m.BinSummary(event, middle_us):
+                output.events.append({**event, **self.survey.place(middle_us)})
+            case m.Clusters(start_us, clusters, final=True):
+                output.add(self.namer.final(start_us, clusters))
+            case m.Clusters(start_us, clusters):
+                output.events += self.namer.provisional(start_us, clusters)
+            case m.AudioStopped(time_us, cause) if not self.gap:
+                self.gap = {"start_us": None, "cause": cause}
+                output.events += self._open_gap(time_us, cause) if time_us else []
+            case m.AudioResumed(time_us):
+                output.events += self._pass_time(time_us, listening=False) + self._close_gap(time_us)
+
+    def finish(self, heard_until_us: int) -> list[Event]:
+        events: list[Event] = [*self.survey.flush(), *self.encounters.close(truncated=True)]
+        if self.gap and (self.gap["start_us"] or heard_until_us) < heard_until_us:
+            events += self._close_gap(heard_until_us)  # the input was dead when the audio ended
+        return events
+
+    def _pass_time(self, now_us: int, listening: bool) -> list[Event]:
+        return [*self.survey.step(now_us), *self.encounters.pass_time(now_us, listening)]
+
+    def _train(self, train: m.TrainSummary) -> list[Event]:
+        label = NOISE if train.noise else self.namer.name_train(train.sketch)
+        tracked = train.bearings and not train.noise
+        event = TrainEvent(
+            topic="train",
+            id=self._train_id(train),
+            start_us=train.times_us[0],
+            end_us=train.times_us[-1],
+            click_times_us=train.times_us,
+            ici_s=round(train.ici_s, 5),
+            level_db=round(train.level_db, 2),
+            label=label,
+            buzzes=train.buzzes,
+            bearing_deg=round(median(bearing for _, bearing in train.bearings), 2) if train.bearings else None,
+            track_id=self.survey.link(train.times_us, train.bearings, label) if tracked else None,
+            **self.survey.place(train.times_us[0]),
+        )
+        return [event] if train.noise else [event, *self.encounters.add_train(event)]
+
+    def _train_id(self, train: m.TrainSummary) -> int:
+        """A restart hears only the last seconds of a long train, and knows it again by where one of its parts ends."""
+        end_us = train.times_us[-1]
+        if end_us in self._id_by_end:
+            self._earlier_ids[train.id] = self._id_by_end[end_us]
+        train_id = self._earlier_ids.get(train.id, train.id)
+        self.train_ids = [*(part for part in self.train_ids if part[0] > end_us - MEMORY_US), [end_us, train_id]]
+        return train_id
+
+    def _open_gap(self, start_us: int, cause: str) -> list[Event]:
+        self.gap = GapEvent(topic="gap", start_us=start_us, end_us=None, final=False, cause=cause)
+        return [dict(self.gap)]
+
+    def _close_gap(self, end_us: int) -> list[Event]:
+        gap, self.gap = self.gap, None
+        if not gap or (start_us := gap["start_us"]) is None:
+            return []
+        return [GapEvent(topic="gap", start_us=start_us, end_us=max(end_us, start_us), final=True, cause=gap["cause"])]

@@ -1,0 +1,145 @@
+"""The first half: all the work that grows with the number of clicks.
+
+A bin and the MEMORY_US before it determine its measurements, so any process can make them. Every stage is stepped once
+for each whole second of stream time, so no result depends on how the audio was cut.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from clickwatch.bins.tally import OpenBins
+from clickwatch.pipeline import measurements as m
+from clickwatch.pipeline.click_events import GRID_US, ClickQueue
+from clickwatch.pipeline.noise import NoiseFilter
+from clickwatch.trains.stream import Separator
+from clickwatch.types.clusterer import Clusterer
+from clickwatch.values.audio import Break
+from clickwatch.values.clicks import Clicks, Heard
+from clickwatch.values.output import Checkpoint
+from clickwatch.values.time import SEAM_US, SECOND_US, floor_to
+from clickwatch.values.trains import SETTLE_US, Separated, Train
+from clickwatch.vessel.tracks import steady_bearings
+
+PROVISIONAL_US = 5 * SECOND_US  # how often an open bin may be clustered
+NO_CLICKS = Clicks.empty()
+
+Stream = Iterator[m.Measurement]  # the work is done as it is read, so read each to its end
+
+
+class Measurer:
+    def __init__(self, noise: NoiseFilter, separator: Separator, bins: OpenBins, clusterer: Clusterer) -> None:
+        self._noise, self._separator, self.bins, self._clusterer = noise, separator, bins, clusterer
+        self._queue = ClickQueue()
+        self.heard_until_us = self._next_second_us = 0
+        self.stopped = True
+
+    def use(self, noise: NoiseFilter) -> None:
+        """The library has changed, so the open bin is also clustered again soon, to get its new names."""
+        self._noise = noise
+        self._separator.set_is_noise(noise.for_counts)
+        self._clusterer.hurry()
+
+    def restore(self, checkpoint: Checkpoint, heard: Iterable[Heard]) -> Stream:
+        """Rebuild the open bin and trains by measuring again what was stored."""
+        self.bins.closed_until_us = checkpoint.closed_until_us
+        for stretch in heard:
+            yield from self.take(stretch)
+        if checkpoint.stopped:
+            yield from self._stop()
+        self.heard_until_us = checkpoint.heard_until_us
+
+    def unheard(self, heard: Heard) -> Heard | None:
+        """The part that `take` would measure, since no audio is counted twice."""
+        if heard.end_us <= self.heard_until_us:
+            return None
+        return heard.trimmed(self.heard_until_us, heard.end_us) if heard.start_us < self.heard_until_us else heard
+
+    def take(self, item: Heard | Break) -> Stream:
+        if isinstance(item, Heard):
+            if heard := self.unheard(item):
+                yield from self._hear(heard)
+        elif item.span_us is None:
+            yield from self._interrupt(item.cause)
+        elif item.span_us[1] > self.heard_until_us:
+            yield from self._interrupt(item.cause)
+            yield from self.wait(item.span_us[0])
+            self.heard_until_us = item.span_us[1]
+            yield from self.wait(self.heard_until_us)
+
+    def wait(self, now_us: int) -> Stream:
+        """Time has passed with no audio. Bins still close, once a break has said that none is coming."""
+        if self.stopped:
+            yield from self._close_bins(now_us)
+            yield m.Tick(now_us, listening=False)
+
+    def finish(self) -> Stream:
+        yield from self._stop()
+        if self.bins.tallies:
+            yield from self._close_bins(self.bins.tallies[-1].end_us)
+
+    def _hear(self, heard: Heard) -> Stream:
+        if self.heard_until_us and heard.start_us > self.heard_until_us + SEAM_US:
+            yield from self._interrupt("no audio")
+        if self.stopped:
+            yield from self._close_bins(heard.start_us)
+            yield m.AudioResumed(heard.start_us)
+            self.stopped, self._next_second_us = False, floor_to(heard.start_us, SECOND_US) + SECOND_US
+        self.heard_until_us = heard.end_us
+        self.bins.add_frames(heard.frames)
+        self._queue.add(heard.clicks)
+        while self._next_second_us <= self.heard_until_us:
+            yield from self._step(self._next_second_us)
+            self._next_second_us += SECOND_US
+        yield from map(m.ClickCell, self._queue.events(self.heard_until_us))
+
+    def _step(self, now_us: int) -> Stream:
+        yield from map(m.ClickCell, self._queue.events(now_us))
+        yield from self._separate(now_us)
+        yield from self._close_bins(now_us - SETTLE_US)
+        if now_us % PROVISIONAL_US == 0 and (tally := self.bins.at(now_us - 1)):
+            found = self._clusterer.provisional(tally.start_us, tally.clicks, tally.click_count, tally.trains, now_us)
+            if found is not None:
+                yield m.Clusters(tally.start_us, found, final=False)
+        yield m.Tick(now_us, listening=True)
+
+    def _separate(self, until_us: int) -> Stream:
+        clicks = self._queue.take(until_us)
+        if clicks and (tally := self.bins.at(int(clicks.time_us[-1]))):
+            tally.add_clicks(clicks if tally.click_count else clicks.between(tally.start_us, until_us))
+        yield from self._counts_and_trains(self._separator.step(clicks or NO_CLICKS, until_us))
+
+    def _counts_and_trains(self, separated: Separated) -> Stream:
+        for count in separated.counts:
+            if tally := self.bins.at(count["end_us"] - 1):
+                tally.add_count(count)
+            yield m.Count(count)
+        yield from map(self._train, separated.trains)
+
+    def _train(self, train: Train) -> m.TrainSummary:
+        machine, times_us, table = self._noise.is_machine(train), train.clicks.time_us, train.clicks.table
+        noise, sketch = (True, None) if machine else self._noise.by_spectrum(train)
+        bearings = steady_bearings(times_us, table["bearing_deg"])
+        if tally := self.bins.at(train.start_us):
+            tally.add_train(replace(train, machine=machine, tracked=bool(bearings) and not noise))
+        level_db = float(np.sort(table["level_db"])[len(table) // 2])
+        return m.TrainSummary(train.id, times_us.tolist(), train.ici_s, level_db, train.buzzes, noise, sketch, bearings)
+
+    def _close_bins(self, until_us: int) -> Stream:
+        while self.bins.tallies and self.bins.tallies[0].end_us <= until_us:
+            tally, event = self.bins.close_first(self.heard_until_us)
+            yield m.BinSummary(event, tally.middle_us)
+            clusters = self._clusterer.final(tally.start_us, tally.clicks(), tally.trains)
+            yield m.Clusters(tally.start_us, clusters, final=True)
+
+    def _interrupt(self, cause: str) -> Stream:
+        yield from self._stop()
+        yield m.AudioStopped(self.heard_until_us, cause)
+
+    def _stop(self) -> Stream:
+        if not self.stopped:
+            self.stopped = True
+            yield from map(m.ClickCell, self._queue.events(self.heard_until_us + GRID_US))
+            yield from self._separate(self.heard_until_us)
+            yield from self._counts_and_trains(self._separator.flush())

@@ -1,0 +1,54 @@
+"""What the measuring half gives out: small values that can be pickled, and hold no single click's spectrum."""
+
+from typing import NamedTuple
+
+from clickwatch.types.summary import Cluster
+from clickwatch.values.events.sounds import AnimalsEvent, BinEvent, ClicksEvent
+from clickwatch.values.nodes import Node
+
+
+class ClickCell(NamedTuple):
+    event: ClicksEvent  # it is complete, and goes straight to the store
+
+
+class Count(NamedTuple):
+    event: AnimalsEvent
+
+
+class TrainSummary(NamedTuple):
+    id: int  # its first click that this run heard, so the one value here that depends on where the run began
+    times_us: list[int]
+    ici_s: float
+    level_db: float
+    buzzes: list[list[int]]
+    noise: bool
+    sketch: Node | None  # what a library needs to name it, unless it is too short
+    bearings: list[tuple[int, float]]  # time and degrees, every few seconds; empty without a steady bearing
+
+
+class BinSummary(NamedTuple):
+    event: BinEvent  # with no place yet
+    middle_us: int  # of the time heard
+
+
+class Clusters(NamedTuple):
+    start_us: int  # of the bin
+    clusters: list[Cluster]
+    final: bool
+
+
+class Tick(NamedTuple):
+    time_us: int  # each whole second while listening, and any time during a gap
+    listening: bool
+
+
+class AudioStopped(NamedTuple):
+    time_us: int  # 0 if nothing was ever heard
+    cause: str
+
+
+class AudioResumed(NamedTuple):
+    time_us: int
+
+
+Measurement = ClickCell | Count | TrainSummary | BinSummary | Clusters | Tick | AudioStopped | AudioResumed

@@ -1,0 +1,100 @@
+"""When the pipeline's output is stored. Events are stored first and published second."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from clickwatch.publish.outlets import Outlets
+from clickwatch.settings import Settings
+from clickwatch.store.outage import PatientWriter
+from clickwatch.store.records import Clip
+from clickwatch.store.writer import StoreWriter
+from clickwatch.values.output import Output
+from clickwatch.values.time import SECOND_US
+
+REAL_TIME_S, FAST_S = 0.04, 0.4  # the least time between commits: for audio in real time, and for faster audio
+FAST_US = 2 * SECOND_US  # more audio than this between two checks is not arriving in real time
+QUIET_S = 60  # listening that brings no event is stored this often
+
+
+class Clock(Protocol):
+    """The `time` module is one."""
+
+    def monotonic(self) -> float: ...
+    def time_ns(self) -> int: ...
+
+
+@dataclass
+class Summary:
+    """What this run has added."""
+
+    heard_s: float = 0
+    clicks: int = 0
+    events: Counter[str] = field(default_factory=Counter)  # by topic
+    types: Counter[str] = field(default_factory=Counter)  # closed bins by label
+    encounters: int = 0
+
+    def add(self, output: Output) -> None:
+        self.heard_s += sum(heard.end_us - heard.start_us for heard in output.heard) / SECOND_US
+        self.clicks += sum(len(heard.clicks) for heard in output.heard)
+        self.events.update([event["topic"] for event in output.events])
+        self.types.update(label for _, label in dict.fromkeys((node.start_us, node.label) for node in output.nodes))
+        self.encounters += sum(event["topic"] == "encounter" and event["final"] for event in output.events)
+
+
+class Commits:
+    def __init__(self, store: StoreWriter, outlets: Outlets, settings: Settings, live: bool, clock: Clock) -> None:
+        self._store, self._outlets, self._hold_s, self._clock = store, outlets, settings.store.hold_s, clock
+        self._patient = PatientWriter(store, settings.station) if live else None
+        self._pending, self.summary = Output(store.reader.checkpoint()), Summary()
+        self._clips: list[Clip] = []
+        self._stored, self._unchecked_us = self._pending.checkpoint, 0
+        self._stored_at = self._checked_at = clock.monotonic()
+
+    @property
+    def problem(self) -> str | None:
+        if self._patient and self._patient.problem:
+            return f"nothing is being stored: {self._patient.problem}"
+        if not self._store.keeps_detail:
+            return "the store is full: only bins, types and effort are being stored"
+        return "the disk is full" if self._store.space.disk_is_full() else None
+
+    def note_listening(self, length_us: int) -> None:
+        self._unchecked_us += length_us
+
+    def add(self, output: Output, clips: list[Clip]) -> None:
+        self._pending.add(output)
+        self._pending.checkpoint = output.checkpoint
+        self._clips += clips
+
+    def poll(self, gather: Callable[[], None]) -> None:
+        """Commit if it is time. `gather` must `add` the latest output, and is called only now and then."""
+        now, fast = self._clock.monotonic(), self._unchecked_us > FAST_US
+        if now - self._checked_at >= (FAST_S if fast else REAL_TIME_S):
+            gather()
+            if now - self._stored_at >= (self._hold_s if self._pending.events or fast else QUIET_S):
+                self.commit()
+            self._checked_at, self._unchecked_us = self._clock.monotonic() if fast else now, 0
+
+    def commit(self) -> bool:
+        if self._pending.events or self._pending.heard or self._pending.checkpoint != self._stored:
+            self.write()
+        return not (self._patient and self._patient.problem)
+
+    def write(self, retry: bool = False) -> None:
+        output, clips = self._pending, self._clips
+        events = self._patient.write(output, clips, retry) if self._patient else self._store.write(output, clips)
+        self._pending, self._stored, self._clips = Output(output.checkpoint), output.checkpoint, []
+        self._stored_at = self._clock.monotonic()
+        self.summary.add(output)
+        self._outlets.send(events)
+
+    def check_store(self) -> None:
+        """Notice a store that has gone or has room again, and publish what other processes have added to it."""
+        self._store.require_in_place()
+        if self._patient:
+            self._store.space.lay_ballast()
+            if self._patient.problem or not self._store.keeps_detail:
+                self.write()
+        self._outlets.relay()
