@@ -32,6 +32,8 @@ def test_parts(tmp_path):
         "# freq (kHz)  level (dB)\n  50  174.5 \n  10  170.5 # checked\n 10 199\n",
         'Hz,dB\n"10,000",170.5\n"50,000",174.5\n',
         "Hz;dB\n10.000;170,5\n50.000;174,5\n",
+        '"Probe on a 5 m cable\n10000\t 170.5\n50000 \t174.5\n',
+        'Probe on a 5" cable,\nHz,dB\n10000,170.5\n50000,174.5\n',
         "row,dB,Hz,phase\n1,170.5,1e4,3\n2,174.5,5e4,4\n",
     ],
 )

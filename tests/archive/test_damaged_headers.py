@@ -98,6 +98,6 @@ def test_a_damaged_log_costs_no_audio(folder, log):
 @given(damaged(b"Hz;dB\r\n1000;170,5\r\n50000;171\r\n100000;175,25\r\n"))
 def test_curves(folder, text):
     (folder / "curve.csv").write_bytes(text)
-    with suppress(ValueError):
+    with suppress(InputError):
         points = read_curve(folder / "curve.csv")
         assert points == sorted(points)

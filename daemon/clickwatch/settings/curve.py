@@ -1,38 +1,30 @@
 """A calibration curve in a text file: a HARP `.tf`, or a table as spreadsheets save it."""
 
-import csv
 import re
 from pathlib import Path
 
+from clickwatch.settings.table import open_table
+from clickwatch.values.errors import InputError
+
 MAX_BYTES = 4 * 2**20
-DELIMITERS = (";", "\t", "|", " ", ",")
 NUMBER = re.compile(r"[+-]?(\d+([.,' ]\d{3})*([.,]\d+|\.)?|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
 MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 FREQUENCY, LEVEL = re.compile(r"freq|hz", re.IGNORECASE), re.compile(r"db|sens|level|cal|scale", re.IGNORECASE)
-LEAST_TOP_HZ = 2_000
+LEAST_TOP_HZ = 2_000  # a curve that ends lower must be in kHz
 
 Rows = dict[int, list[str]]  # by line number
 
 
 def read_curve(path: Path) -> list[tuple[float, float]]:
-    """Points of (Hz, dB) by rising frequency. Raises ValueError with one line."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise ValueError(f"it is over {MAX_BYTES >> 20} MiB")
-        return _points(data.decode("utf-8-sig", errors="replace"))
-    except (OSError, ValueError, csv.Error) as error:
-        raise ValueError(f"{path}: {getattr(error, 'strerror', error)}") from None
+    """Points of (Hz, dB) by rising frequency. Only numbers are kept, so a unit in another encoding does no harm."""
+    with open_table(path, MAX_BYTES, ";\t| ,", _is_data, _clean_line, "replace", multiline=False) as (rows, mark):
+        return _points(dict(rows), mark)
 
 
-def _points(text: str) -> list[tuple[float, float]]:
-    lines = re.sub(r"[^\S\t\r\n]", " ", text).replace("−", "-").replace("–", "-").splitlines()
-    delimiter = max(DELIMITERS, key=lambda mark: sum(map(_is_data, _split(lines[:200], mark).values())))
-    rows = _split(lines, delimiter)
+def _points(rows: Rows, delimiter: str) -> list[tuple[float, float]]:
     numbered = [line for line, cells in rows.items() if _is_data(cells)]
     if len(numbered) < 2:
-        raise ValueError("it needs two or more rows of frequency and dB, saved as UTF-8 text")
+        raise InputError("it needs two or more rows of frequency and dB, saved as UTF-8 text")
     above = [cells for line, cells in rows.items() if line < numbered[0]]
     hz_column, db_column, unit_hz = _columns(above, rows[numbered[0]], delimiter)
     pairs = {}
@@ -41,29 +33,24 @@ def _points(text: str) -> list[tuple[float, float]]:
         if all(map(NUMBER.fullmatch, pair)):
             pairs[line] = pair
         elif NUMBER.fullmatch(pair[0]) or (NUMBER.fullmatch(pair[1]) and numbered[0] <= line <= numbered[-1]):
-            raise ValueError(f"line {line} should hold a frequency and a level: {lines[line - 1].strip()[:60]!r}")
+            raise InputError(f"line {line} should hold a frequency and a level: {delimiter.join(cells)[:60]!r}")
         if _is_data(cells) and any(cells[len(rows[numbered[0]]) :]):
-            raise ValueError(f"line {line} has more columns than line {numbered[0]}")
+            raise InputError(f"line {line} has more columns than line {numbered[0]}")
     mark = _decimal_mark(pairs)
     points: dict[float, float] = {}
     for hz, db in pairs.values():
         points.setdefault(_number(hz, mark) * unit_hz, _number(db, mark))
     if min(points) < 0:
-        raise ValueError("a frequency is negative; the frequency comes first, then the level")
+        raise InputError("a frequency is negative; the frequency comes first, then the level")
     if max(points) < LEAST_TOP_HZ:
-        raise ValueError(f"it ends at {max(points):g} Hz; if those are kHz, head the columns `kHz,dB`")
+        raise InputError(f"it ends at {max(points):g} Hz; if those are kHz, head the columns `kHz,dB`")
     return sorted(points.items())
 
 
-def _split(lines: list[str], delimiter: str) -> Rows:
-    rows = {}
-    for number, line in enumerate(lines, 1):
-        line = line.lstrip("#% ") if FREQUENCY.search(line) and not re.search(r"\d\d", line) else line.split("#")[0]
-        line = " ".join(line.split()) if delimiter == " " else line
-        cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
-        if any(cells):
-            rows[number] = cells
-    return rows
+def _clean_line(line: str) -> str:
+    """Plain spaces and minus signs, and no comment unless it is the heading."""
+    line = re.sub(r"[^\S\t]", " ", line).replace("−", "-").replace("–", "-")
+    return line.lstrip("#% ") if FREQUENCY.search(line) and not re.search(r"\d\d", line) else line.split("#")[0]
 
 
 def _is_data(cells: list[str]) -> bool:
@@ -82,12 +69,12 @@ def _columns(above: list[list[str]], first: list[str], delimiter: str) -> tuple[
     if len(levels) > 1:
         levels = [column for column in levels if LEVEL.search(named.get(column, ""))]
     if len(levels) != 1:
-        raise ValueError(f"it has {len(numeric)} columns of numbers; keep frequency and dB, or head them `Hz` and `dB`")
+        raise InputError(f"it has {len(numeric)} columns of numbers; keep frequency and dB, or head them `Hz` and `dB`")
     return hz_column, levels[0], unit_hz
 
 
 def _decimal_mark(pairs: Rows) -> str:
-    """Point or comma, as the numbers that can be read only one way show."""
+    """The point or the comma, judged from the numbers that can be read in only one way."""
     marks, doubt = set(), None
     for line, pair in pairs.items():
         for column, cell in enumerate(pair):
@@ -97,9 +84,9 @@ def _decimal_mark(pairs: Rows) -> str:
             elif found and found.count(found[-1]) == 1:
                 marks.add(found[-1])
                 if len(marks) > 1:
-                    raise ValueError(f"line {line}: decimal points and decimal commas are mixed")
+                    raise InputError(f"line {line}: decimal points and decimal commas are mixed")
     if doubt and not marks:
-        raise ValueError(doubt)
+        raise InputError(doubt)
     return marks.pop() if marks else ""
 
 

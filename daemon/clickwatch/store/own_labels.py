@@ -1,75 +1,44 @@
 """A person's own labels for some bins, from a table as spreadsheets save it."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
+from clickwatch.settings.table import open_table
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import NOISE, UNKNOWN
 from clickwatch.values.time import BIN_US, floor_to, parse_time
 
-MAX_BYTES = 20_000_000
-MAX_LABELS = 200
-HEADING_LINES = 50
-TIME_HEADINGS = (
-    "start",
-    "start_utc",
-    "start_time",
-    "start_us",
-    "bin_start",
-    "bin",
-    "time",
-    "time_utc",
-    "datetime",
-    "utc",
-)
+MAX_BYTES, MAX_LABELS = 20 * 2**20, 200
+START_HEADINGS = ("start", "start_utc", "start_time", "start_us", "bin_start", "bin")
+TIME_HEADINGS = (*START_HEADINGS, "time", "time_utc", "datetime", "utc")  # the earlier is preferred
 LABEL_HEADINGS = ("label", "type", "click_type")
 
 
 def read_own_labels(path: Path) -> dict[int, list[str]]:
     """The labels of each bin, by its start. A time anywhere in a bin stands for it."""
-    with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path}: a file of labels is at most {MAX_BYTES // 10**6} MB")
     bins: dict[int, dict[str, None]] = {}
-    try:
-        for line, time, label in _rows(content.decode("utf-8-sig")):
-            if label:
+    with open_table(path, MAX_BYTES, ",;\t|", lambda cells: bool(_columns(cells))) as (rows, _):
+        heading = next((cells for _, cells in rows if _columns(cells)), [])
+        if not heading:
+            raise InputError("it needs the column headings `start` and `label`, and to be saved as CSV in UTF-8")
+        columns = _columns(heading)
+        for line, cells in rows:
+            if any(cells[len(heading) :]):
+                raise InputError(f"line {line} has more columns than the heading; give each label a row")
+            time, label = (cells[column] if column < len(cells) else "" for column in columns)
+            if label and cells != heading and not cells[0].startswith("#"):
                 label = label.lower() if label.lower() in (UNKNOWN, NOISE) else label
                 bins.setdefault(floor_to(_time_us(time, line), BIN_US), {})[label] = None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: save it as CSV in UTF-8") from None
-    except (InputError, csv.Error) as error:
-        raise InputError(f"{path}: {error}") from None
-    if not 0 < len({label for labels in bins.values() for label in labels}) <= MAX_LABELS:
-        raise InputError(f"{path}: it must hold from 1 to {MAX_LABELS} different labels")
+        if not 0 < len({label for labels in bins.values() for label in labels}) <= MAX_LABELS:
+            raise InputError(f"it must hold from 1 to {MAX_LABELS} different labels")
     return {start_us: list(labels) for start_us, labels in bins.items()}
 
 
-def _rows(text: str) -> Iterator[tuple[int, str, str]]:
-    for delimiter in ",;\t|":
-        table = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-        for heading in table:
-            names = [re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in heading]
-            times, labels = (
-                [names.index(name) for name in known if name in names] for known in (TIME_HEADINGS, LABEL_HEADINGS)
-            )
-            if times and labels:
-                for row in table:
-                    cells = [cell.strip() for cell in row] + [""] * len(heading)
-                    if any(cells[len(heading) :]):
-                        raise InputError(
-                            f"line {table.line_num} has more columns than the heading; give each label a row"
-                        )
-                    if row != heading and not cells[0].startswith("#"):
-                        yield table.line_num, cells[times[0]], cells[labels[0]]
-                return
-            if table.line_num > HEADING_LINES:
-                break
-    raise InputError("it needs the column headings `start` and `label`, and to be saved as CSV in UTF-8")
+def _columns(cells: list[str]) -> list[int]:
+    """The columns of the time and the label if this row is the heading, and otherwise none."""
+    names = [re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in cells]
+    times, labels = ([name for name in known if name in names] for known in (TIME_HEADINGS, LABEL_HEADINGS))
+    return [names.index(times[0]), names.index(labels[0])] if times and labels else []
 
 
 def _time_us(text: str, line: int) -> int:
