@@ -58,7 +58,7 @@ def test_other_files_and_desktop_litter_are_ignored(tmp_path):
         (tmp_path / name).write_text("not audio")
     (tmp_path / "loop").symlink_to(tmp_path)
     found = planned(tmp_path)
-    assert (len(found.takes), found.problems) == (1, [])
+    assert (len(found.segments), found.problems) == (1, [])
 
 
 @pytest.mark.parametrize("stated", [0, 1000, 2**32 - 1, 10**9])

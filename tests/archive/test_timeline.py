@@ -9,16 +9,18 @@ from hypothesis import strategies as st
 from archive.recorder_files import NAME, NOON, RATE, named, noise, planned, samples_of, spans_of, write
 from clickwatch.values.audio import Block
 from clickwatch.values.time import SECOND_US, floor_to
-from clickwatch_replay.recordings.describe import Take
-from clickwatch_replay.recordings.samples import AudioFile
+from clickwatch_replay.recordings.describe import Segment
+from clickwatch_replay.recordings.samples import Recording
 from clickwatch_replay.recordings.stamps import WHOLE_SECONDS
 from clickwatch_replay.recordings.stream import blocks, paced
 from clickwatch_replay.recordings.timeline import Dated, lay_out
 
 
 def laid_out(starts_s, seconds):
-    take = Take(AudioFile(Path(), 1, "PCM_16"), RATE, 0, round(seconds * RATE))
-    return lay_out([Dated(take, floor_to(NOON + round(s * SECOND_US), SECOND_US), WHOLE_SECONDS, "") for s in starts_s])
+    segment = Segment(Recording(Path(), 1, "PCM_16"), RATE, 0, round(seconds * RATE))
+    return lay_out(
+        [Dated(segment, floor_to(NOON + round(s * SECOND_US), SECOND_US), WHOLE_SECONDS, "") for s in starts_s]
+    )
 
 
 @given(st.floats(1, 10_800), st.floats(0, 1), st.floats(-100, 100))

@@ -20,7 +20,7 @@ from archive.recorder_files import (
 from clickwatch.settings.load import load_settings
 from clickwatch.values.errors import InputError
 from clickwatch.values.time import parse_time
-from clickwatch_replay.recordings.names import stamp_from_name
+from clickwatch_replay.recordings.stamps import stamp_from_name
 
 MOTH = "Recorded at {} 01/06/2024 ({}) by AudioMoth 24526B065D325963 at medium gain"
 
@@ -28,7 +28,7 @@ MOTH = "Recorded at {} 01/06/2024 ({}) by AudioMoth 24526B065D325963 at medium g
 def start_of(folder, name, settings=None, **chunks):
     (folder / name).parent.mkdir(parents=True, exist_ok=True)
     (folder / name).write_bytes(wav(noise(0.01), **chunks))
-    return planned(folder, **settings or {}).takes[0].start_us
+    return planned(folder, **settings or {}).segments[0].start_us
 
 
 @pytest.fixture(autouse=True)
@@ -100,7 +100,7 @@ def test_bwf_counts_samples_since_midnight(tmp_path):
 
 def test_guano_time_expansion_restores_the_rate(tmp_path):
     (tmp_path / NAME).write_bytes(wav(noise(1), 25_000, after=chunk(b"guan", b"GUANO|Version:1.0\nTE:10")))
-    assert planned(tmp_path).pieces[0].take.rate == 250_000
+    assert planned(tmp_path).pieces[0].segment.rate == 250_000
 
 
 def test_a_header_gives_the_zone_of_a_local_name(tmp_path):
@@ -111,7 +111,7 @@ def test_a_header_copied_into_later_parts_gives_only_the_zone(tmp_path):
     copied = info(ICMT=MOTH.format("09:00:00", "UTC-3"))
     assert start_of(tmp_path, "20240601_090100.WAV", after=copied) == NOON + 60_000_000
     assert start_of(tmp_path, "20240601_091500.WAV", {"time_from": "header"}, after=copied) == NOON
-    assert [(dated.start_us - NOON) // 1_000_000 for dated in planned(tmp_path).takes] == [60, 900]
+    assert [(dated.start_us - NOON) // 1_000_000 for dated in planned(tmp_path).segments] == [60, 900]
 
 
 @pytest.mark.parametrize(("name", "notes"), [("20240601_140000.wav", 0), ("20200101_000000.wav", 1)])
@@ -131,7 +131,7 @@ def test_a_file_whose_log_was_cut_short_takes_its_neighbours_zone(tmp_path):
         (tmp_path / f"{stem}.log.xml").write_text(soundtrap_log("2024-06-01T12:00:00", "")[:size])
     found = planned(tmp_path)
     assert (spans_of(found), found.notes) == ([(0, 4), (86_400, 86_402)], [])
-    assert found.takes[1].source == "name, UTC-03:00"
+    assert found.segments[1].source == "name, UTC-03:00"
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,7 @@ def test_undated_files_follow_one_another_from_start(tmp_path):
     with pytest.raises(InputError, match="--start"):
         planned(tmp_path)
     found = planned(tmp_path, NOON)
-    assert [piece.take.audio.path.stem for piece in found.pieces] == ["part1", "part2", "part10"]
+    assert [piece.segment.audio.path.stem for piece in found.pieces] == ["part1", "part2", "part10"]
     assert spans_of(found) == [(0, 2.1)]
 
 

@@ -54,8 +54,8 @@ def _holds_any(plan: Plan, files: list[AudioFile], store: Path) -> bool:
     by_name = {(file.fingerprint, Path(file.path).stem): file for file in files}
     repeats = False
     for piece in plan.pieces:
-        path = piece.take.audio.stored_path
-        content = fingerprint(piece.take, plan.settings.channel)
+        path = piece.segment.audio.stored_path
+        content = fingerprint(piece.segment, plan.settings.channel)
         if _is_in_place(piece, by_content.get(content, [])):
             repeats = True
         elif moved := by_name.get((content, path.stem)):
@@ -77,14 +77,14 @@ def _frame_zero_us(file: AudioFile) -> int:
 
 
 def _is_in_place(piece: Piece, same_audio: list[AudioFile]) -> bool:
-    frame_zero_us = piece.time_at(0) - time_of(piece.take.first, piece.take.rate)
+    frame_zero_us = piece.time_at(0) - time_of(piece.segment.first, piece.segment.rate)
     slack_us = SAME_FILE_SLACKS * piece.dated.slack_us
     at = bisect_left(same_audio, frame_zero_us - slack_us, key=_frame_zero_us)
     return at < len(same_audio) and _frame_zero_us(same_audio[at]) <= frame_zero_us + slack_us
 
 
 def _conflicting_file(piece: Piece, files: list[AudioFile], plan: Plan) -> AudioFile | None:
-    path = piece.take.audio.stored_path
+    path = piece.segment.audio.stored_path
     for at in range(bisect_right(files, piece.start_us, key=lambda file: file.end_us), len(files)):
         file, stored = files[at], Path(files[at].path)
         if file.start_us >= piece.end_us:

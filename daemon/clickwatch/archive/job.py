@@ -66,7 +66,7 @@ def replay_plan(
 def _replay_unheard(
     station: Station, plan: Plan, pool: Workers | None, speed: float | None, progress: Progress | None
 ) -> None:
-    for rate in {piece.take.rate for piece in plan.pieces}:
+    for rate in {piece.segment.rate for piece in plan.pieces}:
         station.check_rate(rate)
     files, heard, stopped_us = station.reader.files(), station.reader.heard(), station.checkpoint.heard_until_us
     plan.pieces = align(plan.pieces, files)

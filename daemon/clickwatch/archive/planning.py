@@ -19,7 +19,7 @@ def prepare(
     found = plan(paths, settings.replay, None if start is None else parse_start(start, settings.replay))
     calibration = settings.calibration
     if calibration.kind == "per_count" and not calibration.bits:  # full scale then depends on the sample width
-        widths = {SAMPLE_BITS.get(piece.take.audio.subtype) for piece in found.pieces}
+        widths = {SAMPLE_BITS.get(piece.segment.audio.subtype) for piece in found.pieces}
         if len(widths) > 1 or None in widths:
             raise InputError("the curve is per count, but the files have no one integer width; set calibration.bits")
         settings = settings.model_copy(update={"calibration": calibration.model_copy(update={"bits": widths.pop()})})

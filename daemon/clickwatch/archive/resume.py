@@ -33,7 +33,7 @@ def unheard_spans(plan: Plan, heard: list[tuple[int, int]], stopped_us: int) -> 
 def files_to_record(plan: Plan, files: list[AudioFile], heard: list[tuple[int, int]]) -> list[AudioFile]:
     """The store's rows for the plan. Adds a note if other audio has taken the time of files that it lacks."""
     known = {(PurePath(file.path).stem, file.start_us) for file in files}
-    pieces = [piece for piece in plan.pieces if (piece.take.audio.stored_path.stem, piece.start_us) not in known]
+    pieces = [piece for piece in plan.pieces if (piece.segment.audio.stored_path.stem, piece.start_us) not in known]
     taken_s: Counter[int] = Counter()
     for span in heard:
         taken_s.update({id(piece.dated): piece.seconds for piece in Plan(pieces, plan.settings).between(*span).pieces})
@@ -41,13 +41,13 @@ def files_to_record(plan: Plan, files: list[AudioFile], heard: list[tuple[int, i
         plan.notes.insert(0, f"{taken_s.total():,.1f} s is left out, as the store has already heard that time.")
     return [
         AudioFile(
-            path=str(piece.take.audio.stored_path),
-            first=piece.take.first + piece.first,
+            path=str(piece.segment.audio.stored_path),
+            first=piece.segment.first + piece.first,
             start_us=piece.start_us,
             end_us=piece.end_us,
             samples=piece.stop - piece.first,
-            rate=piece.take.rate,
-            fingerprint=fingerprint(piece.take, plan.settings.channel),
+            rate=piece.segment.rate,
+            fingerprint=fingerprint(piece.segment, plan.settings.channel),
         )
         for piece in plan.pieces
         if taken_s[id(piece.dated)] < piece.seconds - NEGLIGIBLE_S
@@ -67,7 +67,7 @@ def align(pieces: list[Piece], rows: Sequence[AudioFile]) -> list[Piece]:
     starts, ends = sorted(row.start_us for row in rows), sorted(row.end_us for row in rows)
 
     def as_stored(piece: Piece) -> Piece | None:
-        for row in by_name.get((piece.take.audio.stored_path.stem, piece.take.first + piece.first), ()):
+        for row in by_name.get((piece.segment.audio.stored_path.stem, piece.segment.first + piece.first), ()):
             if abs(row.start_us - piece.start_us) <= SAME_FILE_SLACKS * piece.dated.slack_us:
                 return _at_stored_time(piece, row)
         return None
@@ -84,7 +84,7 @@ def align(pieces: list[Piece], rows: Sequence[AudioFile]) -> list[Piece]:
         for piece, same in zip(run, stored, strict=True):
             if same:
                 shift_us = same.end_us - piece.end_us
-            aligned.append(same or replace(piece, index=piece.index + sample_at(shift_us, piece.take.rate)))
+            aligned.append(same or replace(piece, index=piece.index + sample_at(shift_us, piece.segment.rate)))
     return with_gaps(aligned)
 
 

@@ -28,7 +28,7 @@ def split(plan: Plan, whole: Span, length_s: float) -> list[Span]:
     """Spans of about `length_s` of audio, cut on whole seconds of the sample count, where detector frames meet."""
     cuts, due_s = [], length_s
     for piece in plan.pieces:
-        rate = piece.take.rate
+        rate = piece.segment.rate
         while due_s < piece.seconds:
             frame = piece.first + round(due_s * rate)
             frame += -(piece.index + frame) % rate
@@ -43,7 +43,7 @@ def split(plan: Plan, whole: Span, length_s: float) -> list[Span]:
 
 def detect_task(plan: Plan, settings: Settings, span: Span) -> tuple[list[Heard | Break], list[str], list[str]]:
     """A worker's task. Returns what was detected, and the problems and notes from reading the files."""
-    for path in {piece.take.audio.path for piece in plan.pieces}:
+    for path in {piece.segment.audio.path for piece in plan.pieces}:
         if not path.exists():
             raise InputError(f"a worker cannot see {path}; every worker needs the files at the same paths")
     items: list[Heard | Break] = []

@@ -34,7 +34,7 @@ def demonstrate(name: str, dashboard: bool, store: Path, scratch: Path) -> None:
     if store.exists() and any(store.iterdir()):
         raise InputError(f"{store} is not empty, and simulated results must not mix with others")
     scenes = _scenes_from_now(name) if dashboard else named_scenes(name, rate=RATE)
-    settings = load_settings(overrides=_facts(scenes[0], scratch))
+    settings = load_settings(overrides=_overrides(scenes[0], scratch))
     library = _learn_types(settings)
     speed = 1 if dashboard else scenes[0].seconds / STREAM_S
 
@@ -72,13 +72,13 @@ def _scenes_from_now(name: str) -> list[Scene]:
     return [scene for blank in blanks for scene in SCENES[name].build(blank)]
 
 
-def _facts(scene: Scene, scratch: Path) -> list[str]:
-    facts = ["station=demo", f"calibration.full_scale_db={scene.full_scale_db}"]
+def _overrides(scene: Scene, scratch: Path) -> list[str]:
+    overrides = ["station=demo", f"calibration.full_scale_db={scene.full_scale_db}"]
     if scene.voyage:
         log = scratch / "gps.nmea"
         log.write_text("\n".join(scene.sentences()) + "\n", encoding="ascii")
-        facts += [f"array.spacing_m={scene.spacing_m}", f"array.tow_m={scene.voyage.tow_m}", f"position.nmea={log}"]
-    return facts
+        overrides += [f"array.spacing_m={scene.spacing_m}", f"array.tow_m={scene.voyage.tow_m}", f"position.nmea={log}"]
+    return overrides
 
 
 def _learn_types(settings: Settings) -> Library:

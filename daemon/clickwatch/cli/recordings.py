@@ -58,9 +58,9 @@ def replay_and_print(plan: Plan, settings: Settings, store: Path, jsonl: Path | 
 
 def progress_bar(seconds: float) -> tqdm:
     """Counts seconds of audio. In a log it shows only now and then."""
-    pace = {"delay": 0.1} if sys.stderr.isatty() else {"delay": 10, "mininterval": 30, "maxinterval": 30}
+    pace: Any = {"delay": 0.1} if sys.stderr.isatty() else {"delay": 10, "mininterval": 30, "maxinterval": 30}
     layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}, {rate_noinv_fmt}"
-    return tqdm(total=seconds, unit=" s of audio", unit_scale=True, bar_format=layout, smoothing=0.05, **pace)  # type: ignore[call-overload]
+    return tqdm(total=seconds, unit=" s of audio", unit_scale=True, bar_format=layout, smoothing=0.05, **pace)
 
 
 def _print_summary(summary: "ReplaySummary", name: str, took_s: float) -> None:
@@ -90,10 +90,10 @@ def print_notes(plan: Plan, most_notes: int = MOST_NOTES) -> None:
 
 
 def extent(plan: Plan) -> str:
-    files = _count(len({dated.take.audio.path for dated in plan.takes}), "file")
+    files = _count(len({dated.segment.audio.path for dated in plan.segments}), "file")
     gaps = _count(sum(bool(piece.gap) for piece in plan.pieces), "gap")
     start, end = format_time(plan.pieces[0].start_us), format_time(plan.pieces[-1].end_us)
-    left_out_s = sum(dated.duration_us for dated in plan.takes) / SECOND_US - plan.seconds
+    left_out_s = sum(dated.duration_us for dated in plan.segments) / SECOND_US - plan.seconds
     cause = "overlapping or skipped" if plan.settings.skip_start_s else "overlapping"
     left_out = f"; {_duration(left_out_s)} {cause} left out" if left_out_s > 0.01 else ""
     return f"{files}, {_duration(plan.seconds)} of audio from {start} to {end}, with {gaps}{left_out}"
@@ -102,17 +102,19 @@ def extent(plan: Plan) -> str:
 def _file_lines(plan: Plan) -> Iterator[str]:
     placed = {id(piece.dated): piece for piece in plan.pieces}
     before: Piece | None = None
-    for dated in sorted(plan.takes, key=lambda dated: dated.start_us):
-        take, piece = dated.take, placed.get(id(dated))
+    for dated in sorted(plan.segments, key=lambda dated: dated.start_us):
+        segment, piece = dated.segment, placed.get(id(dated))
         if piece and piece.gap and before:
             yield f"{'':23}  {(piece.start_us - before.end_us) / SECOND_US:10.3f}  gap"
-        left_out = piece.first if piece else take.frames
+        left_out = piece.first if piece else segment.frames
         if left_out:
-            cause = "skipped" if take.first + left_out <= plan.settings.skip_start_s * take.rate + 1 else "overlap"
-            yield f"{'':23}  {left_out / take.rate:10.3f}  {cause}, left out of the next"
+            cause = (
+                "skipped" if segment.first + left_out <= plan.settings.skip_start_s * segment.rate + 1 else "overlap"
+            )
+            yield f"{'':23}  {left_out / segment.rate:10.3f}  {cause}, left out of the next"
         start = to_datetime(piece.time_at(0) if piece else dated.start_us).isoformat(" ", "milliseconds")[:23]
-        figures = f"{take.frames / take.rate:10.3f}  {take.rate:7}  {take.audio.channels:2}"
-        yield f"{start}  {figures}  {dated.source:16}  {click.format_filename(take.audio.path)}"
+        figures = f"{segment.frames / segment.rate:10.3f}  {segment.rate:7}  {segment.audio.channels:2}"
+        yield f"{start}  {figures}  {dated.source:16}  {click.format_filename(segment.audio.path)}"
         before = piece or before
 
 

@@ -12,14 +12,13 @@ from clickwatch.settings.replay import ReplaySettings, parse_zone
 from clickwatch.values.errors import InputError
 from clickwatch.values.time import SECOND_US, parse_time, to_datetime, to_us
 from clickwatch_replay.recordings.describe import Description
-from clickwatch_replay.recordings.names import series_of, stamp_from_name
-from clickwatch_replay.recordings.stamps import EXACT, YEARS, Stamp
+from clickwatch_replay.recordings.stamps import EXACT, YEARS, Stamp, series_of, stamp_from_name
 from clickwatch_replay.recordings.timeline import Dated
 
 AGREE_US = 2 * SECOND_US
 ZONE_STEP_US, DAY_US = 900 * SECOND_US, 86_400 * SECOND_US
 LATEST_US = parse_time(f"{YEARS.stop}-01-01")
-BEYOND_DOUBT = ("HARP header", "SoundTrap log")
+TRUSTED_SOURCES = ("HARP header", "SoundTrap log")
 STATES_ZONE = re.compile(r"(Z|UTC|GMT|[T _][\d:.,]+ ?[+-][\d:]+)\s*$", re.IGNORECASE)
 
 
@@ -32,7 +31,7 @@ def parse_start(text: str, settings: ReplaySettings) -> int:
 
 
 class Dater:
-    """Undated files follow one another from `--start`, in the order asked."""
+    """Gives each file its time. Undated files follow one another from `--start`, in the order of calls to `date`."""
 
     def __init__(self, files: Mapping[Path, Description], settings: ReplaySettings, start_us: int | None) -> None:
         if start_us is not None and not 0 <= start_us < LATEST_US:
@@ -60,11 +59,13 @@ class Dater:
         stamp = stated or self._from_start()
         self._zoneless += stamp.moment.tzinfo is None
         start_us = stamp.time_us(self._zone)
-        slack_us = description.stamps[0].slack_us if len(description.takes) > 1 else stamp.slack_us
-        takes = [Dated(take, start_us + take.after_us, slack_us, stamp.source) for take in description.takes]
+        slack_us = description.stamps[0].slack_us if len(description.segments) > 1 else stamp.slack_us
+        segments = [
+            Dated(segment, start_us + segment.after_us, slack_us, stamp.source) for segment in description.segments
+        ]
         if not stated:
-            self._next_us = takes[-1].end_us
-        return takes
+            self._next_us = segments[-1].end_us
+        return segments
 
     def notes(self) -> list[str]:
         notes = []
@@ -78,16 +79,16 @@ class Dater:
     def _share_zones(self) -> None:
         """A file that lost its log or header, as the last before a power cut does, is in its neighbour's zone."""
         local = {path: named for path, named in self._named.items() if named and not named.moment.tzinfo}
-        orphans = [path for path, named in local.items() if self._stated[path] == named]
+        zoneless = [path for path, named in local.items() if self._stated[path] == named]
         offsets = defaultdict(list)
-        for path, named in local.items() if orphans else ():
+        for path, named in local.items() if zoneless else ():
             if (stated := self._stated[path]) and stated.moment.tzinfo:
                 offset_us = _zone_offset_us(to_us(named.moment) - to_us(stated.moment))
                 if offset_us is not None:
                     offsets[series_of(path, self._pattern)].append((named.moment, offset_us))
         for known in offsets.values():
             known.sort()
-        for path in orphans if offsets else ():
+        for path in zoneless if offsets else ():
             if known := offsets.get(series_of(path, self._pattern), []):
                 named = local[path]
                 at = bisect_left(known, (named.moment,))
@@ -107,15 +108,15 @@ class Dater:
         header = self._files[path].stamps[0] if self._use_headers and self._files[path].stamps else None
         if named is None or header is None or self._pattern or named.slack_us == EXACT:
             return named or header
-        if header.source in BEYOND_DOUBT:
+        if header.source in TRUSTED_SOURCES:
             return header
         if header.moment.tzinfo:
-            return self._weigh(path, named, header)
-        # With no zone it may be an editor's date of export, so it can only add a fraction of a second.
+            return self._name_or_header(path, named, header)
+        # A header with no zone may hold an editor's date of export, so it may only refine the name's time.
         agrees = not named.moment.tzinfo and abs(to_us(named.moment) - to_us(header.moment)) <= AGREE_US
         return header if agrees and header.slack_us < named.slack_us else named
 
-    def _weigh(self, path: Path, named: Stamp, header: Stamp) -> Stamp:
+    def _name_or_header(self, path: Path, named: Stamp, header: Stamp) -> Stamp:
         """A header that states its zone wins, unless a tool that cut the file copied it into every part."""
         named = replace(named, moment=named.moment.replace(tzinfo=named.moment.tzinfo or header.moment.tzinfo))
         later_us = to_us(named.moment) - to_us(header.moment)

@@ -10,8 +10,8 @@ import soundfile
 
 from clickwatch.values.errors import InputError
 from clickwatch.values.time import time_of
-from clickwatch_replay.recordings import flac, harp, headers
-from clickwatch_replay.recordings.samples import AudioFile, open_sound, reason
+from clickwatch_replay.recordings import flac, harp, stamps
+from clickwatch_replay.recordings.samples import Recording, open_sound, reason
 from clickwatch_replay.recordings.stamps import Stamp
 from clickwatch_replay.recordings.wav import Wav, info_texts, is_wav, read_wav
 
@@ -21,23 +21,23 @@ SOUNDTRAP_NAME = re.compile(r"\.\d{12}")
 
 
 @dataclass(frozen=True, slots=True)
-class Take:
+class Segment:
     """Unbroken samples in a file: all of it, or raw files of an x.wav."""
 
-    audio: AudioFile
+    audio: Recording
     rate: int
     first: int
     frames: int
     after_us: int = 0  # how long after the file's start it starts
 
-    def runs_into(self, other: "Take") -> bool:
+    def runs_into(self, other: "Segment") -> bool:
         end_us = self.after_us + time_of(self.frames, self.rate)
         return (self.rate, self.first + self.frames, end_us) == (other.rate, other.first, other.after_us)
 
 
 @dataclass(slots=True)
 class Description:
-    takes: list[Take]
+    segments: list[Segment]
     stamps: list[Stamp]  # the best first
     note: str | None = None
 
@@ -53,14 +53,14 @@ def describe(path: Path) -> Description:
             found = _describe_wav(path, read_wav(file)) if is_wav(opening) else _describe_flac(path, file)
     except (OSError, soundfile.LibsndfileError) as error:
         raise InputError(reason(error)) from None
-    if SOUNDTRAP_NAME.search(path.name) and (logged := headers.from_soundtrap_log(path.with_suffix(".log.xml"))):
+    if SOUNDTRAP_NAME.search(path.name) and (logged := stamps.from_soundtrap_log(path.with_suffix(".log.xml"))):
         found.stamps.insert(0, logged)
     return found
 
 
 def _describe_wav(path: Path, wav: Wav) -> Description:
-    audio = AudioFile(path, wav.channels, wav.subtype, wav.frame_bytes, wav.data_offset)
-    found = _by_header(Take(audio, wav.rate, 0, wav.data_bytes // wav.frame_bytes), wav)
+    audio = Recording(path, wav.channels, wav.subtype, wav.frame_bytes, wav.data_offset)
+    found = _by_header(Segment(audio, wav.rate, 0, wav.data_bytes // wav.frame_bytes), wav)
     found.note = WRONG_LENGTH if wav.data_bytes != wav.stated_bytes else None
     return found
 
@@ -69,8 +69,8 @@ def _describe_flac(path: Path, file: BinaryIO) -> Description:
     with open_sound(path) as sound:
         unfinished = sound.frames == flac.UNKNOWN_LENGTH
         frames = flac.reachable_frames(path) if unfinished else sound.frames
-        whole = Take(AudioFile(path, sound.channels, sound.subtype), sound.samplerate, 0, frames)
-        tags = [headers.from_audiomoth(sound.comment), headers.from_iso(sound.date, "FLAC header")]
+        whole = Segment(Recording(path, sound.channels, sound.subtype), sound.samplerate, 0, frames)
+        tags = [stamps.from_audiomoth(sound.comment), stamps.from_iso(sound.date, "FLAC header")]
     original = flac.original_wav(file)
     found = _by_header(whole, original) if original else Description([whole], list(filter(None, tags)))
     if unfinished:
@@ -80,26 +80,26 @@ def _describe_flac(path: Path, file: BinaryIO) -> Description:
     return found
 
 
-def _by_header(whole: Take, wav: Wav) -> Description:
+def _by_header(whole: Segment, wav: Wav) -> Description:
     if b"harp" in wav.chunks:
         table = harp.raw_files(wav.chunks[b"harp"], wav.channels)
-        return Description(_harp_takes(whole, wav, table), [table[0].stamp])
+        return Description(_harp_segments(whole, wav, table), [table[0].stamp])
     texts = info_texts(wav.chunks)
-    guano = headers.guano_fields(wav.chunks.get(b"guan", b""))
+    guano = stamps.guano_fields(wav.chunks.get(b"guan", b""))
     if re.fullmatch("[1-9][0-9]?", expansion := guano.get("TE", "")):
         whole = replace(whole, rate=whole.rate * int(expansion))
-    stamps = [
-        headers.from_audiomoth(texts.get(b"ICMT", "")),
-        headers.from_iso(guano.get("Timestamp", ""), "GUANO header"),
-        headers.from_iso(texts.get(b"ICRD", ""), "INFO header"),
-        headers.from_bwf(wav.chunks.get(b"bext", b""), wav.rate),
+    stated = [
+        stamps.from_audiomoth(texts.get(b"ICMT", "")),
+        stamps.from_iso(guano.get("Timestamp", ""), "GUANO header"),
+        stamps.from_iso(texts.get(b"ICRD", ""), "INFO header"),
+        stamps.from_bwf(wav.chunks.get(b"bext", b""), wav.rate),
     ]
-    return Description([whole], list(filter(None, stamps)))
+    return Description([whole], list(filter(None, stated)))
 
 
-def _harp_takes(whole: Take, wav: Wav, table: list[harp.RawFile]) -> list[Take]:
+def _harp_segments(whole: Segment, wav: Wav, table: list[harp.RawFile]) -> list[Segment]:
     audio = replace(whole.audio, gain=max(1, table[0].gain))
-    takes: list[Take] = []
+    segments: list[Segment] = []
     end = 0
     for raw in table:
         first, misaligned = divmod(raw.offset - wav.data_offset, wav.frame_bytes)
@@ -107,9 +107,9 @@ def _harp_takes(whole: Take, wav: Wav, table: list[harp.RawFile]) -> list[Take]:
             raise InputError("its HARP table is damaged: raw files are out of place")
         end = first + raw.size // wav.frame_bytes
         after_us = (raw.stamp.moment - table[0].stamp.moment) // timedelta(microseconds=1)
-        take = Take(audio, raw.rate or whole.rate, first, max(0, min(end, whole.frames) - first), after_us)
-        if takes and takes[-1].runs_into(take):  # as one take, years of them stay a small plan
-            takes[-1] = replace(takes[-1], frames=takes[-1].frames + take.frames)
+        segment = Segment(audio, raw.rate or whole.rate, first, max(0, min(end, whole.frames) - first), after_us)
+        if segments and segments[-1].runs_into(segment):  # joining them keeps the plan of a long archive small
+            segments[-1] = replace(segments[-1], frames=segments[-1].frames + segment.frames)
         else:
-            takes.append(take)
-    return takes
+            segments.append(segment)
+    return segments

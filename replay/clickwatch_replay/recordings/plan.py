@@ -1,5 +1,7 @@
 """From paths to a plan: which samples to read, in what order, and at what times."""
 
+import os
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,11 +15,12 @@ from clickwatch.values.errors import InputError
 from clickwatch.values.time import format_time
 from clickwatch_replay.recordings.dating import Dater
 from clickwatch_replay.recordings.describe import describe
-from clickwatch_replay.recordings.finding import audio_files
 from clickwatch_replay.recordings.identity import require_one_recorder
 from clickwatch_replay.recordings.timeline import Dated, Piece, lay_out
 
-RECENT = 20
+RECENT_LINES = 20
+SUFFIXES = (".wav", ".flac", ".rf64", ".bwf")
+OTHER_AUDIO = (".sud", ".aif", ".aiff", ".w64")
 
 
 @dataclass
@@ -25,8 +28,8 @@ class Plan:
     pieces: list[Piece]
     settings: ReplaySettings
     problems: list[str] = field(default_factory=list)  # a line for each file not read whole; reading adds to them
-    notes: list[str] = field(default_factory=list)  # what was assumed or mended
-    takes: list[Dated] = field(default_factory=list)  # those that others cover too
+    notes: list[str] = field(default_factory=list)  # what was assumed or repaired
+    segments: list[Dated] = field(default_factory=list)  # including those that overlaps leave out
 
     @property
     def seconds(self) -> float:
@@ -34,8 +37,8 @@ class Plan:
 
     def report(self, problems: Sequence[str] = (), notes: Sequence[str] = ()) -> None:
         """Reading goes in order, so a line can only repeat a recent one."""
-        self.problems += [line for line in problems if line not in self.problems[-RECENT:]]
-        self.notes += [line for line in notes if line not in self.notes[-RECENT:]]
+        self.problems += [line for line in problems if line not in self.problems[-RECENT_LINES:]]
+        self.notes += [line for line in notes if line not in self.notes[-RECENT_LINES:]]
 
     def between(self, start_us: int, end_us: int) -> "Plan":
         """A part of the plan, with problems and notes of its own. Every sample keeps its time."""
@@ -57,18 +60,18 @@ def plan(paths: Sequence[Path], settings: ReplaySettings, start_us: int | None =
             found.problems.append(f"{path}: {error}")
 
     files = {}
-    for path in audio_files(paths, found.problems, found.notes):
+    for path in _audio_files(paths, found.problems, found.notes):
         with skipping(path):
             files[path] = describe(path)
     dater = Dater(files, settings, start_us)
     for path in files:
         with skipping(path):
-            found.takes += _usable(dater.date(path), settings)
-    if not found.takes:
+            found.segments += _usable(dater.date(path), settings)
+    if not found.segments:
         others = len(found.problems) - 1
         raise InputError(found.problems[0] + (f" (nor can {others} more be used)" if others else ""))
-    require_one_recorder(found.takes, settings)
-    found.pieces = with_gaps(_skip_starts(lay_out(found.takes), settings.skip_start_s))
+    require_one_recorder(found.segments, settings)
+    found.pieces = with_gaps(_skip_starts(lay_out(found.segments), settings.skip_start_s))
     found.notes += dater.notes() + [f"{path}: {file.note}" for path, file in files.items() if file.note]
     return found
 
@@ -85,7 +88,7 @@ def with_gaps(pieces: list[Piece]) -> list[Piece]:
 def _skip_starts(pieces: list[Piece], seconds: float) -> list[Piece]:
     kept = []
     for piece in pieces:
-        first = round(seconds * piece.take.rate) - piece.take.first
+        first = round(seconds * piece.segment.rate) - piece.segment.first
         if first <= piece.first:
             kept.append(piece)
         elif first < piece.stop:
@@ -95,16 +98,62 @@ def _skip_starts(pieces: list[Piece], seconds: float) -> list[Piece]:
     return kept
 
 
-def _usable(takes: list[Dated], settings: ReplaySettings) -> list[Dated]:
-    takes = [dated for dated in takes if dated.take.frames]
-    if not takes:
+def _usable(segments: list[Dated], settings: ReplaySettings) -> list[Dated]:
+    segments = [dated for dated in segments if dated.segment.frames]
+    if not segments:
         raise InputError("it holds no audio")
-    for dated in takes:
-        if not LOWEST_RATE <= dated.take.rate <= HIGHEST_RATE:
+    for dated in segments:
+        if not LOWEST_RATE <= dated.segment.rate <= HIGHEST_RATE:
             raise InputError(
-                f"its rate, {dated.take.rate} Hz, is outside {LOWEST_RATE} to {HIGHEST_RATE} Hz "
+                f"its rate, {dated.segment.rate} Hz, is outside {LOWEST_RATE} to {HIGHEST_RATE} Hz "
                 f"(it starts at {format_time(dated.start_us)}, by its {dated.source})"
             )
-    if settings.channel >= (channels := takes[0].take.audio.channels):
+    if settings.channel >= (channels := segments[0].segment.audio.channels):
         raise InputError(f"replay.channel is {settings.channel}, but it has only {channels}, counted from 0")
-    return takes
+    return segments
+
+
+def _audio_files(paths: Sequence[Path], problems: list[str], notes: list[str]) -> list[Path]:
+    """In name order. Adds to the problems and notes."""
+    files: set[Path] = set()
+    others: set[Path] = set()
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+        path = Path(os.path.abspath(path))  # noqa: PTH100 (a link's own name may hold the time)
+        if not path.is_dir():
+            files.add(path)
+            continue
+        inside = set(_walk(path, problems))
+        unusable = {file for file in inside if file.suffix.lower() in OTHER_AUDIO}
+        if inside == unusable:
+            advice = f"; convert its {min(unusable).suffix} files to WAV" if unusable else ""
+            raise InputError(problems[-1] if problems else f"{path}: no WAV or FLAC files in this folder{advice}")
+        files |= inside - unusable
+        others |= unusable
+    converted = {file.stem for file in files}
+    if missed := [file for file in others if file.stem not in converted]:
+        more = f" and {len(missed) - 1:,} more like it" if missed[1:] else ""
+        notes.append(f"Not heard until converted to WAV: {min(missed)}{more}.")
+    return sorted(files, key=_name_order)
+
+
+def _walk(folder: Path, problems: list[str]) -> Iterator[Path]:
+    def unreadable(error: OSError) -> None:
+        problems.append(f"{error.filename}: {error.strerror}")
+
+    seen = set()
+    for parent, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        # Hidden entries are not recordings: macOS writes a ._NAME.wav beside each file on a memory card.
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "$RECYCLE", "System Volume")))
+        audio = (name for name in names if name.lower().endswith(SUFFIXES + OTHER_AUDIO))
+        yield from (Path(parent, name) for name in audio if not name.startswith("."))
+
+
+def _name_order(path: Path) -> list[str]:
+    """Numbers sort by value: part2 comes before part10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]

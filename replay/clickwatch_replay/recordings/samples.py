@@ -20,7 +20,7 @@ Read = Callable[[int], np.ndarray]
 
 
 @dataclass(frozen=True, slots=True)
-class AudioFile:
+class Recording:
     path: Path
     channels: int
     subtype: str
@@ -39,7 +39,7 @@ def open_sound(path: Path) -> soundfile.SoundFile:
 
 
 @contextmanager
-def reading(audio: AudioFile, first: int) -> Iterator[Read]:
+def reading(audio: Recording, first: int) -> Iterator[Read]:
     """Gives a function that returns the next so many frames, or raises InputError."""
 
     def checked(samples: np.ndarray, frames: int) -> np.ndarray:
@@ -70,7 +70,7 @@ def reason(error: Exception) -> str:
     return getattr(error, "strerror", None) or str(error)
 
 
-def _read_plain(file: io.BufferedReader, audio: AudioFile, frames: int) -> np.ndarray:
+def _read_plain(file: io.BufferedReader, audio: Recording, frames: int) -> np.ndarray:
     data = np.empty(frames * audio.frame_bytes, np.uint8)
     filled = file.readinto(data.data)
     data = data[: filled - filled % audio.frame_bytes]

@@ -32,9 +32,9 @@ def blocks(plan: Plan, block_s: float = BLOCK_S) -> Iterator[Block | Break]:
                     frame += len(block)
                     yield block
             except InputError:
-                plan.report(problems=[f"part of {piece.take.audio.path}: it cannot be read"])
+                plan.report(problems=[f"part of {piece.segment.audio.path}: it cannot be read"])
                 yield Break("corrupt file")
-                frame = (frame // piece.take.rate + 1) * piece.take.rate  # what follows the damage may be sound
+                frame = (frame // piece.segment.rate + 1) * piece.segment.rate  # what follows may be intact
 
 
 def paced(stream: Iterable[Block | Break], speed: float | None) -> Iterator[Block | Break]:
@@ -56,24 +56,24 @@ def paced_blocks(plan: Plan, speed: float | None, advance: Callable[[float], obj
 
 
 def _after_tones(piece: Piece, plan: Plan) -> int:
-    take, end = piece.take, 0
-    if plan.settings.skip_tones and piece.first < LONGEST_S * take.rate:
+    segment, end = piece.segment, 0
+    if plan.settings.skip_tones and piece.first < LONGEST_S * segment.rate:
         with suppress(InputError):  # reading will report it
-            end = tones_end(take, plan.settings.channel)
+            end = tones_end(segment, plan.settings.channel)
     if end > piece.first:
-        plan.report(notes=[f"{take.audio.path}: skipped {end / take.rate:.2f} s of start-up tones."])
+        plan.report(notes=[f"{segment.audio.path}: skipped {end / segment.rate:.2f} s of start-up tones."])
     return max(end, piece.first)
 
 
 def _read(piece: Piece, frame: int, channel: int, block_s: float) -> Iterator[Block]:
-    take = piece.take
-    if take.audio.data_offset is None:
+    segment = piece.segment
+    if segment.audio.data_offset is None:
         block_s = min(block_s, 1)  # Damage fails a whole read; this way it costs the same seconds for any block size.
-    size = max(1, min(round(block_s * take.rate), MOST_SAMPLES // take.audio.channels))
-    with reading(take.audio, take.first + frame) as read:
+    size = max(1, min(round(block_s * segment.rate), MOST_SAMPLES // segment.audio.channels))
+    with reading(segment.audio, segment.first + frame) as read:
         while frame < piece.stop:
             samples = read(min(size - frame % size, piece.steady_until(frame) - frame))
             if channel:
                 samples = np.roll(samples, -channel, axis=1)
-            yield Block(samples, take.rate, piece.time_at(frame), piece.index + frame)
+            yield Block(samples, segment.rate, piece.time_at(frame), piece.index + frame)
             frame += len(samples)

@@ -2,32 +2,32 @@
 
 import numpy as np
 
-from clickwatch_replay.recordings.describe import Take
+from clickwatch_replay.recordings.describe import Segment
 from clickwatch_replay.recordings.samples import reading
 
 LONGEST_S = 15  # a tone that lasts longer is part of the soundscape
-LOOKS_PER_S, HZ_PER_BIN = 20, 100
+WINDOWS_PER_S, HZ_PER_BIN = 20, 100
 LOWEST_BIN = 4  # hum and swell lie below
 PURITY = 0.9  # share of the power within two bins of the peak
-STEADY_LOOKS = 3  # at one pitch, which a whistle does not hold
-MARGIN_LOOKS = 2
+STEADY_WINDOWS = 3  # at one pitch, which a whistle does not hold
+MARGIN_WINDOWS = 2
 
 
-def tones_end(take: Take, channel: int) -> int:
+def tones_end(segment: Segment, channel: int) -> int:
     """The first frame after the tones, or 0. They start in the first second, and pause for less than one."""
-    step = take.rate // LOOKS_PER_S
-    looks = min(take.frames // step, LONGEST_S * LOOKS_PER_S)
+    step = segment.rate // WINDOWS_PER_S
+    windows = min(segment.frames // step, LONGEST_S * WINDOWS_PER_S)
     pitches = np.empty(0, int)
     end = 0
-    with reading(take.audio, take.first) as read:
-        while len(pitches) < min(looks, end + LOOKS_PER_S):
-            count = min(LOOKS_PER_S, looks - len(pitches))
-            snippets = read(count * step)[:, channel].reshape(count, step)[:, : take.rate // HZ_PER_BIN]
+    with reading(segment.audio, segment.first) as read:
+        while len(pitches) < min(windows, end + WINDOWS_PER_S):
+            count = min(WINDOWS_PER_S, windows - len(pitches))
+            snippets = read(count * step)[:, channel].reshape(count, step)[:, : segment.rate // HZ_PER_BIN]
             pitches = np.append(pitches, _pitches(snippets))
             if pitches.any():
                 end = _last_steady(pitches)
-    outlasts = end + (LOOKS_PER_S if looks == LONGEST_S * LOOKS_PER_S else MARGIN_LOOKS) > looks
-    return 0 if end == 0 or outlasts else (end + MARGIN_LOOKS - 1) * step
+    too_long = end + (WINDOWS_PER_S if windows == LONGEST_S * WINDOWS_PER_S else MARGIN_WINDOWS) > windows
+    return 0 if end == 0 or too_long else (end + MARGIN_WINDOWS - 1) * step
 
 
 def _pitches(snippets: np.ndarray) -> np.ndarray:
@@ -41,10 +41,10 @@ def _pitches(snippets: np.ndarray) -> np.ndarray:
 
 
 def _last_steady(pitches: np.ndarray) -> int:
-    """The look after the last steady tone of the opening series."""
+    """The window after the last steady tone of the opening series."""
     end = 0
-    for first in range(len(pitches) - STEADY_LOOKS + 1):
-        held = pitches[first : first + STEADY_LOOKS]
-        if first < end + LOOKS_PER_S and held.all() and np.ptp(held) <= 1:
-            end = first + STEADY_LOOKS
+    for first in range(len(pitches) - STEADY_WINDOWS + 1):
+        held = pitches[first : first + STEADY_WINDOWS]
+        if first < end + WINDOWS_PER_S and held.all() and np.ptp(held) <= 1:
+            end = first + STEADY_WINDOWS
     return end

@@ -97,7 +97,7 @@ def _padded(file: BinaryIO, end: int, size: int) -> int:
 
 
 def _true_size(file: BinaryIO, offset: int, stated: int, length: int, chunks: Chunks) -> int:
-    """The stated size holds, plus whole wraps, if only chunks follow it. Otherwise audio runs to the file's end."""
+    """The stated size, which wraps at 4 GiB, is right if only chunks follow. Otherwise audio runs to the end."""
     room = length - offset
     if stated < room:
         size = stated + (room - stated) // WRAP * WRAP
@@ -115,7 +115,7 @@ def _trailing_chunks(file: BinaryIO, position: int, length: int) -> Chunks | Non
         if position + 8 > length or (name and name.startswith(b"TAG") and length - position == ID3V1_BYTES):
             return chunks
         if name is None or position + 8 + size > length:
-            # Samples can spell a name, but hardly one of these with a size that fits.
+            # Audio may look like a chunk's name by chance, but hardly like a known name with a size that fits.
             return chunks if chunks or (name in KEPT_CHUNKS and size <= LARGEST_KEPT_CHUNK) else None
         position = _keep(file, position, name, size, chunks)
     return None

@@ -22,7 +22,7 @@ class Resonances:
 
 
 @dataclass(frozen=True)
-class Sweep:
+class Chirp:
     """A tone that glides from one frequency to another, with edges that take `taper` of its length."""
 
     from_khz: float
@@ -36,7 +36,7 @@ class Sweep:
         return (np.sin(np.pi / 2 * edge) ** 2 * np.cos(2000 * np.pi * mean_khz * t))[None]
 
 
-Pulse = Resonances | Sweep
+Pulse = Resonances | Chirp
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,6 @@ TYPES = {
     "G": ClickType(Resonances(((36.5, 14, 0), (23, 11, -5), (48, 12, -7))), 0.035),
 }
 SPERM_WHALE = Resonances(((11.5, 5, 0), (4, 2, -3), (17, 5, -9)))
-BEAKED_WHALE = Sweep(24, 56, 400e-6)
+BEAKED_WHALE = Chirp(24, 56, 400e-6)
 # Collapsing bubbles share no spectrum: these modes are mixed very differently from one to the next.
 BUBBLE = Resonances(((5, 8, 0), (13, 14, -1), (24, 20, -3), (39, 26, -5), (58, 34, -7), (85, 45, -10)))

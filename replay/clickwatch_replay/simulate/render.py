@@ -44,8 +44,8 @@ def mode_spectra(pulse: Pulse, rate: int, size: int) -> tuple[np.ndarray, float]
     return (spectra / np.abs(spectra).max()).astype(np.complex64), float(np.median(t[top]))
 
 
-class Voice:
-    """Sounds one source, each click delayed by an exact fraction of a sample on each channel."""
+class SourceRenderer:
+    """Renders one source, each click delayed by an exact fraction of a sample on each channel."""
 
     def __init__(self, source: Source, recorder: Recorder) -> None:
         self._source, self._recorder = source, recorder
@@ -57,15 +57,15 @@ class Voice:
         self._turn = np.linspace(0, -np.pi, self._size // 2 + 1, dtype=np.float32)
         self._tails = self._ringing() if source.ringing_s else None
 
-    def add(self, canvas: np.ndarray, canvas_s: float, until_s: float) -> None:
-        """Add the sounds due before `until_s` to a canvas, shaped (channels, samples), that begins at `canvas_s`."""
+    def add(self, buffer: np.ndarray, buffer_s: float, until_s: float) -> None:
+        """Add the sounds due before `until_s` to a buffer, shaped (channels, samples), that begins at `buffer_s`."""
         seconds, level_db, bearing_deg = self._due(until_s).T
         if not len(seconds):
             return
         mix_db = self._rng.normal(0, self._source.variety_db, (len(seconds), len(self._modes)))
         spectra = np.einsum("cm,mf->cf", (10 ** (mix_db / 20)).astype(np.float32), self._modes)
-        for channel, track in enumerate(canvas):
-            begin_s = seconds - self._peak_s - canvas_s + self._recorder.lag_s(channel, bearing_deg)
+        for channel, track in enumerate(buffer):
+            begin_s = seconds - self._peak_s - buffer_s + self._recorder.lag_s(channel, bearing_deg)
             firsts, fractions = np.divmod(begin_s * self._recorder.rate, 1)
             waves = self._waves(spectra, fractions)
             if channel == 0:
@@ -101,7 +101,7 @@ class Voice:
 
 
 @dataclass(frozen=True)
-class Wash:
+class SteadyNoise:
     """Steady noise: white and from all round, or falling with frequency and from one bearing."""
 
     level_db: Curve  # rms

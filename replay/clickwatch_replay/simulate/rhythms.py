@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-Beats = Iterator[tuple[np.ndarray, np.ndarray]]
-Rhythm = Callable[[np.random.Generator], Beats]
+Batches = Iterator[tuple[np.ndarray, np.ndarray]]
+Rhythm = Callable[[np.random.Generator], Batches]
 BATCH = 256
 SILENT_DB = -np.inf
 BUZZ_ICI_S, BUZZ_S, APPROACH_S, PAUSE_S = 0.004, 0.4, 1.0, 0.5
 
 
-class Wander:
+class SmoothRandom:
     """A smooth random curve between -1 and 1 that swings about once in `period_s`."""
 
     def __init__(self, rng: np.random.Generator, period_s: float) -> None:
@@ -35,8 +35,8 @@ class Echolocation:
     fade_s: float = 0.5
     buzz_every_s: float | None = None
 
-    def __call__(self, rng: np.random.Generator) -> Beats:
-        pace, scan = Wander(rng, max(8, 40 * self.ici_s)), Wander(rng, max(3, 15 * self.ici_s))
+    def __call__(self, rng: np.random.Generator) -> Batches:
+        pace, scan = SmoothRandom(rng, max(8, 40 * self.ici_s)), SmoothRandom(rng, max(3, 15 * self.ici_s))
         fade_phase = rng.random()
         now = rng.uniform(0, self.ici_s)
         while True:
@@ -65,20 +65,20 @@ class Echolocation:
 
 
 @dataclass(frozen=True)
-class Crackle:
+class Impulses:
     """Impulses at random, or bunched at each pass of a propeller blade."""
 
     per_s: float
     spread_db: float
     blade_hz: float | None = None
 
-    def __call__(self, rng: np.random.Generator) -> Beats:
+    def __call__(self, rng: np.random.Generator) -> Batches:
         now = 0.0
         while True:
             times = now + np.cumsum(rng.exponential(1 / self.per_s, BATCH))
             now = times[-1]
             if self.blade_hz:
-                # A rising map, so the order holds, which squeezes each turn towards its middle.
+                # Move impulses towards the middle of each blade's pass. The map only rises, so their order holds.
                 turn, phase = np.divmod(times * self.blade_hz, 1)
                 times = (turn + 0.5 + 0.15 * (2 * phase - 1) + 0.35 * (2 * phase - 1) ** 9) / self.blade_hz
             yield times, rng.normal(0, self.spread_db, BATCH)

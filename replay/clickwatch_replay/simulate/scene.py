@@ -11,9 +11,9 @@ import numpy as np
 from clickwatch.values.audio import Block
 from clickwatch.values.time import SECOND_US, parse_time, sample_at, time_of
 from clickwatch_replay.simulate.files import write_scenes
-from clickwatch_replay.simulate.pulses import BEAKED_WHALE, BUBBLE, SPERM_WHALE, TYPES, ClickType, Pulse, Sweep
-from clickwatch_replay.simulate.render import MARGIN_S, Recorder, Voice, Wash
-from clickwatch_replay.simulate.rhythms import Crackle, Echolocation, Rhythm
+from clickwatch_replay.simulate.pulses import BEAKED_WHALE, BUBBLE, SPERM_WHALE, TYPES, Chirp, ClickType, Pulse
+from clickwatch_replay.simulate.render import MARGIN_S, Recorder, SourceRenderer, SteadyNoise
+from clickwatch_replay.simulate.rhythms import Echolocation, Impulses, Rhythm
 from clickwatch_replay.simulate.source import Curve, Source, along
 from clickwatch_replay.simulate.voyage import Voyage
 
@@ -38,7 +38,7 @@ class Scene:
     spacing_m: float = 2.12
     voyage: Voyage | None = None
     sources: list[Source] = field(default_factory=list, init=False)
-    _washes: list[Wash] = field(default_factory=list, init=False)
+    _noises: list[SteadyNoise] = field(default_factory=list, init=False)
 
     @property
     def end_us(self) -> int:
@@ -115,15 +115,15 @@ class Scene:
     def shrimp(self, *, per_s: float = 15, level_db: Curve = 128, **where: Any) -> Source:
         """Snaps at random times from all round."""
         where.setdefault("bearing_deg", lambda seconds: np.degrees(np.arccos(seconds * 1e6 % 2 - 1)))
-        return self._add("shrimp", BUBBLE, Crackle(per_s, spread_db=5), level_db, variety_db=7, **where)
+        return self._add("shrimp", BUBBLE, Impulses(per_s, spread_db=5), level_db, variety_db=7, **where)
 
     def ship(
         self, *, noise_db: Curve = 104, level_db: Curve = 132, blade_hz: float = 11, per_s: float = 25, **where: Any
     ) -> Source:
         """Steady noise, and cavitation that comes with each blade."""
-        source = self._add("ship", BUBBLE, Crackle(per_s, 4, blade_hz), level_db, variety_db=4, **where)
+        source = self._add("ship", BUBBLE, Impulses(per_s, 4, blade_hz), level_db, variety_db=4, **where)
         bearing_deg = float(along(source.bearing_deg, np.array([source.start_s]))[0])
-        self._washes.append(Wash(noise_db, source.start_s, source.end_s, bearing_deg, blade_hz))
+        self._noises.append(SteadyNoise(noise_db, source.start_s, source.end_s, bearing_deg, blade_hz))
         source.facts["blade_hz"] = blade_hz
         return source
 
@@ -131,7 +131,7 @@ class Scene:
         self, *, khz: float = 38, every_s: float = 0.5, ping_s: float = 0.0005, level_db: Curve = 140, **where: Any
     ) -> Source:
         rhythm = Echolocation(every_s, roughness=0, drift=0, scan_db=0.3)
-        return self._add("echosounder", Sweep(khz, khz, ping_s, taper=0.3), rhythm, level_db, **where)
+        return self._add("echosounder", Chirp(khz, khz, ping_s, taper=0.3), rhythm, level_db, **where)
 
     def blocks(self, block_s: float = 1.0) -> Iterator[Block]:
         """The audio as int16 blocks. The samples are the same for any block size."""
@@ -173,34 +173,34 @@ class Scene:
         start_s: float = 0,
         end_s: float = inf,
         bearing_deg: Curve | None = None,
-        **traits: Any,
+        **fields: Any,
     ) -> Source:
         seed = (self.seed, len(self.sources))
         if bearing_deg is None:
             bearing_deg = np.random.default_rng([*seed, 3]).uniform(20, 160)
         span = max(start_s, EDGE_S), min(end_s, self.seconds - EDGE_S)
         self.sources.append(
-            Source(kind, None, pulse, rhythm, level_db, bearing_deg, *span, seed, self.start_us, **traits)
+            Source(kind, None, pulse, rhythm, level_db, bearing_deg, *span, seed, self.start_us, **fields)
         )
         return self.sources[-1]
 
     def _seconds(self) -> Iterator[tuple[np.ndarray, bool]]:
         recorder = Recorder(self.rate, self.channels, self.spacing_m, self.full_scale_db)
-        voices = [Voice(source, recorder) for source in self.sources]
-        washes = [Wash(self.noise_db, 0, inf), *self._washes]
+        renderers = [SourceRenderer(source, recorder) for source in self.sources]
+        noises = [SteadyNoise(self.noise_db, 0, inf), *self._noises]
         rate, frames, margin = self.rate, round(self.seconds * self.rate), ceil(MARGIN_S * self.rate)
         # Sounds are added a margin ahead, since one may begin before its true time.
-        canvas = np.zeros((self.channels, rate + 3 * margin), np.float32)
+        buffer = np.zeros((self.channels, rate + 3 * margin), np.float32)
         for at_s in range(ceil(frames / rate)):
-            for voice in voices:
-                voice.add(canvas, at_s - margin / rate, at_s + 1 + MARGIN_S)
-            second = canvas[:, margin : margin + rate]
-            for number, wash in enumerate(washes):
-                wash.add(second, at_s, recorder, np.random.default_rng([self.seed, number, 4, at_s]))
+            for renderer in renderers:
+                renderer.add(buffer, at_s - margin / rate, at_s + 1 + MARGIN_S)
+            second = buffer[:, margin : margin + rate]
+            for number, noise in enumerate(noises):
+                noise.add(second, at_s, recorder, np.random.default_rng([self.seed, number, 4, at_s]))
             np.rint(second, out=second).clip(-(2**15), 2**15 - 1, out=second)
             samples = np.empty((rate, self.channels), np.int16)
             for channel, track in enumerate(second):
                 samples[:, channel] = track
             yield samples[: frames - at_s * rate], (at_s + 1) * rate >= frames
-            canvas[:, margin : 3 * margin] = canvas[:, margin + rate :]
-            canvas[:, 3 * margin :] = 0
+            buffer[:, margin : 3 * margin] = buffer[:, margin + rate :]
+            buffer[:, 3 * margin :] = 0

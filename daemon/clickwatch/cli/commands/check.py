@@ -7,8 +7,7 @@ from typing import Any
 
 import click
 
-from clickwatch.cli.capture_options import capture_settings, device_options, open_source, pipe_options
-from clickwatch.cli.options import settings_options
+from clickwatch.cli.options import capture_settings, device_options, open_source, pipe_options, settings_options
 
 
 @click.command("check")

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import click
 
-from clickwatch.cli.capture_options import DEFAULT_PUBLISH
-from clickwatch.cli.options import DEFAULT_STORE, settings_options
+from clickwatch.cli.options import DEFAULT_PUBLISH, DEFAULT_STORE, settings_options
 
 TOKEN_VARIABLE = "CLICKWATCH_DASHBOARD_TOKEN"  # not an option, which every user of the machine could read
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from clickwatch.cli.capture_options import capture_settings, device_options
+from clickwatch.cli.options import capture_settings, device_options
 from clickwatch.values.errors import InputError
 
 if TYPE_CHECKING:

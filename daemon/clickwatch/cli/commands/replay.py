@@ -35,7 +35,7 @@ def command(speed: float | None, to: str | None, **options: Any) -> None:
     from clickwatch.audio.sender import send_replay
     from clickwatch_replay.recordings.stream import paced_blocks
 
-    with progress_bar(plan.seconds) as bar:
-        send_replay(paced_blocks(plan, speed, lambda step_s: bar.update(min(step_s, bar.total - bar.n))), to, settings)
+    with progress_bar(total_s := plan.seconds) as bar:
+        send_replay(paced_blocks(plan, speed, lambda step_s: bar.update(min(step_s, total_s - bar.n))), to, settings)
     click.echo(f"Sent {extent(plan)}.")
     print_notes(plan)

@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from clickwatch.cli.capture_options import DEFAULT_PUBLISH, capture_settings, device_options
-from clickwatch.cli.options import station_options
+from clickwatch.cli.options import DEFAULT_PUBLISH, capture_settings, device_options, station_options
 from clickwatch.values.errors import InputError
 
 

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 
 import click
 
-from clickwatch.cli.capture_options import DEFAULT_PUBLISH
-from clickwatch.cli.options import settings_options
+from clickwatch.cli.options import DEFAULT_PUBLISH, settings_options
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import Event
 from clickwatch.values.time import format_time
