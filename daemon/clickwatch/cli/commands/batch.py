@@ -1,5 +1,3 @@
-"""`clickwatch batch`."""
-
 from typing import Any
 
 import click

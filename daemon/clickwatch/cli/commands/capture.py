@@ -1,5 +1,3 @@
-"""`clickwatch capture`."""
-
 from contextlib import closing
 from typing import Any
 

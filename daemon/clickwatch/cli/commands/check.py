@@ -1,5 +1,3 @@
-"""`clickwatch check`."""
-
 import logging
 import sys
 from contextlib import closing

@@ -1,5 +1,3 @@
-"""`clickwatch dashboard`."""
-
 import os
 import signal
 import threading

@@ -1,5 +1,3 @@
-"""`clickwatch demo`."""
-
 import tempfile
 from pathlib import Path
 

@@ -1,5 +1,3 @@
-"""`clickwatch devices`."""
-
 import click
 
 from clickwatch.values.errors import InputError

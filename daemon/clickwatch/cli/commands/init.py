@@ -1,5 +1,3 @@
-"""`clickwatch init`."""
-
 import json
 import os
 import sysconfig

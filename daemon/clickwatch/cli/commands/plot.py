@@ -1,5 +1,3 @@
-"""`clickwatch plot`."""
-
 from pathlib import Path
 
 import click

@@ -1,5 +1,3 @@
-"""`clickwatch replay`."""
-
 from typing import Any
 
 import click

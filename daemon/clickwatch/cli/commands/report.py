@@ -1,5 +1,3 @@
-"""`clickwatch report`."""
-
 from pathlib import Path
 
 import click

@@ -1,5 +1,3 @@
-"""`clickwatch run`."""
-
 from pathlib import Path
 from typing import Any
 

@@ -1,5 +1,3 @@
-"""`clickwatch simulate`."""
-
 import shlex
 import shutil
 from pathlib import Path

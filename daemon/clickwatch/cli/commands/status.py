@@ -1,5 +1,3 @@
-"""`clickwatch status`."""
-
 import json
 import sys
 import time
