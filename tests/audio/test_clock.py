@@ -38,10 +38,10 @@ def test_steering_keeps_intervals_true(ppm):
     assert (skews[-1] - skews[-3001]) / 300 == pytest.approx(-ppm, abs=5)
 
 
-@pytest.mark.parametrize("may_hurry", [False, True])
+@pytest.mark.parametrize("may_be_early", [False, True])
 @pytest.mark.parametrize("step_s", [-86_400, -2, 2, 86_400])
-def test_a_step_is_followed_at_once(step_s, may_hurry):
-    items = list(run(60, 0.1, 100, step=lambda true_s: step_s * (true_s > 30), may_hurry=may_hurry))
+def test_a_step_is_followed_at_once(step_s, may_be_early):
+    items = list(run(60, 0.1, 100, step=lambda true_s: step_s * (true_s > 30), may_be_early=may_be_early))
     assert [item for item, _ in items if not isinstance(item, Block)] == [CLOCK_STEPPED]
     assert max(abs(item.end_us - utc_us) for item, utc_us in items if isinstance(item, Block)) < 1e6
 
@@ -53,4 +53,4 @@ def test_samples_lost_without_a_word_become_a_break():
 
 
 def test_a_pipe_may_run_ahead():
-    assert all(isinstance(item, Block) for item, _ in run(60, 0.1, ppm=1e8, may_hurry=True))
+    assert all(isinstance(item, Block) for item, _ in run(60, 0.1, ppm=1e8, may_be_early=True))

@@ -97,7 +97,7 @@ def test_a_buzz_does_not_raise_the_threshold_over_itself():
 
 @pytest.mark.parametrize("rate", [96_000, 192_000, 200_000, 500_000])
 @pytest.mark.parametrize("hz", [11_000, 14_000, 21_000, 35_000, 45_000, 70_000, 88_000])
-def test_the_sieve_loses_no_click_just_over_the_trigger(rate, hz):
+def test_the_prefilter_loses_no_click_just_over_the_trigger(rate, hz):
     hz = min(hz, 0.45 * rate)
     samples = noise(0.5, rate, sigma=1e-6)
     fir = filters.band_pass(rate, 10_000, min(90_000, rate / 2))

@@ -12,7 +12,7 @@ STEP_US = 500_000  # an error past this is corrected at once, with a gap
 DEAD_BAND_US = 20_000  # an error under this is scheduling jitter
 SLEW_S = 100  # time constant of the steering
 FASTEST_SLEW_PPM = 900  # under the 100 µs that a block of 100 ms may be nudged
-WINDOW_US = 3 * SECOND_US
+WINDOW_US = 3 * SECOND_US  # the least delay is taken over the last one or two such windows
 EARLY_US = 5 * SECOND_US  # more than any board buffers
 CLOCK_STEPPED, MISCOUNTED = Break("clock stepped"), Break("sample count and clock disagree")
 
@@ -26,10 +26,10 @@ def utc_us() -> int:
 
 
 class SampleClock:
-    """Dates unbroken samples. With `may_hurry`, as for a pipe, samples that come early are not a clock error."""
+    """Dates unbroken samples. With `may_be_early`, as for a pipe, samples that come early are not a clock error."""
 
-    def __init__(self, rate: int, may_hurry: bool = False) -> None:
-        self._rate, self._may_hurry = rate, may_hurry
+    def __init__(self, rate: int, may_be_early: bool = False) -> None:
+        self._rate, self._may_be_early = rate, may_be_early
         self._index: int | None = None
         self._skew_us = 0.0
         self._last_offset_us = self._window_ends_us = 0
@@ -38,7 +38,7 @@ class SampleClock:
 
     @property
     def is_early(self) -> bool:
-        """Samples come faster than they could be heard, so they are a recording, which steering would only distort."""
+        """Samples come faster than real time, so they are a recording, and its times must not be steered."""
         return self.error_us < -EARLY_US
 
     def restart(self) -> None:
@@ -52,9 +52,11 @@ class SampleClock:
             delay_us = self._delay(self._index + len(samples), arrived_us)
             self.error_us = delay_us + offset_us - self._skew_us
             stepped_us = offset_us - self._last_offset_us
-            if self.error_us > STEP_US or (stepped_us if self._may_hurry else self.error_us) < -STEP_US:
+            if self.error_us > STEP_US or (stepped_us if self._may_be_early else self.error_us) < -STEP_US:
                 items.append(CLOCK_STEPPED if abs(stepped_us) > STEP_US / 2 else MISCOUNTED)
-                arrived_us = time_of(self._index + len(samples), self._rate) + round(delay_us)  # had it been prompt
+                arrived_us = time_of(self._index + len(samples), self._rate) + round(
+                    delay_us
+                )  # without delivery jitter
                 self.restart()
             elif not self.is_early:
                 self._steer(len(samples) / self._rate)

@@ -87,8 +87,8 @@ class DeviceSource:
             return self._fail("capture process ended")
         self._reports.feed(data)
         items = [item for report in self._reports for item in self._take(report)]
-        patience_s = self._settings.stall_s if self._is_flowing else self._settings.open_timeout_s
-        self._deadline = time.monotonic() + patience_s
+        timeout_s = self._settings.stall_s if self._is_flowing else self._settings.open_timeout_s
+        self._deadline = time.monotonic() + timeout_s
         return items
 
     def close(self) -> None:
@@ -111,7 +111,7 @@ class DeviceSource:
         )
         assert self._child.stdout
         os.set_blocking(self._child.stdout.fileno(), False)
-        _widen(self._child.stdout.fileno())
+        _enlarge_pipe(self._child.stdout.fileno())
         self._reports = msgpack.Unpacker()
         self._opened_at = time.monotonic()
         self._deadline = self._opened_at + self._settings.open_timeout_s
@@ -146,11 +146,11 @@ class PipeSource:
     def __init__(self, pipe: int, settings: Settings) -> None:
         self._pipe, self._layout, self._stall_s = pipe, Layout.of(settings), settings.capture.stall_s
         self._block_bytes = self._layout.rate // BLOCKS_PER_S * self._layout.frame_bytes
-        self._clock = SampleClock(self._layout.rate, may_hurry=True)
+        self._clock = SampleClock(self._layout.rate, may_be_early=True)
         self._pending = bytearray()
         self._deadline = time.monotonic() + settings.capture.open_timeout_s
         self.ended = False
-        _widen(pipe)
+        _enlarge_pipe(pipe)
 
     def fileno(self) -> int:
         return self._pipe
@@ -190,7 +190,7 @@ def _utc_offset_us() -> int:
     return utc_us() - monotonic_us()
 
 
-def _widen(pipe: int) -> None:
+def _enlarge_pipe(pipe: int) -> None:
     """Let a whole block pass in one wake-up, where the system allows it."""
     with suppress(OSError, AttributeError):
         fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, PIPE_BYTES)

@@ -20,17 +20,17 @@ MAX_CHANNELS = 64
 LATEST_US = 4_102_444_800 * SECOND_US  # the year 2100; a later time is in the wrong unit
 
 WINDOW = 8  # messages sent ahead of the daemon's `next`
-HANG_UP_S = 10  # on a silent peer, since one that lost power never does
+DISCONNECT_S = 10  # a peer silent this long is dropped, since one that lost power never closes its connection
 MAX_FRAME_BYTES = 2 * MAX_SAMPLE_BYTES  # past this ZeroMQ cuts the connection, before allocating
 SOCKET_OPTIONS: dict[int, int | bytes] = {
     zmq.LINGER: 200,
     zmq.SNDHWM: 2 * WINDOW,
     zmq.RCVHWM: 2 * WINDOW,
     zmq.HEARTBEAT_IVL: 2_000,
-    zmq.HEARTBEAT_TIMEOUT: HANG_UP_S * 1000,
+    zmq.HEARTBEAT_TIMEOUT: DISCONNECT_S * 1000,
 }
 
-Count = Annotated[int, Field(ge=0, lt=2**62)]
+Seq = Annotated[int, Field(ge=0, lt=2**62)]
 Time = Annotated[int, Field(ge=0, le=LATEST_US)]
 
 
@@ -60,8 +60,8 @@ class _Header(_Strict):
     version: Literal[1]
     kind: Literal["audio", "break", "end"]
     stream: str = Field(min_length=1, max_length=100)
-    seq: Count
-    oldest: Count = 0
+    seq: Seq
+    oldest: Seq = 0
     live: bool = False
     again: bool = False
 
@@ -81,8 +81,8 @@ class _BreakHeader(_Strict):
 
 class Reply(_Strict):
     stream: str
-    next: Count  # the message that the daemon wants
-    stored: Count  # every message before this one is in the store
+    next: Seq  # the message that the daemon wants
+    stored: Seq  # every message before this one is in the store
     refused: str | None = None
 
     def encode(self) -> bytes:

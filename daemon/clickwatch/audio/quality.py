@@ -6,13 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from clickwatch.values.audio import FULL_SCALE, Block
+from clickwatch.values.audio import CLIPPED, FULL_SCALE, Block
 
-CLIPPED = 0.99  # of full scale
 TOO_CLIPPED = 0.01  # of samples
 KEPT_FRAMES = 2**14
 SEGMENT, BANDS = 512, 64
-CLIFF_DB = 20  # no sea falls this much in half an octave, but a resampler's filter does
+CUTOFF_DB = 20  # no sea falls this much in half an octave, but a resampler's filter does
 ROUNDING = 0.4 * 2.0**-15  # rms; rounding to 16 bits alone gives 0.29 of a step
 
 State = Literal["ok", "dead", "constant", "resampled", "clipping"]
@@ -51,13 +50,13 @@ class InputMonitor:
 
     def add(self, block: Block) -> None:
         samples = block.samples
-        if (layout := (block.rate, samples.dtype, samples.shape[1])) != self._layout:
+        if (layout := block.layout) != self._layout:
             self._layout, self.rate = layout, block.rate
             self._recent.clear()
             self._kept = self._frames = 0
             self._clipped = np.zeros(samples.shape[1])
         limit = CLIPPED * FULL_SCALE[samples.dtype]
-        if not (samples.max() < limit and samples.min() > -limit):  # put so, NaN counts too
+        if not (samples.max() < limit and samples.min() > -limit):  # negated so that NaN counts as clipped
             self._clipped += len(samples) - ((samples < limit) & (samples > -limit)).sum(axis=0)
         self._frames += len(samples)
         self._recent.append(samples)
@@ -76,16 +75,16 @@ class InputMonitor:
         least_rms = ROUNDING if raw.dtype == np.int16 else 0.0
         band = (low_hz, min(high_hz, self.rate / 2))
         return [
-            _judge(row, float(share), self.rate, band, least_rms) for row, share in zip(scaled, shares, strict=True)
+            _assess(row, float(share), self.rate, band, least_rms) for row, share in zip(scaled, shares, strict=True)
         ]
 
 
-def _judge(samples: np.ndarray, clipped: float, rate: int, band: tuple[float, float], least_rms: float) -> Channel:
+def _assess(samples: np.ndarray, clipped: float, rate: int, band: tuple[float, float], least_rms: float) -> Channel:
     lowest, highest = samples.min(), samples.max()
     peak_dbfs = _decibels(max(highest, -lowest))
     if lowest == highest:
         return Channel("constant" if highest else "dead", None, peak_dbfs, round(clipped, 6), None)
-    reaches_hz = _reach(samples, rate, least_rms)
+    reaches_hz = _highest_hz(samples, rate, least_rms)
     state: State = "ok"
     if reaches_hz < max(band[0], 0.6 * band[1]):
         state = "resampled"
@@ -94,8 +93,8 @@ def _judge(samples: np.ndarray, clipped: float, rate: int, band: tuple[float, fl
     return Channel(state, _decibels(samples.std()), peak_dbfs, round(clipped, 6), reaches_hz)
 
 
-def _reach(samples: np.ndarray, rate: int, least_rms: float) -> int:
-    """Where the background's spectrum falls off a cliff, or to the rounding of the samples, and stays there."""
+def _highest_hz(samples: np.ndarray, rate: int, least_rms: float) -> int:
+    """Where the background's spectrum drops steeply, or to the rounding of the samples, and stays there."""
     window = np.blackman(SEGMENT)
     segments = samples[: len(samples) // SEGMENT * SEGMENT].reshape(-1, SEGMENT)
     spectra = np.abs(np.fft.rfft(segments * window)[:, 1:]) ** 2 / (window**2).sum()
@@ -104,7 +103,7 @@ def _reach(samples: np.ndarray, rate: int, least_rms: float) -> int:
     loudest_above = np.maximum.accumulate(power[::-1])[::-1]
     edges = np.arange(3, BANDS)
     below = power[edges[:, None] * 2 // 3 - np.arange(3)].min(axis=1)  # a tone fills two bands at most
-    is_empty = (loudest_above[edges] < below / 10 ** (CLIFF_DB / 10)) | (loudest_above[edges] < least_rms**2)
+    is_empty = (loudest_above[edges] < below / 10 ** (CUTOFF_DB / 10)) | (loudest_above[edges] < least_rms**2)
     return round((edges[is_empty.argmax()] if is_empty.any() else BANDS) * rate / 2 / BANDS)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import zmq
 
-from clickwatch.audio.message import HANG_UP_S, MAX_FRAME_BYTES, SOCKET_OPTIONS, WINDOW, End, Message, Reply, decode
+from clickwatch.audio.message import DISCONNECT_S, MAX_FRAME_BYTES, SOCKET_OPTIONS, WINDOW, End, Message, Reply, decode
 from clickwatch.publish.sockets import Sockets
 from clickwatch.values.audio import Break
 from clickwatch.values.errors import InputError
@@ -16,7 +16,7 @@ from clickwatch.values.errors import InputError
 log = logging.getLogger(__name__)
 
 REMEMBERED_STREAMS = 64
-LEFT_OVERS_S = 1.0  # a dead sender's queued messages are read within this
+DRAIN_S = 1.0  # a dead sender's queued messages are read within this
 DROPPED = Break("sender's spool overflowed")
 
 
@@ -29,7 +29,7 @@ class _Stream:
     stored: int = 0
     refused: str | None = None
     heard_at: float = 0.0
-    kept_out_at: float | None = None
+    deferred_at: float | None = None
 
 
 class Receiver:
@@ -38,7 +38,7 @@ class Receiver:
         self.socket = sockets.bind(zmq.ROUTER, endpoint, MAX_FRAME_BYTES, options)
         self._timeout_s = timeout_s
         self._streams: OrderedDict[str, _Stream] = OrderedDict()
-        self._holder: _Stream | None = None
+        self._active: _Stream | None = None
         self._unanswered: dict[str, _Stream] = {}
         self.bad_messages = 0
 
@@ -48,10 +48,10 @@ class Receiver:
             stream = self._stream_of(message, route)
             if stream.refused or message.seq != max(stream.next, message.oldest):
                 continue
-            if stream is not self._holder and self.has_sender():
-                self._keep_out(stream)
+            if stream is not self._active and self.has_sender():
+                self._defer(stream)
                 continue
-            self._holder = None if isinstance(message.item, End) else stream
+            self._active = None if isinstance(message.item, End) else stream
             if message.seq > stream.next:
                 yield replace(message, item=DROPPED)
             stream.next = message.seq + 1
@@ -82,7 +82,7 @@ class Receiver:
 
     def has_sender(self) -> bool:
         """Whether a stream is under way. A replay may be slow, but a live sender that says nothing is stuck."""
-        stream = self._holder
+        stream = self._active
         if stream is None or (stream.live and time.monotonic() - stream.heard_at > self._timeout_s):
             return False
         return self._answer(stream)
@@ -109,22 +109,22 @@ class Receiver:
         self._unanswered[stream.id] = stream
         self._streams.move_to_end(stream.id)
         if len(self._streams) > REMEMBERED_STREAMS:
-            del self._streams[next(name for name, old in self._streams.items() if old is not self._holder)]
+            del self._streams[next(name for name, old in self._streams.items() if old is not self._active)]
         return stream
 
-    def _keep_out(self, stream: _Stream) -> None:
-        """The holder may only seem to be there, so the newcomer is left to try again until that is certain."""
-        assert self._holder
-        stream.kept_out_at = since = stream.kept_out_at or time.monotonic()
-        if self._holder.heard_at > since + LEFT_OVERS_S or time.monotonic() > since + 1.5 * HANG_UP_S:
+    def _defer(self, stream: _Stream) -> None:
+        """The active sender may have died unnoticed, so a second is refused only once the first is surely alive."""
+        assert self._active
+        stream.deferred_at = since = stream.deferred_at or time.monotonic()
+        if self._active.heard_at > since + DRAIN_S or time.monotonic() > since + 1.5 * DISCONNECT_S:
             self._refuse(stream, "another sender is connected, and a daemon takes one at a time")
 
     def _refuse(self, stream: _Stream, reason: str) -> None:
         if not stream.refused:
             log.warning("refused a sender: %s", reason)
             stream.refused = reason
-        if stream is self._holder:
-            self._holder = None
+        if stream is self._active:
+            self._active = None
 
     def _answer(self, stream: _Stream) -> bool:
         """False if the sender has gone."""

@@ -21,7 +21,6 @@ SUBTYPES = {"int16": "PCM_16", "int32": "PCM_32", "float32": "FLOAT"}
 LARGEST_FILE_BYTES = 2**30  # well inside WAV's 4 GiB
 HEADER_BYTES = 256
 LEFT_FREE_BYTES = 2 * 10**9  # for the store and the system; at most a fifth of the disk
-LARGEST_NUDGE_US = 200
 RETRY_S = 10
 
 
@@ -65,7 +64,7 @@ class Recorder:
                 self._kept.append((Path(file.name), Path(file.name).stat().st_size))
 
     def _write(self, block: Block) -> None:
-        if not (self._last and _continues(self._last, block)):
+        if not (self._last and block.continues(self._last)):
             self.close()
         self._last = block
         while len(block):
@@ -98,10 +97,3 @@ class Recorder:
             path, freed = self._kept.popleft()
             path.unlink(missing_ok=True)
             used -= freed
-
-
-def _continues(last: Block, block: Block) -> bool:
-    return (
-        (block.rate, block.samples.dtype, block.samples.shape[1], block.index)
-        == (last.rate, last.samples.dtype, last.samples.shape[1], last.index + len(last))
-    ) and abs(block.skew_us - last.skew_us) <= LARGEST_NUDGE_US

@@ -19,7 +19,9 @@ LEAD_IN_S = 0.5  # the detector holds the last moment unsearched, so a restarted
 
 
 class Sender:
-    """Messages are numbered; the spool holds them from `_oldest`, and the daemon wants `_wanted` next."""
+    """Messages are numbered. The spool starts at `_oldest`; the daemon has stored those before `_stored`, and taken
+    those before `_wanted`. `_unsent` is the next to go out.
+    """
 
     def __init__(self, sockets: Sockets, endpoint: str, live: bool) -> None:
         options = SOCKET_OPTIONS | {zmq.IMMEDIATE: 1}  # with no daemon, messages wait in the spool, which has a limit

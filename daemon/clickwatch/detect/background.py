@@ -1,4 +1,4 @@
-"""The level of a frame's background noise, from a tenth of its samples."""
+"""The level of a frame's background noise, from a tenth of its samples, and the dense impulses that can raise it."""
 
 import numpy as np
 from numba import int32, uint64
@@ -10,8 +10,12 @@ RUNS = 16  # short stretches, spread over the frame
 LEAST_RUN = 128  # samples; all runs together measure the noise to about 0.2 dB
 MEDIAN_OVER_SIGMA = 0.6745  # of the magnitude of Gaussian noise
 DIGITAL_SILENCE = np.float32(1e-7)  # under any converter's noise, over the filter's rounding of a DC offset
-LEAST_LIVE_SHARE = 0.04  # less than a margin's worth: clicks on digital silence, not the edge of a background
-GOLDEN = 0.6180339887  # steps of this share keep time with no rhythm
+LEAST_LIVE_SHARE = 0.04  # with fewer samples above silence than this, they are clicks and not a background
+GOLDEN = 0.6180339887  # the golden ratio: samples spaced by it cannot fall into step with a periodic sound
+PROBES = 61  # samples tested before a frame's impulses are counted
+DENSE_SHARE = 0.08  # they are counted if this share of those samples fall on one
+IMPULSE_RATIO = 10  # an impulse is this many times the median: 7 standard deviations of Gaussian noise
+QUIET_SAMPLES = 4  # between two impulses
 
 
 @kernel
@@ -47,3 +51,32 @@ def count_under(values: np.ndarray, level: np.float32) -> int:
     for i in range(len(values)):
         count = int32(count + int32(abs(values[uint64(i)]) < level))
     return int(count)
+
+
+@kernel
+def count_impulses(raw: np.ndarray, least_step: float) -> int:
+    """The number of impulses if they fill much of the time, else 0.
+
+    The band-pass smears such dense impulses into what seems background noise; a second difference keeps them apart.
+    """
+    probes = np.empty(PROBES, np.float32)
+    for probe in range(PROBES):
+        probes[probe] = _second_difference(raw, 1 + int(probe * GOLDEN % 1 * (len(raw) - 2)))
+    median = 0.0
+    for probe in range(PROBES):
+        if count_under(probes, probes[probe]) <= PROBES // 2:
+            median = max(median, probes[probe])
+    level = np.float32(IMPULSE_RATIO * max(median, 2 * least_step))
+    if PROBES - count_under(probes, level) < DENSE_SHARE * PROBES:
+        return 0
+    count, last = 0, -QUIET_SAMPLES
+    for i in range(1, len(raw) - 1):
+        if _second_difference(raw, i) >= level:
+            count += i - last > QUIET_SAMPLES
+            last = i
+    return count
+
+
+@kernel
+def _second_difference(raw: np.ndarray, i: int) -> np.float32:
+    return abs(raw[uint64(i - 1)] - raw[uint64(i)] - raw[uint64(i)] + raw[uint64(i + 1)])

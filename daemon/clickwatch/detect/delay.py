@@ -12,24 +12,25 @@ from numpy.lib.stride_tricks import sliding_window_view
 from clickwatch.values.jit import summing_kernel
 
 SAMPLES_PER_CYCLE = 4  # at the top of the band: enough to interpolate a correlation's crest
-ARRIVALS = 3
-LAG, SCORE, DOUBT = range(3)
+ARRIVALS = 3  # the best matches that are kept for each click
+LAG, SCORE, ERROR = range(3)
 
 # A match's misfit is the share of its energy left unexplained, plus a little for a difference in level. Its score is
-# a log-likelihood: 0 at WORST_MISFIT, and FREEDOM more each time the misfit falls by a factor of e.
-LEAST_MISFIT, WORST_MISFIT, LEVEL_MISFIT, FREEDOM = 0.005, 0.55, 0.05, 6.0
+# a log-likelihood: 0 at WORST_MISFIT, and SCORE_SCALE more each time the misfit falls by a factor of e.
+LEAST_MISFIT, WORST_MISFIT, LEVEL_MISFIT, SCORE_SCALE = 0.005, 0.55, 0.05, 6.0
 FAINTEST = 0.15  # of the click's amplitude
 CLEAR_LEAD, SAFE_LEAD = 3.0, 16.0  # in score: enough to trust, and enough not to look at other clicks
-CYCLES_S = 70e-6  # crests this close are cycles of one arrival
+ONE_ARRIVAL_S = 70e-6  # crests this close are cycles of one arrival
 LASTING = 0.4  # a sound outlasts the window if its ends hold this share of the power of its middle
 
 
 class Band:
-    """Cuts at least `reach` finer samples either side of the middle of each snippet, band-passed."""
+    """Band-passes and resamples snippets, keeping `reach` new samples either side of the middle of each."""
 
     def __init__(self, rate: int, low_hz: float, high_hz: float, quarters: int, reach: int) -> None:
         guard = ceil(1.5 * rate / low_hz)
         needed = ceil((reach + 1) * 4 / quarters) + guard
+        # The shortest length with only small factors, for a fast FFT.
         self.raw_reach = min(r for odd in (1, 3, 5, 9, 15) for n in range(2, 20) if (r := odd << n) >= needed)
         self._reach, self._size = reach, self.raw_reach * quarters // 2
         from_end = np.minimum(np.arange(2 * self.raw_reach), np.arange(2 * self.raw_reach)[::-1])
@@ -45,7 +46,7 @@ class Band:
 
 class Delays:
     def __init__(self, rate: int, low_hz: float, high_hz: float, longest_s: float, window_s: float) -> None:
-        quarters = ceil(4 * SAMPLES_PER_CYCLE * high_hz / rate)
+        quarters = ceil(4 * SAMPLES_PER_CYCLE * high_hz / rate)  # the new sample rate, in quarters of the old
         self._rate = rate * quarters / 4
         self._half, self._lags = round(window_s / 2 * self._rate), ceil(longest_s * self._rate) + 1
         self._window = _ramp(2 * (1 - np.abs(np.linspace(-1, 1, 2 * self._half + 1))))
@@ -55,33 +56,33 @@ class Delays:
         self.reach = self._others.raw_reach
 
     def measure(self, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each delay and its doubt in seconds (NaN with no clear match), and whether the sound outlasts the window."""
+        """Each delay and its error in seconds (NaN with no clear match), and whether the sound outlasts the window."""
         clicks, heard = self._click(first), self._in_range(second)
         found = self._arrivals(clicks, heard)
         scores = found[:, :, SCORE].copy()
         contested = np.flatnonzero((scores[:, 1] > 0) & (scores[:, 0] - scores[:, 1] < SAFE_LEAD))
         if len(contested):
-            scores[contested] -= self._other_claims(first[contested], heard[contested], found[contested, :, LAG])
+            scores[contested] -= self._rival_scores(first[contested], heard[contested], found[contested, :, LAG])
         scores[found[:, :, SCORE] == 0] = -np.inf
         ranked = np.sort(scores, axis=1)
         clear = ranked[:, -1] > ranked[:, -2] + CLEAR_LEAD
         best = np.where(clear[:, None], found[np.arange(len(found)), scores.argmax(axis=1)], np.nan)
         before, middle, after = (np.square(part).mean(axis=1) for part in np.array_split(clicks, 3, axis=1))
-        return best[:, LAG] / self._rate, best[:, DOUBT] / self._rate, before + after > 2 * LASTING * middle
+        return best[:, LAG] / self._rate, best[:, ERROR] / self._rate, before + after > 2 * LASTING * middle
 
-    def _other_claims(self, first: np.ndarray, heard: np.ndarray, lags: np.ndarray) -> np.ndarray:
+    def _rival_scores(self, first: np.ndarray, heard: np.ndarray, lags: np.ndarray) -> np.ndarray:
         """For each arrival, the best score that any other click on the first hydrophone has for it."""
         rows, starts = np.arange(len(lags))[:, None], np.rint(lags).astype(int) + self._lags
         arrivals = sliding_window_view(heard, len(self._window), axis=1)[rows, starts]
-        senders = sliding_window_view(self._others(first), heard.shape[1], axis=1)[rows, starts]
-        claims = self._arrivals(np.concatenate(arrivals), np.concatenate(senders)).reshape(*lags.shape, ARRIVALS, -1)
-        ours = np.abs(claims[..., LAG] + lags[..., None]) <= CYCLES_S * self._rate
-        return np.where(ours, 0, claims[..., SCORE]).max(axis=2)
+        others = sliding_window_view(self._others(first), heard.shape[1], axis=1)[rows, starts]
+        rivals = self._arrivals(np.concatenate(arrivals), np.concatenate(others)).reshape(*lags.shape, ARRIVALS, -1)
+        ours = np.abs(rivals[..., LAG] + lags[..., None]) <= ONE_ARRIVAL_S * self._rate
+        return np.where(ours, 0, rivals[..., SCORE]).max(axis=2)
 
     def _arrivals(self, clicks: np.ndarray, heard: np.ndarray) -> np.ndarray:
         found = np.zeros((len(clicks), ARRIVALS, 3))
         _find_arrivals(
-            np.ascontiguousarray(clicks), np.ascontiguousarray(heard), self._window, CYCLES_S * self._rate, found
+            np.ascontiguousarray(clicks), np.ascontiguousarray(heard), self._window, ONE_ARRIVAL_S * self._rate, found
         )
         return found
 
@@ -109,7 +110,7 @@ def _find_arrivals(clicks: np.ndarray, heard: np.ndarray, window: np.ndarray, ne
                     best, top = lags[crest], scores[crest]
             if top == 0:
                 break
-            # Where neighbouring cycles match about as well, the delay lies between them and is in doubt.
+            # Where neighbouring cycles match about as well, the delay lies between them and is uncertain.
             total = mean = square = 0.0
             for crest in range(count):
                 offset = lags[crest] - best
@@ -119,7 +120,7 @@ def _find_arrivals(clicks: np.ndarray, heard: np.ndarray, window: np.ndarray, ne
                     scores[crest] = 0
             found[row, rank, LAG] = best + mean / total - span // 2
             found[row, rank, SCORE] = top
-            found[row, rank, DOUBT] = np.sqrt(max(square / total - (mean / total) ** 2, 0.0))
+            found[row, rank, ERROR] = np.sqrt(max(square / total - (mean / total) ** 2, 0.0))
 
 
 @summing_kernel
@@ -147,6 +148,6 @@ def _score_crests(
             energy += window[tap] * stretch[tap] ** 2
         unexplained = max(1 - (top / np.cos(phase)) ** 2 / (own * energy), 0.0)
         misfit = LEAST_MISFIT + unexplained + LEVEL_MISFIT * (np.log(energy / own) / 2) ** 2
-        lags[count], scores[count] = lag + phase / step, FREEDOM * np.log(WORST_MISFIT / misfit)
+        lags[count], scores[count] = lag + phase / step, SCORE_SCALE * np.log(WORST_MISFIT / misfit)
         count += 1
     return count

@@ -7,23 +7,22 @@ import numpy as np
 from clickwatch.detect.background import DIGITAL_SILENCE
 from clickwatch.detect.bearing import Bearings
 from clickwatch.detect.features import Features, decibels
-from clickwatch.detect.sieve import sieve_for
+from clickwatch.detect.filters import prefilter_for
 from clickwatch.detect.timeline import Timeline
 from clickwatch.detect.trigger import Trigger, scan
 from clickwatch.settings import Settings
 from clickwatch.settings.array import ArraySettings
-from clickwatch.values.audio import FULL_SCALE, Block, Break
+from clickwatch.values.audio import CLIPPED, FULL_SCALE, Block, Break
 from clickwatch.values.clicks import FRAME, Clicks, Heard
 from clickwatch.values.errors import InputError
 from clickwatch.values.ring import Ring
 
 FRAMES_PER_S = 10
-MARGIN_S = 6e-3
+MARGIN_S = 6e-3  # see `Trigger` for this and the next two lines
 ATTACK_S, BEFORE_S, HOLD_S, SETTLE_S = 0.1e-3, 0.6e-3, 0.5e-3, 2e-3
-STORM_PER_S = 3_000
+DENSE_PER_S = 3_000
 PIECE = 2**20  # samples searched in one call
 BEARING_BATCH = 128
-CLIPPED = 0.99  # of full scale
 DEAD = "dead input"
 
 
@@ -38,17 +37,13 @@ class Detector:
         capacity = PIECE + self.rate // FRAMES_PER_S + 2 * self._look_ahead + 1
         self._ring = Ring(capacity, self.channels, self.dtype, first.index)
         self._timeline = Timeline(first)
-        self._searched = first.index
+        self._searched, self._last = first.index, first
 
     def continues_with(self, block: Block) -> bool:
-        layout = (block.rate, block.samples.dtype, block.samples.shape[1])
-        return (
-            layout == (self.rate, self.dtype, self.channels)
-            and block.index == self._ring.stop
-            and self._timeline.can_follow(block)
-        )
+        return block.continues(self._last)
 
     def feed(self, block: Block) -> list[Heard | Break]:
+        self._last = block
         self._timeline.follow(block)
         results = []
         for first in range(0, len(block), PIECE):
@@ -75,7 +70,7 @@ class Detector:
         half_step = 0.5 / FULL_SCALE[self.dtype] if self.dtype.kind == "i" else 0.0
         return Trigger(
             band=features.band_pass,
-            sieve=sieve_for(rate, features.low_hz, features.high_hz),
+            prefilter=prefilter_for(rate, features.low_hz, features.high_hz),
             scale=np.float32(1 / FULL_SCALE[self.dtype]),
             margin=max(round(MARGIN_S * rate), features.snippet_reach),
             sigmas=float(settings.detector.threshold_sigmas),
@@ -88,7 +83,7 @@ class Detector:
             settle=round(SETTLE_S * rate),
             snippet_reach=features.snippet_reach,
             most_per_frame=settings.detector.max_clicks_per_s // FRAMES_PER_S,
-            storm_per_frame=STORM_PER_S // FRAMES_PER_S,
+            dense_per_frame=DENSE_PER_S // FRAMES_PER_S,
         )
 
     def _edges_until(self, limit: int) -> list[int]:
@@ -125,7 +120,7 @@ class Detector:
 
     def _screen(self, clicks: Clicks, centres: np.ndarray) -> Clicks:
         """Add what only the raw audio shows, and drop the clicks that the settings reject."""
-        loud = np.flatnonzero(clicks.table["wave_peak"] > CLIPPED / 8)
+        loud = np.flatnonzero(clicks.table["wave_peak"] > CLIPPED / 8)  # the band-pass may have removed most
         if len(loud):
             raw = self._ring.around(centres[loud], self._trigger.attack)[:, 0] * self._trigger.scale
             clicks.table["clipped"][loud] = np.abs(raw).max(axis=1) >= CLIPPED

@@ -9,8 +9,7 @@ from clickwatch.settings.detector import DetectorSettings
 from clickwatch.values.clicks import CLICK, HZ_PER_BIN, WAVE_SAMPLES, Clicks
 from clickwatch.values.errors import InputError
 
-SLACK_S = 100e-6
-EDGE_SPAN_S = 50e-6
+SLACK_S, EDGE_SPAN_S = 100e-6, 50e-6  # see `shape.Shape`
 NARROWEST_BAND_HZ = 2_000
 
 

@@ -1,4 +1,4 @@
-"""Any blocks to stretches of listening: a new detector for each unbroken stream."""
+"""Finds clicks in any sequence of blocks, with a new detector for each unbroken stream."""
 
 from dataclasses import replace
 

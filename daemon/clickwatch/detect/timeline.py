@@ -7,16 +7,11 @@ import numpy as np
 from clickwatch.values.audio import Block
 from clickwatch.values.time import SECOND_US, time_of
 
-LARGEST_NUDGE_US = 200  # under the least time between clicks, so they stay in order
-
 
 class Timeline:
     def __init__(self, first: Block) -> None:
         self._rate = first.rate
         self._from_index, self._skew_us = [first.index], [first.skew_us]
-
-    def can_follow(self, block: Block) -> bool:
-        return abs(block.skew_us - self._skew_us[-1]) <= LARGEST_NUDGE_US
 
     def follow(self, block: Block) -> None:
         if block.skew_us != self._skew_us[-1]:

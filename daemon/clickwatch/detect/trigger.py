@@ -8,33 +8,31 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from clickwatch.detect.background import background, count_under
-from clickwatch.detect.filters import Fir, apply
-from clickwatch.detect.sieve import Sieve, may_reach
-from clickwatch.detect.storm import count_impulses
+from clickwatch.detect.background import background, count_impulses, count_under
+from clickwatch.detect.filters import Fir, Prefilter, apply, may_reach
 from clickwatch.values.jit import kernel
 
-SPAN, TILE = 1024, 128  # samples sieved at once, and then band-passed at once
+SPAN, TILE = 1024, 128  # samples pre-filtered at once, and then band-passed at once
 
 
 class Trigger(NamedTuple):
     """Lengths are in samples, and levels are amplitudes where full scale is 1."""
 
     band: Fir
-    sieve: Sieve
+    prefilter: Prefilter
     scale: np.float32
-    margin: int
-    sigmas: float
+    margin: int  # searched on each side of a frame
+    sigmas: float  # the trigger level, in standard deviations of the noise
     least_noise: float
     least_trigger: float
-    rise: float
+    rise: float  # the factor by which a click must exceed the moment before it
     attack: int  # a click may take this long to rise
-    before: int  # the moment that it must rise above
+    before: int  # the length of that moment
     hold: int  # its peak is sought this long, and no other click starts
     settle: int  # after this long under the trigger level, no rise is asked for
     snippet_reach: int
     most_per_frame: int
-    storm_per_frame: int  # more impulses than this are not the ringing of fewer clicks
+    dense_per_frame: int  # more impulses than this are not the ringing of fewer clicks
 
 
 @kernel
@@ -73,7 +71,7 @@ def scan(
         picked = _pick(trigger, raw, band[:size], np.float32(level), found)
         kept = _keep_loudest(band, found[:picked], trigger.most_per_frame)
         impulses = count_impulses(raw[margin + reach - 1 : size - margin + reach + 1], trigger.least_noise)
-        thinned = (impulses if impulses > trigger.storm_per_frame else picked) - kept
+        thinned = (impulses if impulses > trigger.dense_per_frame else picked) - kept
         frames[frame, 0], frames[frame, 1], frames[frame, 2] = noise, level, thinned
         for peak in found[:kept]:
             at = origin + peak
@@ -134,16 +132,16 @@ def _loudest(band: np.ndarray, start: int, stop: int) -> int:
 def _loud_tiles(
     trigger: Trigger, raw: np.ndarray, band: np.ndarray, start: int, stop: int, level: np.float32
 ) -> np.ndarray:
-    """Where each tile starts that reaches the level. Each test costs more than the one before, and few get to it."""
-    sieve, reach = trigger.sieve, trigger.band.reach
+    """Where each tile starts that reaches the level. The cheapest tests come first, and rule out most audio."""
+    prefilter, reach = trigger.prefilter, trigger.band.reach
     tiles, count = np.empty((stop - start) // TILE + 1, np.int64), 0
     for span in range(start, stop, SPAN):
         span_end = min(span + SPAN, stop)
-        if not may_reach(sieve, raw, span + reach, span_end + reach, level):
+        if not may_reach(prefilter, raw, span + reach, span_end + reach, level):
             continue
         for tile in range(span, span_end, TILE):
             end = min(tile + TILE, stop)
-            if may_reach(sieve, raw, tile + reach, end + reach, level):
+            if may_reach(prefilter, raw, tile + reach, end + reach, level):
                 apply(trigger.band, raw[tile:], band[tile:end])
                 if count_under(band[tile:end], level) < end - tile:
                     tiles[count] = tile

@@ -8,19 +8,19 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from math import isfinite
+from typing import Any
 from urllib.parse import urlsplit
 
 import numpy as np
 import serial
 
 from clickwatch.navigation.nmea import Decoder, Reading
-from clickwatch.values.events import Event
 from clickwatch.values.fixes import FIX, NO_FIXES
 from clickwatch.values.time import SECOND_US
 
 POLL_S, RETRY_S, CONNECT_S = 0.2, 1.0, 3.0
 SILENT_S = 60  # a pulled cable closes no connection, so one this quiet is opened again
-MOST_WAITING = 3_600
+MOST_WAITING = 3_600  # an hour of fixes
 MOST_BYTES_PER_S = 200_000  # twice the fastest serial port; a flood must not take the audio's processor
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ class LiveFixes:
             rows.append(reading if by_gps else reading._replace(time_us=arrived_us))
         return np.array(sorted(rows, key=lambda row: row.time_us), FIX)
 
-    def health(self) -> Event:
+    def health(self) -> dict[str, Any]:
         arrived_us, reading = self._latest or (0, Reading(0))
         fresh = isfinite(reading.latitude) and _now_us() - arrived_us <= self._stale_us
         return {

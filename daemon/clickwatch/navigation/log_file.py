@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from clickwatch.navigation.nmea import Decoder, Reading
 from clickwatch.values.errors import InputError
-from clickwatch.values.events import Event
 from clickwatch.values.fixes import FIX
 from clickwatch.values.time import BIN_US, SECOND_US, format_time
 
@@ -48,7 +48,7 @@ class LoggedFixes:
             self._span_us = None
         return self._fixes
 
-    def health(self) -> Event:
+    def health(self) -> dict[str, Any]:
         return {"bad_sentences": self._decoder.bad_sentences}
 
     def close(self) -> None:

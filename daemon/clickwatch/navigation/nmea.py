@@ -12,7 +12,7 @@ from clickwatch.values.time import EPOCH, SECOND_US, to_us
 
 # Found anywhere, since loggers put their own stamps around sentences and converters split them across packets.
 SENTENCE = re.compile(rb"\$(?!P)[A-Z]{2}(?:RMC|GGA|GLL|ZDA),[^$*\r\n]{0,150}(?:\*[0-9A-Fa-f]{2}|(?=[$\r\n]))")
-LONGEST = 160
+LONGEST_BYTES = 160
 DAY_US = 86_400 * SECOND_US
 RMC_LASTS_US = 15 * SECOND_US  # RMC has the course too, so the other sentences count only when it is missing
 FEWEST_FIELDS = {"RMC": 9, "GGA": 8, "GLL": 5, "ZDA": 4}
@@ -50,11 +50,11 @@ class Decoder:
             except (ValueError, TypeError, OverflowError):  # pynmea2 leaves a field that it cannot convert as text
                 self.bad_sentences += 1
                 continue
-            # A frozen receiver repeats its last time, and so goes stale.
+            # Repeats of one time are dropped, so the fix of a receiver that has frozen goes stale.
             if reading and (key := (reading.time_us // SECOND_US, isfinite(reading.latitude))) != self._last_given:
                 self._last_given = key
                 readings.append(reading)
-        self._unfinished = data[max(end, len(data) - LONGEST) :]
+        self._unfinished = data[max(end, len(data) - LONGEST_BYTES) :]
         return readings
 
     def _read(self, text: str) -> Reading | None:
@@ -64,12 +64,12 @@ class Decoder:
         if len(sentence.data) < FEWEST_FIELDS[kind]:
             raise ValueError("cut short")
         if kind == "ZDA":
-            self._tell_time(sentence.timestamp, date(sentence.year, sentence.month, sentence.day))
+            self._set_time(sentence.timestamp, date(sentence.year, sentence.month, sentence.day))
             return None
         has_fix, clock = _has_fix(sentence), sentence.timestamp
         place = _place(sentence) if has_fix else ()
         if has_fix or clock:
-            self._tell_time(clock, sentence.datestamp if kind == "RMC" and has_fix else None)
+            self._set_time(clock, sentence.datestamp if kind == "RMC" and has_fix else None)
         if kind == "RMC":
             self._rmc_us = self._now_us
         elif has_fix and abs(self._now_us - self._rmc_us) < RMC_LASTS_US:
@@ -78,7 +78,7 @@ class Decoder:
             return Reading(self._now_us + (0 if clock else 1))
         return Reading(self._now_us, *place, *(_motion(sentence) if kind == "RMC" else ()))
 
-    def _tell_time(self, clock: time, day: date | None) -> None:
+    def _set_time(self, clock: time, day: date | None) -> None:
         time_us = to_us(datetime.combine(day or EPOCH.date(), clock))
         if day is None:  # the day that is nearest to the last time known, which carries over midnight
             time_us += max(round((self._now_us - time_us) / DAY_US), 0) * DAY_US

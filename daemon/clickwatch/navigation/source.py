@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -19,7 +19,7 @@ class Fixes(Protocol):
         `stream_us` is the audio's time, or 0 before there is any. `shift_us` was added to the clock that dated it.
         """
 
-    def health(self) -> Event:
+    def health(self) -> dict[str, Any]:
         """For the `status` event."""
 
     def close(self) -> None: ...

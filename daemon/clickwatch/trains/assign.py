@@ -2,23 +2,27 @@
 
 import numpy as np
 
-from clickwatch.trains.model import TRACK, follow, gain, retrace
-from clickwatch.trains.rhythm import MOST_PATIENCE_S, patience
-from clickwatch.trains.roster import FREE, MOST_LIVE, SLOTS, count_before, roster
+from clickwatch.trains.model import TRACK, click_score, fit_track, update_track
+from clickwatch.trains.rhythm import LONGEST_SILENCE_S, longest_silence
+from clickwatch.trains.slots import FREE, MOST_LIVE, SLOTS, clicks_by_slot, count_before
 from clickwatch.values.jit import kernel
 
-BEAM, MARGIN = 12, 9.0  # hypotheses kept, and how far behind the best they may fall
-FOUNDING, RECALLED = 3, 20  # a track's first clicks are never reassigned; its last ones set its state
+# Tuned on simulated scenes.
+BEAM, MARGIN = 12, 9.0  # hypotheses kept, and how far their score may fall behind the best
+FIXED_CLICKS, STATE_CLICKS = 3, 20  # a track's first clicks are never reassigned; its last ones set its state
 
 # A track after one more click. Hypotheses share these, so each is scored once for each click.
-NODE = np.dtype([(name, "i8") for name in ("row", "parent", "key", "tried", "child")] + [("gain", "f8")])
+NODE = np.dtype([(name, "i8") for name in ("row", "parent", "key", "tried", "child")] + [("score", "f8")])
 # A hypothesis: its parent's place in the beam, and the track that takes the click.
 CHOICE = np.dtype([("score", "f8"), ("key", "i8"), ("parent", "i8"), ("taker", "i8")])
 
 
 @kernel
 def _key(row: int, previous_row: int, taker: int) -> int:
-    """Hypotheses whose tracks all end in the same two clicks have one future, and the same sum of keys."""
+    """A hash of a track's last two clicks. Any large odd multipliers would do.
+
+    A hypothesis's key is the sum over its tracks. Two with one key predict alike, so only the better is kept.
+    """
     mixed = (row * 1_000_003 + previous_row) * 64 + taker
     mixed *= 0x2545F4914F6CDD1D
     return (mixed ^ (mixed >> 29)) * 0x2545F4914F6CDD1D
@@ -26,7 +30,7 @@ def _key(row: int, previous_row: int, taker: int) -> int:
 
 @kernel
 def _offer(choices: np.ndarray, size: int, score: float, key: int, parent: int, taker: int) -> int:
-    """Keep the best few, best first, and return how many there are."""
+    """Insert a hypothesis among the best BEAM, best first and one for each key. Returns how many there are."""
     place = 0
     while place < size and choices[place].key != key:
         place += 1
@@ -51,13 +55,14 @@ def assign(cues: np.ndarray, owners: np.ndarray, first: int) -> None:
     tracks, nodes = np.empty(room, TRACK), np.empty(room, NODE)
     beam, next_beam = np.empty((BEAM, MOST_LIVE), np.int64), np.empty((BEAM, MOST_LIVE), np.int64)
     slots, live = np.empty(MOST_LIVE, np.int64), 0
-    starts, rows = roster(owners)
+    starts, rows = clicks_by_slot(owners)
+    # Take each live track back to its state before `first`, and free its later clicks.
     for slot in range(SLOTS):
         own = rows[starts[slot] : starts[slot + 1]]
-        if len(own) and live < MOST_LIVE and cues[first].time - cues[own[-1]].time < MOST_PATIENCE_S:
-            kept = min(max(count_before(own, first), FOUNDING), len(own))
-            retrace(tracks[live], cues, own[max(kept - RECALLED, 0) : kept])
-            if cues[first].time - tracks[live].time <= patience(tracks[live]):
+        if len(own) and live < MOST_LIVE and cues[first].time - cues[own[-1]].time < LONGEST_SILENCE_S:
+            kept = min(max(count_before(own, first), FIXED_CLICKS), len(own))
+            fit_track(tracks[live], cues, own[max(kept - STATE_CLICKS, 0) : kept])
+            if cues[first].time - tracks[live].time <= longest_silence(tracks[live]):
                 for row in own[kept:]:
                     owners[row] = FREE
                 node = nodes[live]
@@ -65,6 +70,7 @@ def assign(cues: np.ndarray, owners: np.ndarray, first: int) -> None:
                 beam[0, live], slots[live] = live, slot
                 live += 1
 
+    # For each free click, extend every hypothesis by giving the click to each track, or to none.
     held, choices = np.empty(BEAM, CHOICE), np.empty(BEAM, CHOICE)
     held[0].score, held[0].key = 0.0, 0
     size, used = 1, live
@@ -79,11 +85,11 @@ def assign(cues: np.ndarray, owners: np.ndarray, first: int) -> None:
                 node = nodes[at]
                 if node.tried != row:
                     node.tried, node.child = row, -1
-                    node.gain = gain(tracks[at], click) if row > node.row else -np.inf
-                if score + node.gain > floor:
+                    node.score = click_score(tracks[at], click) if row > node.row else -np.inf
+                if score + node.score > floor:
                     new_key = key - node.key + _key(row, node.row, taker)
-                    offered = _offer(choices, offered, score + node.gain, new_key, parent, taker)
-                    floor = max(floor, score + node.gain - MARGIN)
+                    offered = _offer(choices, offered, score + node.score, new_key, parent, taker)
+                    floor = max(floor, score + node.score - MARGIN)
             if score > floor:
                 offered = _offer(choices, offered, score, key, parent, FREE)
         size = 0
@@ -95,7 +101,7 @@ def assign(cues: np.ndarray, owners: np.ndarray, first: int) -> None:
                 at = beam[parent, taker]
                 if nodes[at].child < 0:
                     tracks[used] = tracks[at]
-                    follow(tracks[used], click)
+                    update_track(tracks[used], click)
                     node = nodes[used]
                     node.row, node.parent, node.key, node.tried = row, at, _key(row, nodes[at].row, taker), -1
                     nodes[at].child = used
@@ -107,7 +113,7 @@ def assign(cues: np.ndarray, owners: np.ndarray, first: int) -> None:
             for track in range(live):
                 beam[place, track] = next_beam[place, track]
 
-    for taker in range(live):
+    for taker in range(live):  # write out the best hypothesis
         at = beam[0, taker]
         while nodes[at].parent >= 0:
             owners[nodes[at].row] = slots[taker]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from clickwatch.settings.trains import TrainSettings
-from clickwatch.trains.stream import COUNT_US, DELAY_US, NO_GROUP, Count, Grouped
+from clickwatch.trains.stream import COUNT_US, DELAY_US, NO_GROUP, AnimalCount, Grouped
 from clickwatch.values.clicks import HZ_PER_BIN, Clicks
 from clickwatch.values.jit import kernel, summing_kernel
 from clickwatch.values.time import SECOND_US
@@ -12,7 +12,7 @@ LONGEST_GAP_US = 2 * SECOND_US  # the paper's clips end; on a stream, a group en
 
 
 def amplitude_tolerance(trigger_v: float) -> float:
-    """Most that two peak-to-peak amplitudes may differ, in volts."""
+    """Most that two peak-to-peak amplitudes may differ, in volts: the paper's fitted curve."""
     return 72.2 * trigger_v**2 + 1.2 * trigger_v + 0.12
 
 
@@ -24,7 +24,7 @@ def spectral_match(u: np.ndarray, v: np.ndarray) -> float:
         uv += u[k] * v[k]
         uu += u[k] * u[k]
         vv += v[k] * v[k]
-    return uv / max(uu, vv, 1e-30)
+    return uv / max(uu, vv, 1e-30)  # never 0 / 0
 
 
 @kernel
@@ -41,6 +41,7 @@ def _join_groups(
     tolerance_v: float,
     change_us: float,
 ) -> None:
+    """Put each click in the group of the latest one that passes the tests of amplitude, interval and spectrum."""
     for click in range(first, len(times)):
         groups[click], intervals[click] = times[click], 0
         for earlier in range(click - 1, max(click - look_back, 0) - 1, -1):
@@ -125,10 +126,10 @@ class Hamilton:
         self._waiting = waiting[due:]
         return Grouped(self._groups, set() if final else self._second.open_groups(until_us - DELAY_US), set())
 
-    def count(self, start_us: int, ignored: list[int]) -> Count:
+    def count(self, start_us: int, ignored: list[int]) -> AnimalCount:
         """The number of groups, which the paper offers as an upper bound."""
         groups = self._groups
         present = groups[(self._times >= start_us) & (self._times < start_us + COUNT_US) & (groups != NO_GROUP)]
         _, sizes = np.unique(groups[np.isin(groups, np.setdiff1d(present, ignored))], return_counts=True)
         count = int(np.sum(sizes >= self._settings.min_clicks))
-        return Count(count, min(count, 1), count)
+        return AnimalCount(count, min(count, 1), count)

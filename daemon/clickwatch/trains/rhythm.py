@@ -1,117 +1,136 @@
-"""When an animal's next click should come: on a beat, early in a run-up to a buzz, at a new pace, or after a fade."""
+"""When an animal's next click should come: on a beat, in a ramp, at a new pace, or after a fade.
+
+A ramp is a run of intervals that shrink or grow by a steady ratio, as before a buzz. A fade is a silence in a train.
+"""
 
 import numpy as np
 
-from clickwatch.trains.cues import Record, bell, learn_variance
+from clickwatch.trains.cues import Record, clip, learn_variance, student_t
 from clickwatch.values.jit import kernel
 
 RHYTHM_FIELDS = [
     ("offset", "f4"),  # of the smoothed beat from the last click
     ("period", "f4"),  # 0 until there are two clicks
-    ("roughness", "f4"),  # variance of timing errors, as a share of the period squared
-    ("doubt", "f4"),  # further such variance, while the period is new
-    ("agility", "f4"),  # 0 for jitter about a steady beat, 1 for an interval that wanders
-    ("last_error", "f4"),
-    ("miss_rate", "f4"),
-    ("hurry", "f4"),  # chance that the next interval is part of a run-up
-    ("ramp", "f4"),  # ... and then, what share of this one it will be
+    ("jitter", "f4"),  # variance of timing errors, as a share of the period squared
+    ("period_variance", "f4"),  # further such variance, while the period is new
+    ("wander", "f4"),  # 0 for jitter about a steady beat, 1 for an interval that wanders
+    ("last_error", "f4"),  # in standard deviations
+    ("miss_rate", "f4"),  # the share of beats with no click
+    ("ramp_chance", "f4"),  # chance that the next interval is part of a ramp
+    ("ramp", "f4"),  # the ratio of the next interval to this one, if it is
     ("resumed", "?"),  # the last click ended a silence, after which any interval may come
 ]
 
+JUMP, FADE, RAMP = 0, -1, -2  # what a gap can be, besides a number of beats
 SHORTEST_S, LONGEST_S = 0.0015, 1.25  # intervals of 2 ms to 1 s, with room for jitter
-LONGEST_FADE_S, MOST_BEATS = 2.0, 4
-MOST_PATIENCE_S = 2.5 * LONGEST_S
-JUMP, FADE, RAMP = 0, -1, -2  # readings of a gap, besides a number of beats
-JUMP_CHANCE, FADE_CHANCE, NEW_PACE_CHANCE = 0.01, 0.02, 0.1
-FIRST_ROUGHNESS, LEAST_ROUGHNESS, MOST_ROUGHNESS = 0.04**2, 0.008**2, 0.2**2
-PERIOD_DRIFT = 0.1**2  # variance a second of silence
-TURN = 0.01  # chance of a ramp the other way: a slowing down, or a run-up followed backwards
-LEAST_HURRY, MOST_HURRY, FIRST_RAMP, RAMP_VARIANCE = 0.02, 0.85, 0.87, 0.06**2
+# Tuned on simulated scenes. Variances are of shares of the period.
+LONGEST_FADE_S, LONGEST_FADE_PERIODS = 2.0, 2.5  # a track survives the longer of these silences
+LONGEST_SILENCE_S = LONGEST_FADE_PERIODS * LONGEST_S
+MOST_BEATS, BEAT_ROUNDING = 4, 0.42  # in one gap; rounded down a little, as a late click is likelier than a miss
+FIRST_MISS_RATE, LEAST_MISS_RATE, MOST_MISS_RATE, MISS_WEIGHT = 0.06, 0.03, 0.3, 0.06  # the last is one click's
+FURTHER_MISS_CHANCE = 0.35  # after one miss
+JUMP_CHANCE, FADE_CHANCE, NEW_PACE_CHANCE = 0.01, 0.02, 0.1  # for each click; the last, just after a fade
+FADE_SCALE_S, FADE_WIDTH_S2 = 0.6, 0.3  # fades have a density of scale / (width + length²)
+LEAST_FADE_RATIO, MOST_JUMP_RATIO = 1.5, 2.6  # of a gap to the period
+FIRST_JITTER, LEAST_JITTER, MOST_JITTER = 0.04**2, 0.008**2, 0.2**2
+PERIOD_DRIFT, NEW_PERIOD_VARIANCE = 0.1**2, 0.08**2  # added by each second of silence; after a jump or in a ramp
+FIRST_PERIOD_SHARE, PERIOD_VARIANCE_KEPT = 0.3, 0.5  # the period's variance: over the jitter's at first; after a beat
+FIRST_WANDER, OFFSET_SMOOTHING, PERIOD_SMOOTHING = 0.5, 0.45, 0.85  # shares of an error ignored, with no wander
+ADAPTATION, ADAPTING_SIGMAS = 0.08, 2.0  # a filter adapts by this times the product of two errors, each limited so
+LEAST_RAMP_CHANCE, MOST_RAMP_CHANCE, RAMP_ENDED = (
+    0.02,
+    0.85,
+    0.1,
+)  # chances of a ramp; under the last, its ratio is forgotten
+FIRST_RAMP, RAMP_VARIANCE, RAMP_WEIGHT = 0.87, 0.06**2, 0.25  # a ramp's ratio, and one interval's weight in it
+SHRINKING, GROWING = (0.7, 0.96), (1.04, 1.4)  # the ranges of that ratio
+TURN, TURN_CHANGE = 0.01, 0.08  # the chance of a ramp the other way, and the change in interval that shows one
 
 
 @kernel
 def begin_rhythm(track: Record) -> None:
-    track.offset, track.period, track.roughness, track.doubt = 0, 0, FIRST_ROUGHNESS, 0
-    track.agility, track.last_error, track.miss_rate = 0.5, 0, 0.06
-    track.hurry, track.ramp, track.resumed = LEAST_HURRY, FIRST_RAMP, False
+    track.offset, track.period, track.jitter, track.period_variance = 0, 0, FIRST_JITTER, 0
+    track.wander, track.last_error, track.miss_rate = FIRST_WANDER, 0, FIRST_MISS_RATE
+    track.ramp_chance, track.ramp, track.resumed = LEAST_RAMP_CHANCE, FIRST_RAMP, False
 
 
 @kernel
-def patience(track: Record) -> float:
+def longest_silence(track: Record) -> float:
     """The longest silence that a track survives."""
-    return max(LONGEST_FADE_S, 2.5 * track.period)
+    return max(LONGEST_FADE_S, LONGEST_FADE_PERIODS * track.period)
 
 
 @kernel
 def timing(track: Record, gap: float) -> tuple[float, int, float]:
-    """The density of a gap after the last click, its likeliest reading, and the chance that it is a run-up."""
+    """The density of a gap after the last click, its likeliest kind, and the chance that it is part of a ramp."""
     period = track.period
-    if gap < SHORTEST_S or gap > patience(track):
+    if gap < SHORTEST_S or gap > longest_silence(track):
         return 0.0, FADE, 0.0
     any_interval = 1 / (gap * np.log(LONGEST_S / SHORTEST_S)) if gap <= LONGEST_S else 0.0
     if period == 0:
         return any_interval, JUMP, 0.0
-    ratio, beats = gap / period, max(1, int((gap - track.offset) / period + 0.42))
+    ratio, beats = gap / period, max(1, int((gap - track.offset) / period + BEAT_ROUNDING))
     beat = ramp = jump = fade = 0.0
     if beats <= MOST_BEATS:
-        chance = (1 - track.miss_rate) * (1 - track.hurry)
+        chance = (1 - track.miss_rate) * (1 - track.ramp_chance)
         for skipped in range(1, beats):
-            chance *= track.miss_rate if skipped == 1 else 0.35
-        variance = (track.roughness * beats + track.doubt * beats * beats) * period * period
-        beat = chance * bell(gap - track.offset - beats * period, variance)
-    if ratio < 1.5:
-        variance = RAMP_VARIANCE + track.roughness
-        ramp = (
-            track.hurry * bell(ratio - track.ramp, variance) + TURN * bell(ratio - 1 / track.ramp, variance)
-        ) / period
+            chance *= track.miss_rate if skipped == 1 else FURTHER_MISS_CHANCE
+        variance = (track.jitter * beats + track.period_variance * beats * beats) * period * period
+        beat = chance * student_t(gap - track.offset - beats * period, variance)
+    if ratio < LEAST_FADE_RATIO:
+        variance = RAMP_VARIANCE + track.jitter
+        turned = TURN * student_t(ratio - 1 / track.ramp, variance)
+        ramp = (track.ramp_chance * student_t(ratio - track.ramp, variance) + turned) / period
     else:
-        fade = 0.6 * FADE_CHANCE / (0.3 + gap * gap)
+        fade = FADE_SCALE_S * FADE_CHANCE / (FADE_WIDTH_S2 + gap * gap)
     if gap <= LONGEST_S:
-        jump = JUMP_CHANCE * (2 / np.pi) / ((1 + ratio * ratio) * period)
+        jump = JUMP_CHANCE * (2 / np.pi) / ((1 + ratio * ratio) * period)  # a half-Cauchy density
         jump += NEW_PACE_CHANCE * any_interval * track.resumed
     total = beat + ramp + jump + fade
     if max(beat, ramp) >= max(jump, fade):
         return total, beats if beat >= ramp else RAMP, ramp / total
-    return total, JUMP if jump > fade and (ratio < 2.6 or track.resumed) else FADE, ramp / total
+    return total, JUMP if jump > fade and (ratio < MOST_JUMP_RATIO or track.resumed) else FADE, ramp / total
 
 
 @kernel
-def follow_rhythm(track: Record, gap: float, rate: float) -> None:
-    _, reading, hurried = timing(track, gap)
-    track.resumed = reading == FADE
-    track.hurry = LEAST_HURRY + (MOST_HURRY - LEAST_HURRY) * hurried
-    if reading == RAMP:
+def update_rhythm(track: Record, gap: float, rate: float) -> None:
+    _, kind, in_ramp = timing(track, gap)
+    track.resumed = kind == FADE
+    track.ramp_chance = LEAST_RAMP_CHANCE + (MOST_RAMP_CHANCE - LEAST_RAMP_CHANCE) * in_ramp
+    if kind == RAMP:
         ratio = gap / track.period
-        if (ratio - 1) * (track.ramp - 1) < 0 and abs(ratio - 1) > 0.08:
+        if (ratio - 1) * (track.ramp - 1) < 0 and abs(ratio - 1) > TURN_CHANGE:
             track.ramp = 1 / track.ramp
-        ramp = track.ramp + 0.25 * (ratio - track.ramp)
-        track.ramp = min(max(ramp, 0.7), 0.96) if track.ramp < 1 else min(max(ramp, 1.04), 1.4)
-    elif hurried < 0.1:
+        least, most = SHRINKING if track.ramp < 1 else GROWING
+        track.ramp = clip(track.ramp + RAMP_WEIGHT * (ratio - track.ramp), least, most)
+    elif in_ramp < RAMP_ENDED:
         track.ramp = FIRST_RAMP
-    if reading > 0:
-        _follow_beat(track, gap, reading, rate * (1 - hurried))
+    if kind > 0:
+        _update_beat(track, gap, kind, rate * (1 - in_ramp))
         return
     track.offset, track.last_error = 0, 0
-    if reading == FADE:
-        track.doubt += PERIOD_DRIFT * gap
+    if kind == FADE:
+        track.period_variance += PERIOD_DRIFT * gap
     else:
-        track.doubt = 0.08**2 if track.period else 0.3 * track.roughness
+        track.period_variance = NEW_PERIOD_VARIANCE if track.period else FIRST_PERIOD_SHARE * track.jitter
         track.period = gap
 
 
 @kernel
-def _follow_beat(track: Record, gap: float, beats: int, rate: float) -> None:
+def _update_beat(track: Record, gap: float, beats: int, rate: float) -> None:
+    """An alpha-beta filter of the beat's phase and period. `known` falls from 1 as the period grows uncertain."""
     error = gap - track.offset - beats * track.period
-    variance = track.roughness * beats + track.doubt * beats * beats
-    known = track.roughness * beats / variance
+    variance = track.jitter * beats + track.period_variance * beats * beats
+    known = track.jitter * beats / variance
     sigmas = error / (track.period * np.sqrt(variance))
-    roughness = learn_variance(track.roughness, sigmas * np.sqrt(track.roughness), rate, LEAST_ROUGHNESS)
-    track.roughness = min(roughness, MOST_ROUGHNESS)
+    jitter = learn_variance(track.jitter, sigmas * np.sqrt(track.jitter), rate, LEAST_JITTER)
+    track.jitter = min(jitter, MOST_JITTER)
     # Errors of one sign in a row mean that the filter lags; alternating ones, that it chases jitter.
-    sigmas = min(max(sigmas, -2.0), 2.0)
-    track.agility = min(max(track.agility + 0.08 * sigmas * track.last_error, 0.0), 1.0)
-    track.offset = -error * known * 0.45 * (1 - track.agility)
-    period = track.period + error / beats * (1 - known * 0.85 * (1 - track.agility**2))
-    track.period = min(max(period, SHORTEST_S), LONGEST_S)
-    track.last_error, track.doubt = sigmas, 0.5 * track.doubt * known
-    track.miss_rate = min(max(track.miss_rate + 0.06 * ((beats > 1) - track.miss_rate), 0.03), 0.3)
+    sigmas = clip(sigmas, -ADAPTING_SIGMAS, ADAPTING_SIGMAS)
+    track.wander = clip(track.wander + ADAPTATION * sigmas * track.last_error, 0.0, 1.0)
+    track.offset = -error * known * OFFSET_SMOOTHING * (1 - track.wander)
+    period = track.period + error / beats * (1 - known * PERIOD_SMOOTHING * (1 - track.wander**2))
+    track.period = clip(period, SHORTEST_S, LONGEST_S)
+    track.last_error, track.period_variance = sigmas, PERIOD_VARIANCE_KEPT * track.period_variance * known
+    miss_rate = track.miss_rate + MISS_WEIGHT * ((beats > 1) - track.miss_rate)
+    track.miss_rate = clip(miss_rate, LEAST_MISS_RATE, MOST_MISS_RATE)

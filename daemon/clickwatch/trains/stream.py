@@ -7,16 +7,17 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from clickwatch.settings.trains import TrainSettings
-from clickwatch.trains.details import describe
 from clickwatch.values.clicks import Clicks
 from clickwatch.values.events.sounds import AnimalsEvent
 from clickwatch.values.time import BIN_US, SECOND_US, floor_to
 from clickwatch.values.trains import PART_US, Separated, Train
 
-COUNT_US = 3 * SECOND_US
+COUNT_US = 3 * SECOND_US  # each count covers this long
 DELAY_US = 2 * SECOND_US  # a count or a part is given out this long after its end
 WINDOW_US = 11 * SECOND_US  # a method may regroup clicks up to this old
 NO_GROUP = -1
+BUZZ_CLICKS, BUZZ_BREAK = 10, 10  # a buzz is defined as this many intervals, with no pause of this many `buzz_ici_s`
+REGULAR_INTERVALS = 3  # the fewest outside buzzes whose median can ignore an outlier
 
 IsNoise = Callable[[Train], bool]  # whether a train is from a known false source, such as the ship, and is not counted
 
@@ -27,7 +28,7 @@ class Grouped(NamedTuple):
     machines: set[int]
 
 
-class Count(NamedTuple):
+class AnimalCount(NamedTuple):
     best: int
     low: int
     high: int | None  # None: there may be any number more
@@ -37,7 +38,7 @@ class Method(Protocol):
     def regroup(self, clicks: Clicks, until_us: int, final: bool) -> Grouped:
         """Take the clicks that have come since the last call."""
 
-    def count(self, start_us: int, ignored: list[int]) -> Count:
+    def count(self, start_us: int, ignored: list[int]) -> AnimalCount:
         """The animals, bar these groups, in the COUNT_US from a time that lies within WINDOW_US of the last call."""
 
 
@@ -45,12 +46,12 @@ class Separator:
     def __init__(
         self, settings: TrainSettings, method: Callable[[TrainSettings], Method], is_noise: IsNoise | None
     ) -> None:
-        self._settings, self._new_method, self.is_noise = settings, method, is_noise
+        self._settings, self._new_method, self._is_noise = settings, method, is_noise
         self._reset()
 
     def set_is_noise(self, is_noise: IsNoise | None) -> None:
         """Use this test for the counts from now on, as when the library has changed."""
-        self.is_noise = is_noise
+        self._is_noise = is_noise
 
     def _reset(self) -> None:
         self._method = self._new_method(self._settings)
@@ -80,6 +81,7 @@ class Separator:
         return separated
 
     def _settle(self, settled_us: int, final: bool) -> Separated:
+        """Regroup with the new clicks, and give out the trains and counts that are complete by that time."""
         self._arrived, self._clicks = [], Clicks.join([self._clicks, *self._arrived])
         grouped = self._regroup(slice(len(self._groups), len(self._clicks)), self._until_us, final)
         self._given = np.concatenate([self._given, np.zeros(len(self._clicks) - len(self._given), bool)])
@@ -99,8 +101,8 @@ class Separator:
     def _start_afresh(self) -> None:
         """Rebuild the groups from the last PART_US alone, keeping the trains' ids.
 
-        In a crowd, old decisions sway new ones without end. This cuts the chain at each bin's start, so that a run
-        resumed from just before it finds exactly the same.
+        Among many animals, each decision affects the next indefinitely. Rebuilding at each bin's start ends that, so
+        that a run resumed from just before the bin finds exactly the same.
         """
         old_groups, old_ids = self._groups, self._ids
         untils_us = range(self._until_us - PART_US, self._until_us + 1, COUNT_US)
@@ -135,7 +137,7 @@ class Separator:
             train_id = self._ids.setdefault(group, int(times[rows[0]]))
             for part in np.split(rows, np.flatnonzero(np.diff(times[rows] // PART_US)) + 1):
                 clicks = self._clicks[part]
-                ici_s, buzzes = describe(clicks, times[members], self._settings.buzz_ici_s)
+                ici_s, buzzes = _describe(clicks, times[members], self._settings.buzz_ici_s)
                 trains.append(
                     Train(train_id, clicks, ici_s, group in grouped.machines, buzzes, details={"buzzes": buzzes})
                 )
@@ -161,12 +163,38 @@ class Separator:
         return events
 
     def _noise_among(self, groups: np.ndarray) -> list[int]:
-        if self.is_noise is None:
+        if self._is_noise is None:
             return []
         runs = {group: self._clicks[self._groups == group] for group in set(groups.tolist()) - {NO_GROUP}}
         return [
             group
             for group, clicks in runs.items()
             if len(clicks) > 1
-            and self.is_noise(Train(group, clicks, float(np.median(np.diff(clicks.time_us))) / SECOND_US))
+            and self._is_noise(Train(group, clicks, float(np.median(np.diff(clicks.time_us))) / SECOND_US))
         ]
+
+
+def _describe(part: Clicks, train_times_us: np.ndarray, buzz_ici_s: float) -> tuple[float, list[list[int]]]:
+    """A part's median interval, and its buzzes. `train_times_us` adds the train's clicks on either side of it."""
+    first, stop = train_times_us.searchsorted((part.time_us[0], part.time_us[-1] + 1))
+    intervals = np.diff(train_times_us) / SECOND_US
+    buzzing, buzzes = np.zeros(len(intervals), bool), []
+    for start, end in _buzzes(intervals, buzz_ici_s):
+        buzzing[start:end] = True
+        if first <= start < stop:  # a buzz that crosses into the next part is counted once, where it starts
+            buzzes.append([int(train_times_us[start]), int(train_times_us[end])])
+    around = slice(max(first - 1, 0), stop)
+    # A buzz has so many clicks that it would hide the interval by which a type is known.
+    regular = intervals[around][~buzzing[around]]
+    typical = regular if len(regular) >= REGULAR_INTERVALS else intervals[around]
+    return float(np.median(typical)), buzzes
+
+
+def _buzzes(intervals: np.ndarray, buzz_ici_s: float) -> list[tuple[int, int]]:
+    """First and last click of each run of short intervals. A few missed clicks do not end a run."""
+    short = np.flatnonzero(intervals < buzz_ici_s)
+    if len(short) < BUZZ_CLICKS:
+        return []
+    elapsed = np.cumsum(intervals)[short]
+    runs = np.split(short, np.flatnonzero(np.diff(elapsed) > BUZZ_BREAK * buzz_ici_s) + 1)
+    return [(run[0], run[-1] + 1) for run in runs if len(run) >= BUZZ_CLICKS]

@@ -8,6 +8,8 @@ from clickwatch.values.time import sample_at, time_of
 
 LOWEST_RATE, HIGHEST_RATE = 48_000, 1_000_000
 FULL_SCALE = {np.dtype(np.int16): 2.0**15, np.dtype(np.int32): 2.0**31, np.dtype(np.float32): 1.0}
+CLIPPED = 0.99  # of full scale
+LARGEST_NUDGE_US = 200  # between blocks of one stream; under the least time between clicks, so they stay in order
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,15 @@ class Block:
     @property
     def end_us(self) -> int:
         return time_of(self.index + len(self), self.rate) + self.skew_us
+
+    @property
+    def layout(self) -> tuple[int, np.dtype, int]:
+        return self.rate, self.samples.dtype, self.samples.shape[1]
+
+    def continues(self, last: "Block") -> bool:
+        """Whether it follows that block with no break."""
+        follows = self.layout == last.layout and self.index == last.index + len(last)
+        return follows and abs(self.skew_us - last.skew_us) <= LARGEST_NUDGE_US
 
     def cut(self, first: int, stop: int | None = None) -> "Block":
         index = self.index + first

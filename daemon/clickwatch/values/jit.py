@@ -33,7 +33,7 @@ def summing_kernel(function: Function) -> Function:
 def _compiled(function: Function, fastmath: bool | set[str]) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
     with suppress(RuntimeError):  # nowhere to write: each start compiles, unless NUMBA_CACHE_DIR names a place
-        compiled._cache = _SourceKeyedCache(function)
+        cast(Any, compiled)._cache = _SourceKeyedCache(function)
     return cast(Function, compiled)
 
 
@@ -47,7 +47,8 @@ class _SourceKeyedCache(caching.FunctionCache):
         super().__init__(function)  # finds a place that can be written to, or raises RuntimeError
         module, place = function.__module__, Path(self.cache_path)
         digest = _digest(module, function.__code__.co_filename)
-        self._module, self._shared = module, bool(config.CACHE_DIR) and place.parent == Path(config.CACHE_DIR)
+        chosen = cast(Any, config).CACHE_DIR  # NUMBA_CACHE_DIR
+        self._module, self._shared = module, bool(chosen) and place.parent == Path(chosen)
         self._folder = (place.parent if self._shared else place) / f"{module}-{digest}"
         self._cache_file = caching.IndexDataCacheFile(str(self._folder), self._impl.filename_base, digest)
 
