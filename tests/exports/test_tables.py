@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import clickwatch
-from clickwatch.exports.sweep import Sweep
+from clickwatch.exports.tables import Table, as_batches
+from clickwatch.results.labels import Label, Labels
+from clickwatch.results.selection import Overlaps
 from clickwatch.settings import Settings
-from clickwatch.store import in_time
-from clickwatch.store.labels import Label, Labels
 from clickwatch.store.library_file import library_bytes
 from clickwatch.store.writer import StoreWriter, append_events
 from clickwatch.types.library import Library, Template
@@ -81,14 +81,14 @@ def test_a_correction_outlasts_relabelling_until_it_is_taken_back():
     labels = Labels(
         [correction("A", "B"), {"topic": "relabel", "start_us": 0, "node": 0, "label": "C", "certainty": 1}]
     )
-    assert labels.of(0, 0, "A") == Label("C", 1, "B")
-    assert labels.of(0, 1, "E", 0.5) == Label("E", 0.5, None)
+    assert labels.of(0, 0, "A") == Label("B", "C", "B", 1)
+    assert labels.of(0, 1, "E", 0.5) == Label("E", "E", None, 0.5)
     labels.update([correction("C", "C"), correction(None, "F")])
-    assert (labels.of(0, 0, "A").current, labels.added) == ("C", {0: "F"})
+    assert (labels.of(0, 0, "A").label, labels.added) == ("C", {0: "F"})
     labels.update([correction(None, None)])
     assert labels.added == {}
     labels.update([correction("unknown", "G") | {"node": 3}])
-    assert [labels.of(0, node, "unknown").current for node in (2, 3)] == ["unknown", "G"]
+    assert [labels.of(0, node, "unknown").label for node in (2, 3)] == ["unknown", "G"]
 
 
 def test_a_type_that_a_person_added_is_present_under_its_name(store):
@@ -192,7 +192,7 @@ def test_the_log_shows_sightings_beside_what_was_heard(store):
 @pytest.mark.parametrize("name", ["clicks", "trains", "types", "bins"])
 def test_page_size_changes_nothing(store, monkeypatch, name):
     whole = table(store, name)
-    monkeypatch.setattr(in_time, "PAGE_EVENTS", 1)
+    monkeypatch.setattr("clickwatch.store.reader.PAGE_MERGED_EVENTS", 1)
     monkeypatch.setattr("clickwatch.store.reader.PAGE_BYTES", 1)
     monkeypatch.setattr("clickwatch.exports.tables.BATCH_ROWS", 1)
     chunks = list(clickwatch.open_store(store).chunks(name))
@@ -200,13 +200,21 @@ def test_page_size_changes_nothing(store, monkeypatch, name):
     pd.testing.assert_frame_equal(pd.concat(chunks, ignore_index=True), whole)
 
 
+def test_a_misspelt_column_fails():
+    with pytest.raises(KeyError, match="efort_s"):
+        Table(None, "bin", "start_utc efort_s")
+    table = Table(None, "bin", "effort_s tpyes:str")
+    with pytest.raises(KeyError, match="tpyes"):
+        as_batches([table.nulls | {"types": ["B"]}], table.schema).read_all()
+
+
 spans = st.lists(st.tuples(st.integers(0, 50), st.integers(1, 20))).map(sorted)
 
 
 @given(spans, spans)
-def test_a_sweep_finds_every_overlap(stored, asked):
+def test_joining_streams_finds_every_overlap(stored, asked):
     held = [{"start_us": start, "end_us": start + length} for start, length in stored]
-    sweep = Sweep(held)
+    overlaps = Overlaps(held)
     for start, length in asked:
         wanted = [row for row in held if row["start_us"] < start + length and row["end_us"] > start]
-        assert sweep.over(start, start + length) == wanted
+        assert overlaps.over(start, start + length) == wanted

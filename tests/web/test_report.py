@@ -3,7 +3,7 @@ from click.testing import CliRunner
 from playwright.sync_api import expect
 
 from clickwatch.cli.main import clickwatch
-from clickwatch.overview.period import DAY_US
+from clickwatch.results.totals import DAY_US
 from clickwatch.service.station import Station
 from clickwatch.settings import Settings
 from clickwatch.store.reader import StoreReader

@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from clickwatch.exports.formats import export
-from clickwatch.exports.job import MakaraCodes
-from clickwatch.exports.selection import Selection
+from clickwatch.exports.job import MakaraCodes, export
 from clickwatch.exports.tables import read_table
+from clickwatch.results.selection import Selection
 from clickwatch.store.reader import StoreReader
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import Event

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from clickwatch.exports.job import Job
-from clickwatch.exports.logbook import logbook
-from clickwatch.exports.selection import Selection
-from clickwatch.exports.spans import encounter_rows, track_rows
+from clickwatch.exports.tables import spaced
+from clickwatch.results.encounters import encounter_rows
+from clickwatch.results.selection import Selection
+from clickwatch.results.survey import logbook, track_rows
 from clickwatch.values.events import Event
+from clickwatch.values.events.survey import EffortEvent, PositionEvent
 from clickwatch.values.time import to_datetime
 from clickwatch.vessel.survey import POSITION_US
 
@@ -32,19 +34,20 @@ def export_geojson(job: Job) -> None:
 
 def _features(selection: Selection) -> Iterator[Feature]:
     """Each feature's `kind` is trackline, encounter, track or sighting."""
-    efforts = list(selection.everything().events("effort"))
+    efforts = list(selection.between().events("effort"))
     yield from (_trackline(run, on) for run, on in _runs(selection.events("position"), efforts) if len(run) > 1)
     for encounter in encounter_rows(selection):
+        encounter["types"] = spaced(encounter["types"])
         yield _point(encounter, "start_us", "end_us", "types", "click_count", "max_animals", "truncated")
-    yield from (_track(track) for track in track_rows(selection) if track["distance_m"] is not None)
+    yield from map(_track, track_rows(selection, located=True))
     for entry in logbook(selection):
         if entry["topic"] == "sighting":
             yield _point(entry, "time_us", "species", "group_size", "note", "types_heard")
 
 
-def _runs(positions: Iterable[Event], efforts: list[Event]) -> Iterator[tuple[list[Event], bool | None]]:
+def _runs(positions: Iterable[PositionEvent], efforts: list[EffortEvent]) -> Iterator[tuple[list, bool | None]]:
     """Unbroken stretches of one state of effort. None is drawn across a lost fix or the antimeridian."""
-    run: list[Event] = []
+    run: list[PositionEvent] = []
     on = None
     for position in positions:
         if position["latitude"] is None:
@@ -64,8 +67,8 @@ def _same_side(one: Event, other: Event) -> bool:
     return abs(one["longitude"] - other["longitude"]) < 180
 
 
-def _trackline(run: list[Event], on_effort: bool | None) -> Feature:
-    line = run[0] | {"topic": "trackline", "start_us": run[0]["time_us"], "end_us": run[-1]["time_us"]}
+def _trackline(run: list[PositionEvent], on_effort: bool | None) -> Feature:
+    line = {**run[0], "topic": "trackline", "start_us": run[0]["time_us"], "end_us": run[-1]["time_us"]}
     geometry = {"type": "LineString", "coordinates": list(map(_coordinates, run))}
     return _feature(geometry, line | {"on_effort": on_effort}, "start_us", "end_us", "on_effort")
 

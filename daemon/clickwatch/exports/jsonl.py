@@ -4,12 +4,11 @@ import heapq
 from collections.abc import Iterator
 from operator import itemgetter
 
-from clickwatch.exports.detail import labelled_trains
 from clickwatch.exports.job import Job
-from clickwatch.exports.selection import EARLIEST, LATEST, Selection
+from clickwatch.results.clicks import labelled_trains
+from clickwatch.results.selection import EARLIEST, LATEST, Selection
 from clickwatch.store.jsonl import json_line
 from clickwatch.values.events import Event
-from clickwatch.values.time import BIN_US
 
 
 def export_jsonl(job: Job) -> None:
@@ -29,11 +28,8 @@ def _as_stored(selection: Selection) -> Iterator[Event]:
 
 def _of_types(selection: Selection) -> Iterator[Event]:
     """The types' own events with their current labels, and those that give the effort, by time."""
-    bins = selection.widened(BIN_US)
-    labelled = ((event, selection.labels.of_event(event)) for event in bins.events("type.") if event["final"])
-    types = (
-        event | label._asdict() | {"label": label.current}
-        for event, label in labelled
-        if selection.wants(label.current)
-    )
-    return heapq.merge(bins.events("bin", "gap"), types, labelled_trains(selection), key=itemgetter("start_us"))
+    bins = selection.widened()
+    types = (event | selection.labels.of_event(event)._asdict() for event in bins.events("type.", final=True))
+    wanted = (event for event in types if selection.wants(event["label"]))
+    trains = ({**train, **labels} for train, labels in labelled_trains(selection))
+    return heapq.merge(bins.events("bin", "gap"), wanted, trains, key=itemgetter("start_us"))

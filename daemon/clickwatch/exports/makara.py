@@ -5,13 +5,11 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from clickwatch.exports import presence
-from clickwatch.exports.bins import listed
 from clickwatch.exports.job import Job, MakaraCodes
-from clickwatch.exports.selection import Selection
-from clickwatch.exports.sweep import Row
 from clickwatch.exports.table_files import write_csv
-from clickwatch.exports.tables import row_batches
+from clickwatch.exports.tables import as_batches, spaced
+from clickwatch.results import presence
+from clickwatch.results.selection import Row, Selection
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import UNKNOWN
 from clickwatch.values.time import SECOND_US
@@ -41,9 +39,8 @@ SCHEMA = pa.schema(
 
 def export_makara(job: Job) -> None:
     path = job.file("detections.csv")
-    rows = _rows(job.selection, job.makara)
     with job.files.open(path) as file:
-        job.wrote(path, write_csv(pa.RecordBatchReader.from_batches(SCHEMA, row_batches(rows, SCHEMA)), file), "row")
+        job.wrote(path, write_csv(as_batches(_rows(job.selection, job.makara), SCHEMA), file), "row")
     if not job.makara.organization:
         job.notes.append(f"The organization is written as {NO_ORGANIZATION}; give yours with --organization.")
 
@@ -51,14 +48,14 @@ def export_makara(job: Job) -> None:
 def _rows(selection: Selection, codes: MakaraCodes) -> Iterator[Row]:
     """An hour that was not listened to has no row."""
     common = dict.fromkeys(ORGANIZATIONS, codes.organization or NO_ORGANIZATION) | {
-        "deployment_code": codes.deployment or selection.reader.settings().get("station"),
+        "deployment_code": codes.deployment or selection.station,
         "analysis_code": codes.analysis,
     }
     groups, other = _groups(selection, codes), _source_and_call(codes.other_source)
-    for hour in presence.hours(selection):
+    for hour in presence.intervals(selection):
         for (source, call), labels in groups.items() if hour.bins else ():
-            row = hour.row(labels, with_untyped=(source, call) == other and not selection.types)
-            heard = listed(node for each in hour.bins for node in each["nodes"] if node["label"] in labels)
+            row = hour.presence(labels, with_untyped=(source, call) == other and not selection.types)
+            heard = spaced(row["types"])
             # Clicks that nothing has named may be a sperm whale's as well as a dolphin's.
             status = presence.POSSIBLE if heard == UNKNOWN and UNKNOWN not in codes.sources else row["status"]
             yield common | {

@@ -7,11 +7,10 @@ from math import isnan
 from pathlib import Path
 from typing import NamedTuple
 
-from clickwatch.exports.detail import train_rows
 from clickwatch.exports.job import Job
-from clickwatch.exports.selection import Selection
-from clickwatch.exports.sweep import Row, Sweep
 from clickwatch.exports.table_files import DEFUSED, FORMULA
+from clickwatch.results.clicks import train_rows
+from clickwatch.results.selection import Overlaps, Row, Selection
 from clickwatch.store.records import AudioFile
 from clickwatch.values.audio import HIGHEST_RATE, LOWEST_RATE
 from clickwatch.values.time import SECOND_US, floor_to, format_time, to_datetime
@@ -35,13 +34,13 @@ def export_raven(job: Job) -> None:
     pieces = list(_sequence(replayed or _as_one_recording(selection), selection))
     rates = {piece["audio"].rate for piece in pieces}
     nyquist_hz = min(rates) / 2 if replayed and rates else HIGHEST_RATE / 2
-    channel = selection.reader.settings().get("replay", {}).get("channel", 0) + 1
-    sweep, count, homeless = Sweep(pieces), 0, 0
+    channel = selection.settings.get("replay", {}).get("channel", 0) + 1
+    files, count, live = Overlaps(pieces), 0, 0
     with job.files.open(path) as file:
         file.write(_line([*STANDARD, *(IN_FILE if replayed else ()), *OURS]))
         for train in train_rows(selection):
-            if not (under := sweep.over(train["start_us"], train["end_us"] + 1)):
-                homeless += 1
+            if not (under := files.over(train["start_us"], train["end_us"] + 1)):
+                live += 1
                 continue
             begin, end = _place(under[0], train["start_us"], -MARGIN_S), _place(under[-1], train["end_us"], MARGIN_S)
             count += 1
@@ -59,8 +58,8 @@ def export_raven(job: Job) -> None:
         )
     if len(rates) > 1:
         job.notes.append("The files differ in sample rate, and Raven opens only one rate at once: export a range each.")
-    if homeless:
-        job.notes.append(f"{homeless:,} trains were heard live and not in a file, so they are left out.")
+    if live:
+        job.notes.append(f"{live:,} trains were heard live and not in a file, so they are left out.")
 
 
 def _as_one_recording(selection: Selection) -> list[AudioFile]:
@@ -107,7 +106,7 @@ def _band(train: Row, nyquist_hz: float) -> list[float]:
 
 
 def _own_cells(train: Row, selection: Selection) -> list[object]:
-    texts = train["label"], train["automatic"], train["corrected"], selection.species(train["label"])
+    texts = train["label"], train["automatic"], train["corrected"], selection.naming(train["label"])["species"]
     return [
         *(re.sub(FORMULA, DEFUSED, text or "").replace('"', "'") for text in texts),
         *(train[name] for name in ("click_count", "ici_s", "level_db", "train_id")),

@@ -2,58 +2,114 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from operator import itemgetter
+from typing import get_args
 
 import numpy as np
 import pyarrow as pa
 
-from clickwatch.exports import bins, detail, presence, spans
-from clickwatch.exports.selection import Selection
-from clickwatch.exports.sweep import Row
+from clickwatch.results import bins, clicks, encounters, presence, survey
+from clickwatch.results.selection import Row, Selection
 from clickwatch.values.errors import InputError
+from clickwatch.values.events import TOPICS
+from clickwatch.values.events.registry import fields_of
 
 BATCH_ROWS = 4096
 UTC = pa.timestamp("us", "UTC")
-KINDS = {"int": pa.int64(), "float": pa.float64(), "bool": pa.bool_(), "text": pa.string(), "utc": UTC}
+KINDS = {"int": pa.int64(), "float": pa.float64(), "bool": pa.bool_(), "str": pa.string()}
 
-SPAN = "start_utc:utc end_utc:utc"
-SPAN_US = "start_us:int end_us:int"
-LABELS = "label:text automatic:text corrected:text"
-PLACE = "latitude:float longitude:float course_deg:float"
-COLUMNS = {
-    "clicks": f"""time_utc:utc {LABELS} level_db:float snr_db:float peak_hz:float bandwidth_hz:float duration_us:float
-        sweep_khz_per_ms:float bearing_deg:float clipped:bool train_id:int time_us:int""",
-    "trains": f"""{SPAN} {LABELS} click_count:int ici_s:float level_db:float peak_hz:float low_hz:float high_hz:float
-        buzz_count:int bearing_deg:float {PLACE} train_id:int track_id:int {SPAN_US}""",
-    "bins": f"""{SPAN} effort_s:float masked_s:float click_count:int types:text type_click_count:int max_animals:int
-        at_least:bool thinned_count:int reference_count:int reference_level_db:float noise_db:float threshold_db:float
-        level_reference:text {PLACE} station:text {SPAN_US}""",
-    "types": f"""{SPAN} {LABELS} certainty:float name:text species:text click_count:int modal_ici_s:float peak_hz:float
-        node:int {SPAN_US}""",
-    "encounters": f"""{SPAN} duration_s:float types:text click_count:int max_animals:int at_least:bool final:bool
-        truncated:bool {PLACE} {SPAN_US}""",
-    "presence": f"""{SPAN} label:text status:text present:bool effort_s:float masked_s:float bins_heard:int
-        bins_present:int bins_corrected:int click_count:int name:text species:text latitude:float longitude:float
-        {SPAN_US}""",
-    "gaps": f"{SPAN} duration_s:float cause:text {SPAN_US}",
-    "counts": f"{SPAN} count:int count_low:int count_high:int at_least:bool {SPAN_US}",
-    "tracks": f"""{SPAN} {LABELS} train_count:int click_count:int first_bearing_deg:float last_bearing_deg:float
-        distance_m:float distance_sd_m:float no_distance:text abeam_utc:utc port_latitude:float port_longitude:float
-        starboard_latitude:float starboard_longitude:float track_id:int {SPAN_US}""",
-    "log": """time_utc:utc entry:text species:text group_size:int types_heard:text listening:bool note:text
-        latitude:float longitude:float time_us:int""",
-    "positions": f"time_utc:utc {PLACE} speed_kn:float time_us:int",
-}
-ROWS: dict[str, Callable[[Selection], Iterable[Row]]] = {
-    "trains": detail.train_rows,
-    "bins": bins.bin_rows,
-    "types": bins.type_rows,
-    "encounters": spans.encounter_rows,
-    "presence": presence.presence_rows,
-    "gaps": spans.gap_rows,
-    "counts": spans.count_rows,
-    "tracks": spans.track_rows,
-    "log": spans.log_rows,
-    "positions": spans.position_rows,
+
+class Table:
+    """A plain column is a field of one of the topics, and is null in events that lack it.
+
+    Every row must have each column written `name:kind`. A column `x_utc` is the rows' `x_us` as a timestamp.
+    """
+
+    def __init__(self, rows: Callable[[Selection], Iterable[Row]] | None, topics: str, columns: str) -> None:
+        fields = {name: each.type for topic in topics.split() for name, each in fields_of(TOPICS[topic].record).items()}
+        types = {}
+        for name, _, kind in (column.partition(":") for column in columns.split()):
+            if name.endswith(("_utc", "_us")) and not kind:
+                types[name] = UTC if name.endswith("_utc") else pa.int64()
+            else:
+                types[name] = KINDS[kind or (get_args(fields[name]) or [fields[name]])[0].__name__]
+        self.rows, self.schema = rows, pa.schema(types)
+        self.nulls = dict.fromkeys(fields.keys() & columns.replace("_utc", "_us").split())
+
+
+def _track_rows(selection: Selection) -> Iterator[Row]:
+    for track in survey.track_rows(selection):
+        for side in ("port", "starboard"):
+            track |= {f"{side}_{name}": track[side] and track[side][name] for name in ("latitude", "longitude")}
+        bearings = track["bearings_deg"]
+        yield track | {"first_bearing_deg": bearings[0], "last_bearing_deg": bearings[-1], "track_id": track["id"]}
+
+
+def _log_rows(selection: Selection) -> Iterator[Row]:
+    for entry in survey.logbook(selection):
+        if entry["topic"] == "effort":
+            yield entry | {"entry": "on effort" if entry["on"] else "off effort", "types_heard": [], "listening": None}
+        else:
+            yield entry | {"entry": "sighting", "listening": entry["types_heard"] is not None}
+
+
+SPAN, SPAN_US = "start_utc end_utc", "start_us end_us"
+LABELS = "label:str automatic:str corrected:str"
+PLACE = "latitude longitude course_deg"
+LABEL_LISTS = ("types", "types_heard")
+TABLES = {
+    "clicks": Table(
+        None,
+        "",
+        f"""time_utc {LABELS} level_db:float snr_db:float peak_hz:float bandwidth_hz:float duration_us:float
+        sweep_khz_per_ms:float bearing_deg:float clipped:bool train_id:int time_us""",
+    ),
+    "trains": Table(
+        clicks.train_rows,
+        "train",
+        f"""{SPAN} {LABELS} click_count:int ici_s level_db peak_hz:float low_hz:float high_hz:float buzz_count:int
+        bearing_deg {PLACE} train_id:int track_id {SPAN_US}""",
+    ),
+    "bins": Table(
+        bins.bin_rows,
+        "bin",
+        f"""{SPAN} effort_s masked_s click_count types:str type_click_count:int max_animals at_least thinned_count
+        reference_count reference_level_db noise_db threshold_db level_reference {PLACE} station {SPAN_US}""",
+    ),
+    "types": Table(
+        bins.type_rows,
+        "type.",
+        f"{SPAN} {LABELS} certainty name:str species:str click_count modal_ici_s peak_hz node {SPAN_US}",
+    ),
+    "encounters": Table(
+        encounters.encounter_rows,
+        "encounter",
+        f"{SPAN} duration_s:float types:str click_count max_animals at_least final truncated {PLACE} {SPAN_US}",
+    ),
+    "presence": Table(
+        presence.presence_rows,
+        "",
+        f"""{SPAN} label:str status:str present:bool effort_s:float masked_s:float bins_heard:int bins_present:int
+        bins_corrected:int click_count:int name:str species:str latitude:float longitude:float {SPAN_US}""",
+    ),
+    "gaps": Table(bins.gap_rows, "gap", f"{SPAN} duration_s:float cause {SPAN_US}"),
+    "counts": Table(encounters.count_rows, "animals", f"{SPAN} count count_low count_high at_least {SPAN_US}"),
+    "tracks": Table(
+        _track_rows,
+        "track",
+        f"""{SPAN} {LABELS} train_count click_count first_bearing_deg:float last_bearing_deg:float distance_m
+        distance_sd_m no_distance abeam_utc port_latitude:float port_longitude:float starboard_latitude:float
+        starboard_longitude:float track_id:int {SPAN_US}""",
+    ),
+    "log": Table(
+        _log_rows,
+        "effort sighting",
+        """time_utc entry:str species group_size types_heard:str listening:bool note latitude:float longitude:float
+        time_us""",
+    ),
+    "positions": Table(
+        lambda selection: selection.events("position"), "position", f"time_utc {PLACE} speed_kn time_us"
+    ),
 }
 CLICK_DECIMALS = {
     **dict.fromkeys(("level_db", "snr_db", "sweep_khz_per_ms", "bearing_deg"), 2),
@@ -61,38 +117,41 @@ CLICK_DECIMALS = {
 }
 
 
-def schema_of(name: str) -> pa.Schema:
-    if name not in COLUMNS:
-        raise InputError(f"there is no table {name!r}; there are {', '.join(COLUMNS)}")
-    return pa.schema((column, KINDS[kind]) for column, kind in (item.split(":") for item in COLUMNS[name].split()))
-
-
 def read_table(selection: Selection, name: str) -> pa.RecordBatchReader:
     """Reads the store as the batches are taken."""
-    schema = schema_of(name)
-    batches = _click_batches(selection, schema) if name == "clicks" else row_batches(ROWS[name](selection), schema)
-    return pa.RecordBatchReader.from_batches(schema, batches)
+    if not (table := TABLES.get(name)):
+        raise InputError(f"there is no table {name!r}; there are {', '.join(TABLES)}")
+    if table.rows:
+        return as_batches((table.nulls | row for row in table.rows(selection)), table.schema)
+    return pa.RecordBatchReader.from_batches(table.schema, _click_batches(selection, table.schema))
 
 
-def row_batches(rows: Iterable[Row], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-    """A column `x_utc` comes from the rows' `x_us`."""
-    keys = [name.replace("_utc", "_us") for name in schema.names]
-    records = (tuple(map(row.get, keys)) for row in rows)
-    while batch := list(islice(records, BATCH_ROWS)):
-        columns = zip(zip(*batch, strict=True), schema.types, strict=True)
-        yield pa.record_batch([pa.array(values, kind, from_pandas=True) for values, kind in columns], schema)
+def as_batches(rows: Iterable[Row], schema: pa.Schema) -> pa.RecordBatchReader:
+    records = map(itemgetter(*(name.replace("_utc", "_us") for name in schema.names)), rows)
+    batches = iter(lambda: list(islice(records, BATCH_ROWS)), [])
+    columns = (list(map(_column, schema, zip(*batch, strict=True))) for batch in batches)
+    return pa.RecordBatchReader.from_batches(schema, (pa.record_batch(each, schema) for each in columns))
+
+
+def _column(field: pa.Field, values: Iterable) -> pa.Array:
+    return pa.array(map(spaced, values) if field.name in LABEL_LISTS else values, field.type, from_pandas=True)
+
+
+def spaced(labels: list[str] | None) -> str | None:
+    """No label holds a space."""
+    return " ".join(labels) if labels else None
 
 
 def _click_batches(selection: Selection, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-    for clicks, train_ids, codes, verdicts in detail.labelled_clicks(selection):
+    for found, train_ids, codes, labels in clicks.labelled_clicks(selection):
         columns = {
-            "time_utc": pa.array(clicks.time_us, UTC),
-            "time_us": pa.array(clicks.time_us),
-            "clipped": pa.array(clicks.table["clipped"]),
-            "train_id": pa.array(train_ids, mask=train_ids == detail.NO_TRAIN),
+            "time_utc": pa.array(found.time_us, UTC),
+            "time_us": pa.array(found.time_us),
+            "clipped": pa.array(found.table["clipped"]),
+            "train_id": pa.array(train_ids, mask=train_ids == clicks.NO_TRAIN),
         }
-        for name, labels in zip(detail.Verdict._fields, zip(*verdicts, strict=True), strict=True):
-            columns[name] = pa.array(labels, pa.string()).take(codes)
+        for name, texts in zip(clicks.LABEL_FIELDS, zip(*labels, strict=True), strict=True):
+            columns[name] = pa.array(texts, pa.string()).take(codes)
         for name, decimals in CLICK_DECIMALS.items():
-            columns[name] = pa.array(clicks.table[name].astype(np.float64).round(decimals), from_pandas=True)
+            columns[name] = pa.array(found.table[name].astype(np.float64).round(decimals), from_pandas=True)
         yield pa.RecordBatch.from_pydict(columns, schema)

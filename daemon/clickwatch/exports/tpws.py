@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from scipy.io import savemat
 
-from clickwatch.exports.detail import labelled_clicks
 from clickwatch.exports.job import Job
-from clickwatch.exports.selection import Selection
+from clickwatch.results.clicks import labelled_clicks
+from clickwatch.results.selection import Selection
 from clickwatch.store.whole_files import is_stream
 from clickwatch.values.clicks import HZ_PER_BIN, Clicks
 from clickwatch.values.errors import InputError
@@ -27,11 +27,11 @@ Part = list[tuple[Clicks, np.ndarray]]  # with each click's label number
 
 def export_tpws(job: Job) -> None:
     selection = job.selection
-    name = "_".join([selection.reader.settings().get("station", "clickwatch"), *(selection.types or ["all"])])
+    name = "_".join([selection.station, *(selection.types or ["all"])])
     path = job.out / (re.sub(r"[^\w-]", "-", name)[:100] + "_TPWS1.mat") if job.may_be_folder else job.out
     if is_stream(path):
         raise InputError(f"TPWS is a set of files and cannot be written to {path}; give a folder")
-    labels = selection.animal_labels
+    labels = selection.between().sought_labels
     for number, (part, is_last) in enumerate(_parts(selection, labels), 1):
         _write(job, path if is_last and number == 1 else _renamed(path, f"part{number:03}_TPWS"), part, labels)
     parts = path.parent.glob(glob.escape(_renamed(path, "part###_TPWS").name).replace("###", "[0-9]*"))
@@ -48,8 +48,8 @@ def _parts(selection: Selection, labels: list[str]) -> Iterator[tuple[Part, bool
     numbers = {label: number for number, label in enumerate(labels, 1)} | {NOISE: FALSE}
     part: Part = []
     count, kind = 0, None
-    for clicks, _, codes, verdicts in labelled_clicks(selection):
-        ids = np.array([numbers.get(verdict.label or "", UNLABELLED) for verdict in verdicts])[codes]
+    for clicks, _, codes, named in labelled_clicks(selection):
+        ids = np.array([numbers.get(label, UNLABELLED) for label, _, _ in named])[codes]
         while len(clicks):
             kinds = clicks.table[["rate", "low_hz", "high_hz"]]
             its_kind = kinds[0].item(), clicks.spectra.shape[1]
@@ -89,14 +89,14 @@ def _measures(clicks: Clicks) -> dict[str, np.ndarray]:
     if len(clicks):
         hz = np.arange(clicks.spectra.shape[1]) * HZ_PER_BIN
         columns = np.flatnonzero((hz >= table["low_hz"][0]) & (hz <= table["high_hz"][0]))
-    # MATLAB keeps columns together. Turning the bytes is quicker than turning the floats made from them.
-    turned = Clicks(table, _by_column(clicks.spectra)[columns].T, _by_column(clicks.waves).T)
-    spectra = turned.relative_spectra_db()
+    # MATLAB stores arrays by column. Transposing the bytes is quicker than transposing the floats made from them.
+    transposed = Clicks(table, _by_column(clicks.spectra)[columns].T, _by_column(clicks.waves).T)
+    spectra = transposed.relative_spectra_db()
     spectra += table["spectrum_peak_db"][:, None]
     return {
         "MPP": table["level_db"].astype(np.float64)[:, None],
         "MSP": spectra,
-        "MSN": turned.waves * (table["wave_peak"] * np.float32(COUNTS_PER_STEP))[:, None],
+        "MSN": transposed.waves * (table["wave_peak"] * np.float32(COUNTS_PER_STEP))[:, None],
         "f": columns[None] * (HZ_PER_BIN / 1000),
     }
 

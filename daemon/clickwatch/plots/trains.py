@@ -35,7 +35,7 @@ def draw_trains(clicks: Clicks, separated: Separated, span_us: tuple[int, int], 
         times = seconds(train.time_us)
         level.plot(times, train.table["level_db"], marker=marker, ms=4, lw=0.5, color=colour, label=name)
         interval.plot(times[1:], np.diff(times) * 1000, marker, ms=4, color=colour)
-        for buzz in (buzz for part in parts for buzz in part.details["buzzes"]):
+        for buzz in (buzz for part in parts for buzz in part.buzzes):
             interval.axvspan(*seconds(buzz), color=colour, alpha=0.15, lw=0)
 
     taken_us = np.sort(np.concatenate([np.empty(0, np.int64), *grouped_us]))

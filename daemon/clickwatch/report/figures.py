@@ -11,8 +11,9 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from clickwatch.overview.period import DAY_US, Period
-from clickwatch.overview.results import Results
+from clickwatch.results.bins import mostly_masked
+from clickwatch.results.summary import Summary
+from clickwatch.results.totals import DAY_US, Period
 from clickwatch.values.time import BIN_US, SECOND_US
 
 WIDTH_IN, DPI = 10, 150
@@ -58,15 +59,14 @@ def _date_axis(axes: Axes, period: Period) -> None:
     axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=False))
 
 
-def calendar(results: Results, period: Period) -> Figure:
+def calendar(summary: Summary, period: Period) -> Figure:
     """A cell for each five minutes, paler if only part of it was heard."""
-    rows = results.rows(period.start_us, period.end_us)
-    slots = results.slots[rows]
-    states = np.where(results.any_type[rows], 2, slots["masked_s"] > slots["effort_s"] / 2)
+    bins = period.bins
+    states = np.where(summary.any_type[period.rows], 2, mostly_masked(bins))
     colours = np.array([to_rgb(colour) for colour in (SILENT, MASKED, PRESENT)])[states]
-    opacity = 0.4 + 0.6 * np.minimum(1, slots["effort_s"] * SECOND_US / BIN_US)
+    opacity = 0.4 + 0.6 * np.minimum(1, bins["effort_s"] * SECOND_US / BIN_US)
     image = np.zeros((period.days, DAY_US // BIN_US, 4))
-    image.reshape(-1, 4)[(slots["start_us"] - period.start_us) // BIN_US] = np.column_stack([colours, opacity])
+    image.reshape(-1, 4)[(bins["start_us"] - period.start_us) // BIN_US] = np.column_stack([colours, opacity])
 
     few = period.days <= FEW_DAYS
     figure = Figure((WIDTH_IN, 1.1 + 0.3 * period.days if few else 3.6), layout="constrained")

@@ -1,5 +1,6 @@
 """Reading a store, beside its writer or from read-only media."""
 
+import heapq
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -23,6 +24,7 @@ from clickwatch.values.output import Checkpoint
 
 EARLIEST, LATEST = -(2**63), 2**63 - 1
 PAGE_BYTES, PAGE_EVENTS, PAGE_FRAMES = 1_000_000, 1000, 100
+PAGE_MERGED_EVENTS = 256  # a page of each topic is held at once
 PACKED_FINAL = msgpack.packb("final") + msgpack.packb(True)
 
 
@@ -132,6 +134,24 @@ class StoreReader:
         with self._open() as db:
             rows = db.execute(query, (topic, since, until, final, PACKED_FINAL))
             return [pick(msgpack.unpackb(body)) for (body,) in rows]
+
+    def events_by_time(
+        self, topics: Sequence[str], start_us: int, end_us: int, until: int, final: bool = False
+    ) -> Iterator[Event]:
+        """Of exactly these topics up to seq `until`, by time and then by seq: archives are replayed in any order."""
+        query = f"""SELECT time_us, seq, body FROM events INDEXED BY events_by_time
+            WHERE topic = ?1 AND time_us >= ?2 AND (time_us > ?2 OR seq > ?3) AND time_us < ?4 AND seq <= ?5
+            AND (NOT ?6 OR instr(body, ?7)) ORDER BY time_us, seq LIMIT {PAGE_MERGED_EVENTS}"""
+
+        def rows(topic: str) -> Iterator[tuple[int, int, bytes]]:
+            page = self._rows(query, topic, start_us, 0, end_us, until, final, PACKED_FINAL)
+            yield from page
+            while len(page) == PAGE_MERGED_EVENTS:
+                yield from (page := self._rows(query, topic, *page[-1][:2], end_us, until, final, PACKED_FINAL))
+
+        with self._decoding():
+            for _, _, body in heapq.merge(*map(rows, topics)):
+                yield msgpack.unpackb(body)
 
     def latest(self, topic: str) -> Event | None:
         """The event of exactly this topic that has the latest time."""

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
-from clickwatch.overview.results import Results
+from clickwatch.results.summary import Summary
 from clickwatch.store.writer import append_events
 from clickwatch.types.library import check_label
 from clickwatch.values.errors import InputError
@@ -20,7 +20,7 @@ def _now_us() -> int:
 
 
 class Form(BaseModel, strict=True, extra="forbid"):
-    def event(self, results: Results) -> Event:
+    def event(self, summary: Summary) -> Event:
         raise NotImplementedError
 
 
@@ -30,11 +30,12 @@ class Correction(Form):
     label: str | None
     corrected: str | None
 
-    def event(self, results: Results) -> Event:
-        if not any(results.reader.events("bin", start_us=self.start_us, end_us=self.start_us + 1)):
+    def event(self, summary: Summary) -> Event:
+        here = summary.whole.between(self.start_us, self.start_us + 1)
+        if not any(here.events("bin")):
             raise InputError("no bin starts at that time")
-        nodes = (each for each in results.findings if each.start_us == self.start_us and self.node in (None, each.node))
-        if self.label is not None and self.label not in (each.label.automatic for each in nodes):
+        nodes = (each for each in here.clusters() if each.part_us == self.start_us and self.node in (None, each.node))
+        if self.label is not None and self.label not in (each.automatic for each in nodes):
             raise InputError("the bin no longer has that automatic label; open it again")
         if self.corrected not in (UNKNOWN, NOISE) and (self.label, self.corrected) != (None, None):
             check_label(self.corrected or "")
@@ -46,8 +47,8 @@ class Naming(Form):
     name: Name
     species: Name
 
-    def event(self, results: Results) -> Event:
-        if self.label not in results.types:
+    def event(self, summary: Summary) -> Event:
+        if self.label not in summary.types:
             raise InputError("the store has no such type")
         names = {"name": self.name or None, "species": self.species or None}
         return {"topic": "naming", "time_us": _now_us(), "label": self.label, **names}
@@ -65,7 +66,7 @@ class Entry(Form):
 class Effort(Entry):
     on: bool
 
-    def event(self, results: Results) -> Event:
+    def event(self, summary: Summary) -> Event:
         return effort_event(self.time_us, self.on, self.note)
 
 
@@ -73,17 +74,17 @@ class Sighting(Entry):
     species: str
     group_size: int | None = None
 
-    def event(self, results: Results) -> Event:
+    def event(self, summary: Summary) -> Event:
         return sighting_event(self.time_us, self.species, self.group_size, self.note)
 
 
 FORMS: dict[str, type[Form]] = {"correction": Correction, "naming": Naming, "effort": Effort, "sighting": Sighting}
 
 
-def save(results: Results, topic: str, body: bytes) -> Event:
+def save(summary: Summary, topic: str, body: bytes) -> Event:
     try:
         form = FORMS[topic].model_validate_json(body)
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(": ".join([*map(str, first["loc"]), first["msg"]])) from None
-    return append_events(results.reader.folder, [form.event(results)])[0]
+    return append_events(summary.whole.reader.folder, [form.event(summary)])[0]

@@ -9,11 +9,10 @@ from clickwatch.publish.client import NewStore, Subscriber
 from clickwatch.publish.sockets import Endpoint
 from clickwatch.settings.network import NetworkSettings
 from clickwatch.values.errors import InputError
-from clickwatch.values.events import Event
+from clickwatch.values.events import Event, topics_with
 from clickwatch.web.now import Now
 
-LASTING = ("encounter", "gap", "effort", "naming")  # these may still hold however long ago they were sent
-RECENT_EVENTS = 3_000  # of the rest; more than five busy minutes make
+RECENT_EVENTS = 3_000  # of topics that are not lasting; more than five busy minutes make
 TOO_FAR_BEHIND = 10 * RECENT_EVENTS
 STALE_S = 7  # three heartbeats missed
 WAKE_S, RETRY_S = 0.2, 2
@@ -64,9 +63,9 @@ class Feed:
                     self.changes += 1
 
     def _recall(self, now: Now, store_id: str, until_seq: int) -> None:
-        """A heartbeat is given out before the events that it shows to be missing, so the second one ends them."""
+        """Takes the older events of lasting topics. They all come between the first heartbeat and the second."""
         beats = 0
-        with self._subscribe(LASTING, 0, store_id=store_id, status=True) as older:
+        with self._subscribe(topics_with("lasting"), 0, store_id=store_id, status=True) as older:
             for event in self._events(older):
                 beats += event["topic"] == "status"
                 if beats > 1 or (event["seq"] or 0) > until_seq:
@@ -85,11 +84,7 @@ class Feed:
 
     def namings(self) -> list[dict[str, str | None]]:
         with self._lock:
-            labels = self._now.labels
-            return [
-                {"label": label, "name": labels.name(label), "species": labels.species(label) or species}
-                for label, species in self._now.species.items()
-            ]
+            return [self._now.labels.naming(*each) for each in self._now.species.items()]
 
     def view(self, sent: dict[str, int]) -> dict[str, Any]:
         """The state, with the clicks and trains that a page lacks. `sent` is the page's own, and is updated."""

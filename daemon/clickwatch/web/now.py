@@ -4,7 +4,8 @@ from collections import deque
 from itertools import count, takewhile
 from typing import Any
 
-from clickwatch.store.labels import Labels
+from clickwatch.results.bins import mostly_masked
+from clickwatch.results.labels import Labels
 from clickwatch.values.events import NOISE, UNKNOWN, Event
 from clickwatch.values.time import BIN_US, SECOND_US, floor_to
 
@@ -63,10 +64,9 @@ class Now:
         before = self._types.pop((start_us, label), None)
         if event.get("retracted"):
             return
-        outdone = (
-            before and before["final"] and before["click_count"] > event["click_count"]
-        )  # a bin's several unknowns
-        self._types[start_us, label] = before if before and outdone else event
+        # A bin can have several unknown clusters, of which the largest is shown.
+        larger = before and before["final"] and before["click_count"] > event["click_count"]
+        self._types[start_us, label] = before if before and larger else event
         if label not in (UNKNOWN, NOISE):
             self.species[label] = event.get("species")
 
@@ -90,7 +90,7 @@ class Now:
             "now_us": self._now_us,
             "listening": bool(now_us) and not gap and (self.status or {}).get("state") != "not listening",
             "level_reference": (self.status or {}).get("level_reference") or (last_bin or {}).get("level_reference"),
-            "masked": bool(last_bin and last_bin["masked_s"] > last_bin["effort_s"] / 2),
+            "masked": bool(last_bin and mostly_masked(last_bin)),
             "gap": gap,
             "encounter": encounter,
             "animals": animals if counted else None,
@@ -101,7 +101,7 @@ class Now:
         }
 
     def _clusters(self, now_us: int) -> list[Event]:
-        """The latest word on each label that still stands, in a steady order with animals first."""
+        """The latest event of each label that is still current, in a steady order with animals first."""
         standing = {
             label: event
             for (start_us, label), event in sorted(self._types.items())

@@ -6,46 +6,49 @@ from typing import Any
 import numpy as np
 import soundfile
 
-from clickwatch.exports.logbook import logbook
-from clickwatch.exports.selection import Selection
-from clickwatch.overview.portraits import Portrait, portraits
-from clickwatch.overview.results import Results
+from clickwatch.results.bins import bin_rows
+from clickwatch.results.selection import bin_of
+from clickwatch.results.summary import Summary
+from clickwatch.results.survey import logbook
+from clickwatch.results.totals import TypeTotals, type_totals
+from clickwatch.store.reader import StoreReader
 from clickwatch.types.band import Band
 from clickwatch.types.intervals import histogram
 from clickwatch.types.library import spectra_of
 from clickwatch.values.clicks import HZ_PER_BIN
 from clickwatch.values.errors import InputError
-from clickwatch.values.events import NOISE, UNKNOWN, Event
-from clickwatch.values.time import BIN_US, SECOND_US, floor_to
+from clickwatch.values.events import NOISE, UNKNOWN
+from clickwatch.values.events.types import TypeEvent
+from clickwatch.values.time import SECOND_US
 from clickwatch.web.history import plain
-from clickwatch.web.now import TRACE_FIELDS, for_trace
+from clickwatch.web.now import for_trace
 
 GALLERY_NODES, EXAMPLES, LISTED = 60, 4, 200
 SLOWED = 10  # brings 20-90 kHz down to where ears work
 RUMBLE_HZ = 2_000  # under every detector's band
 
 
-def gallery(results: Results) -> list[dict[str, Any]]:
+def gallery(summary: Summary) -> list[dict[str, Any]]:
     return [
         {
-            **results.naming(portrait.label),
-            "bins": len(portrait.bins_us),
-            "click_count": portrait.click_count,
-            "corrected": portrait.corrected,
-            "modal_ici_s": portrait.modal_ici_s,
-            "ici_counts": histogram(SECOND_US * np.array(portrait.modal_icis_s)),
-            "examples_us": portrait.bins_us[::-1][:EXAMPLES].tolist(),
-            **_spectrum(portrait),
+            **summary.whole.naming(totals.label),
+            "bins": len(totals.bins_us),
+            "click_count": totals.click_count,
+            "corrected": totals.corrected,
+            "modal_ici_s": totals.modal_ici_s,
+            "ici_counts": histogram(SECOND_US * np.array(totals.modal_icis_s)),
+            "examples_us": totals.bins_us[::-1][:EXAMPLES].tolist(),
+            **_spectrum(totals),
         }
-        for portrait in portraits(results, GALLERY_NODES)
+        for totals in type_totals(summary, GALLERY_NODES)
     ]
 
 
-def _spectrum(portrait: Portrait) -> dict[str, Any]:
-    if not portrait.nodes:
+def _spectrum(totals: TypeTotals) -> dict[str, Any]:
+    if not totals.nodes:
         return {}
-    band = Band.shared(portrait.nodes)
-    spectra = spectra_of(portrait.nodes, band)
+    band = Band.shared(totals.nodes)
+    spectra = spectra_of(totals.nodes, band)
     return {
         "spectrum_low_hz": band.columns.start * HZ_PER_BIN,
         "spectrum_step_hz": HZ_PER_BIN,
@@ -54,57 +57,55 @@ def _spectrum(portrait: Portrait) -> dict[str, Any]:
     }
 
 
-def log(results: Results) -> dict[str, Any]:
-    changes = [(each.start_us, each.label.automatic, each.label.corrected) for each in results.findings]
-    changes += [(start_us, None, label) for start_us, label in results.added.items()]
-    corrections = sorted({change for change in changes if change[2]}, key=lambda change: -change[0])
-    entries = logbook(Selection(results.reader))[::-1]
+def log(summary: Summary) -> dict[str, Any]:
+    corrections = [(each.part_us, each.automatic, each.corrected) for each in summary.clusters[::-1] if each.corrected]
+    entries = logbook(summary.whole)[::-1]
     return {
         "on_effort": next((entry["on"] for entry in entries if entry["topic"] == "effort"), None),
         "entries": entries[:LISTED],
-        "corrections": corrections[:LISTED],
+        "corrections": list(dict.fromkeys(corrections))[:LISTED],
     }
 
 
-def five_minutes(results: Results, start_us: int) -> dict[str, Any]:
-    """All about one slot of the grid. It has no part if nothing was heard, and two if a restart cut it."""
-    start_us = floor_to(start_us, BIN_US)
-    reader, end_us = results.reader, start_us + BIN_US
-    events = list(reader.events(("bin", "type.", "clicks", "train", "sighting"), start_us=start_us, end_us=end_us))
-    gaps = [gap for gap in results.gaps if gap["final"] and gap["start_us"] < end_us and gap["end_us"] > start_us]
-    finals = [each for each in events if each["topic"].startswith("type.") and each["final"]]
-    starts = results.slots["start_us"]
+def five_minutes(summary: Summary, start_us: int) -> dict[str, Any]:
+    """All about one bin. It has no `totals` if nothing was heard."""
+    here, starts = summary.whole.between(*bin_of(start_us)), summary.bins["start_us"]
+    totals = next(bin_rows(here), None)
+    added = next((each for each in totals.pop("clusters") if not each.stored), None) if totals else None
+    gaps = [gap for gap in summary.gaps if here.overlaps(gap["start_us"], gap["end_us"])]
+    finals = sorted(
+        here.events("type.", final=True), key=lambda each: (each["label"] == NOISE, each["label"] == UNKNOWN)
+    )
     return {
-        "start_us": start_us,
-        "before_us": next(iter(starts[starts < start_us][-1:].tolist()), None),
-        "after_us": next(iter(starts[starts > start_us][:1].tolist()), None),
-        "parts": [each | {"added": results.added.get(each["start_us"])} for each in events if each["topic"] == "bin"],
-        "clusters": [
-            _cluster(results, each) | {"clip": each["label"] if _has_clip(results, each) else None}
-            for each in sorted(finals, key=lambda each: (each["label"] == NOISE, each["label"] == UNKNOWN))
-        ],
-        "events": [for_trace(each) for each in (*events, *gaps) if each["topic"] in TRACE_FIELDS],
-        "sightings": [each for each in events if each["topic"] == "sighting"],
+        "start_us": here.start_us,
+        "before_us": next(iter(starts[starts < here.start_us][-1:].tolist()), None),
+        "after_us": next(iter(starts[starts > here.start_us][:1].tolist()), None),
+        "totals": totals,
+        "added": totals and {"start_us": added.part_us if added else totals["part_us"], "label": added and added.label},
+        "clusters": [_cluster(summary, each) for each in finals],
+        "events": [for_trace(each) for each in (*here.events("clicks", "train"), *gaps)],
+        "sightings": list(here.events("sighting")),
     }
 
 
-def _cluster(results: Results, event: Event) -> Event:
-    label = results.labels.of_event(event)
+def _cluster(summary: Summary, event: TypeEvent) -> dict[str, Any]:
+    label = summary.whole.labels.of_event(event)
     # The template and the reason in the event belong to the label that it was stored with.
     outdated = ("template_spectrum_db", "template_ici_s", "reason") if label.automatic != event["label"] else ()
-    return event | label._asdict() | {"label": label.current} | dict.fromkeys(outdated)
+    clip = event["label"] if _has_clip(summary.whole.reader, event) else None
+    return {**event, **label._asdict(), **summary.whole.naming(label.label), **dict.fromkeys(outdated), "clip": clip}
 
 
-def _has_clip(results: Results, event: Event) -> bool:
+def _has_clip(reader: StoreReader, event: TypeEvent) -> bool:
     """A bin's several unknown clusters share one clip, which may not hold all of them."""
-    clip = results.reader.clip(event["start_us"], event["label"])
-    node = dict(results.reader.placed_nodes(event["start_us"], event["start_us"] + 1)).get(event["node"])
+    clip = reader.clip(event["start_us"], event["label"])
+    node = dict(reader.placed_nodes(event["start_us"], event["start_us"] + 1)).get(event["node"] or 0)
     return bool(clip and node and np.isin(clip.click_times_us, node.click_times_us).any())
 
 
-def slowed_clip(results: Results, start_us: int, label: str) -> bytes:
+def slowed_clip(summary: Summary, start_us: int, label: str) -> bytes:
     """A WAV file that plays the evidence slowly and at a comfortable level."""
-    if not (clip := results.reader.clip(start_us, label)):
+    if not (clip := summary.whole.reader.clip(start_us, label)):
         raise InputError("the clip is no longer stored")
     spectrum = np.fft.rfft(clip.samples.astype(float))
     spectrum[: RUMBLE_HZ * len(clip.samples) // clip.rate + 1] = 0

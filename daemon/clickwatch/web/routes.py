@@ -65,13 +65,13 @@ async def _live(request: web.Request) -> web.StreamResponse:
 
 
 async def _from_store(request: web.Request, job: Callable[..., Any], **more: Any) -> Any:
-    """Calls the job off the event loop, with the store's results and the named parts of the address."""
+    """Calls the job off the event loop, with the store's summary and the named parts of the address."""
     parts = {name: text if name in ("label", "topic") else int(text) for name, text in request.match_info.items()}
-    ledgers, store = request.app[STATIONS].ledgers, int(parts.pop("store"))
-    if store >= len(ledgers):
+    caches, store = request.app[STATIONS].caches, int(parts.pop("store"))
+    if store >= len(caches):
         raise web.HTTPNotFound(text="no such store")
     try:
-        return await asyncio.to_thread(lambda: job(ledgers[store].results(), **parts, **more))
+        return await asyncio.to_thread(lambda: job(caches[store].summary(), **parts, **more))
     except InputError as error:
         raise web.HTTPBadRequest(text=str(error)) from None
 

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from clickwatch.overview.ledger import Ledger
-from clickwatch.overview.results import Results
+from clickwatch.results.summary import Summary, SummaryCache
 from clickwatch.settings.network import NetworkSettings
 from clickwatch.store.database import FILE_NAME
 from clickwatch.store.reader import StoreReader
@@ -24,14 +23,14 @@ class Stations:
 
     def __init__(self, endpoints: Sequence[str], stores: Sequence[str | Path], network: NetworkSettings | None) -> None:
         self._stopping = threading.Event()
-        self.ledgers = [Ledger(folder) for folder in stores]
+        self.caches = [SummaryCache(folder) for folder in stores]
         self._feeds = [Feed(endpoint, network, self._stopping) for endpoint in dict.fromkeys(endpoints)]
         for folder in map(Path, stores):
             if endpoints and not (folder / FILE_NAME).exists():  # its daemon may be about to make it
                 log.warning("%s is not a store yet; its history will appear when it is", folder)
             else:
                 StoreReader(folder)  # so that a mistake stops the command
-        self._results: dict[int, Results] = {}
+        self._summaries: dict[int, Summary] = {}
         self._threads = [threading.Thread(target=feed.run, daemon=True) for feed in self._feeds]
         self._threads += [threading.Thread(target=self._watch, args=[at], daemon=True) for at in range(len(stores))]
 
@@ -48,9 +47,9 @@ class Stations:
     def _watch(self, store: int) -> None:
         while True:
             try:
-                self._results[store] = self.ledgers[store].results()
+                self._summaries[store] = self.caches[store].summary()
             except InputError:
-                self._results.pop(store, None)  # The page then asks the store again, and is told what is wrong.
+                self._summaries.pop(store, None)  # The page then asks the store again, and is told what is wrong.
             if self._stopping.wait(LOOK_S):
                 return
 
@@ -63,7 +62,7 @@ class Stations:
 
     def _pairs(self) -> list[tuple[Feed | None, int | None]]:
         """A heartbeat names its store. Until one has come, endpoints and stores given in equal number go in order."""
-        ids = [ledger.store_id for ledger in self.ledgers]
+        ids = [cache.store_id for cache in self.caches]
         named = [feed.status and feed.status["store_id"] for feed in self._feeds]
         stores = [ids.index(store_id) if store_id and store_id in ids else None for store_id in named]
         if len(ids) == len(named):
@@ -72,20 +71,20 @@ class Stations:
         return [*zip(self._feeds, stores, strict=True), *alone]
 
     def _station(self, feed: Feed | None, store: int | None, sent: dict[str, int]) -> dict[str, Any]:
-        results = None if store is None else self._results.get(store)
-        types = {label: results.naming(label) for label in results.types} if results else {}
+        summary = None if store is None else self._summaries.get(store)
+        types = {label: summary.whole.naming(label) for label in summary.types} if summary else {}
         for naming in feed.namings() if feed else ():
             types.setdefault(str(naming["label"]), naming)
         if feed and feed.status:
             name = feed.status["station"]
         elif store is not None:
-            name = results.station if results else self.ledgers[store].folder.name
+            name = summary.whole.station if summary else self.caches[store].folder.name
         else:
             name = feed and feed.endpoint
         return {
             "name": name,
             "store": store,
-            "revision": results and results.revision,
+            "revision": summary and summary.revision,
             "types": list(types.values()),
             "live": feed and feed.view(sent),
         }

@@ -49,9 +49,8 @@ def command(
     With csv or parquet, a folder gets every table. A file gets the table that --table or its own name says, such as
     presence.csv, or else the clicks.
     """
-    from clickwatch.exports.formats import export
-    from clickwatch.exports.job import MakaraCodes
-    from clickwatch.exports.selection import Selection
+    from clickwatch.exports.job import MakaraCodes, export
+    from clickwatch.results.selection import Selection
     from clickwatch.store.reader import StoreReader
 
     if not out:

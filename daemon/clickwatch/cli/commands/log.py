@@ -62,11 +62,11 @@ def _add(store: Path, event: Event) -> None:
 
 
 def _lines(store: Path, *span_us: int) -> list[str]:
-    from clickwatch.exports.logbook import logbook
-    from clickwatch.exports.selection import Selection
+    from clickwatch.results.selection import Selection
+    from clickwatch.results.survey import logbook
     from clickwatch.store.reader import StoreReader
 
-    return [_line(entry) for entry in logbook(Selection(StoreReader(store)).everything(*span_us))]
+    return [_line(entry) for entry in logbook(Selection(StoreReader(store)).between(*span_us))]
 
 
 def _line(entry: Event) -> str:

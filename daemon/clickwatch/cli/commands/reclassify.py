@@ -38,7 +38,7 @@ def command(
     --templates they are compared with the labels as they stand.
     """
     from clickwatch.cli.libraries import check_picture, open_library, print_table, type_settings
-    from clickwatch.store import relabel
+    from clickwatch.results import reclassify
     from clickwatch.store.reader import StoreReader
     from clickwatch.types.classify import Classifier
 
@@ -48,13 +48,13 @@ def command(
     classifier = Classifier(open_library(templates), type_settings(reader, config, overrides)) if templates else None
     if classifier and not classifier.library.templates:
         raise InputError(f"{templates} holds no types")
-    nodes, changed = relabel.reclassify(reader, classifier)
-    pairs = relabel.pairs(reader, nodes, own)
+    nodes, changed = reclassify.reclassify(reader, classifier)
+    pairs = reclassify.pairs(reader, nodes, own)
     if not pairs and (plot or not templates):
         raise InputError("there are no labels of your own to compare with; give --labels, or only --templates")
     if templates:
         if not dry_run:
-            relabel.record(reader, changed, Path(templates).name)
+            reclassify.record(reader, changed, Path(templates).name)
         moves = Counter((node.previous, node.label.automatic) for node in nodes)
         print_table([("was", "now", "nodes"), *((*move, count) for move, count in sorted(moves.items()))])
         renamed = sum(count for (was, now), count in moves.items() if was != now)

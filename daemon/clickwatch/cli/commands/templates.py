@@ -155,8 +155,8 @@ def add(
 
 
 def _picked(store: Path, times: tuple[str, ...], position: int | None, now: str | None) -> "list[Node]":
+    from clickwatch.results.reclassify import current_nodes
     from clickwatch.store.reader import StoreReader
-    from clickwatch.store.relabel import current_nodes
     from clickwatch.types.sources import false_source
 
     reader = StoreReader(store)

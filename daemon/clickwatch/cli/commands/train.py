@@ -28,9 +28,9 @@ def command(
 ) -> None:
     """Learn a library of click types from stores, each of which counts as one site."""
     from clickwatch.cli.libraries import check_picture, print_library, print_table, save_picture, type_settings
+    from clickwatch.results.reclassify import current_nodes
     from clickwatch.store.library_file import write_library
     from clickwatch.store.reader import StoreReader
-    from clickwatch.store.relabel import current_nodes
     from clickwatch.types.learn import learn, sweep
 
     check_picture(plot)

@@ -59,30 +59,26 @@ function clusterReview(app, cluster) {
   );
 }
 
-function partFigures(part) {
+function binFigures(totals) {
   return terms("figures", [
-    ["Listened", format.duration(part.effort_s)],
-    ["Masked", format.duration(part.masked_s)],
-    ["Clicks", format.number(part.click_count)],
-    ["Most animals", format.animals(part.max_animals, part.at_least)],
-    ["Background", format.level(part.noise_db, part.level_reference)],
-    ["Position", format.place(part)],
+    ["Listened", format.duration(totals.effort_s)],
+    ["Masked", format.duration(totals.masked_s)],
+    ["Clicks", format.number(totals.click_count)],
+    ["Most animals", format.animals(totals.max_animals, totals.at_least)],
+    ["Background", format.level(totals.noise_db, totals.level_reference)],
+    ["Position", format.place(totals)],
   ]);
 }
 
-function clicksCard({ start_us, events, parts }) {
+function clicksCard({ start_us, events, totals }) {
   const trace = new Trace();
   const firstUs = (event) => (event.topic === "clicks" ? event.time_us[0] : Infinity);
   for (const event of events.toSorted((one, other) => firstUs(one) - firstUs(other) || 0)) trace.take(event);
   if (!trace.times.length) {
-    return card(
-      "Clicks",
-      null,
-      el("p.soft", parts.some((part) => part.click_count) ? "They are no longer stored." : "None."),
-    );
+    return card("Clicks", null, el("p.soft", totals.click_count ? "They are no longer stored." : "None."));
   }
   let span;
-  const charts = traceCharts(trace, () => span, parts[0].level_reference, 190);
+  const charts = traceCharts(trace, () => span, totals.level_reference, 190);
   const halfMinutes = Array.from({ length: 10 }, (_, index) => start_us + index * 30 * format.SECOND_US);
   const zoom = select(
     { ariaLabel: "Time shown" },
@@ -99,25 +95,22 @@ function clicksCard({ start_us, events, parts }) {
 }
 
 function show(app, bin) {
-  const { start_us, parts, clusters, sightings } = bin;
+  const { start_us, totals, added, clusters, sightings } = bin;
   const step = (text, ariaLabel, us) =>
     el("button", { ariaLabel, disabled: us === null, onclick: () => openBin(app, us) }, text);
   const title = `${format.moment(start_us)}–${format.minute(start_us + format.BIN_US)} UTC`;
   const buttons = [step("‹", "Bin before", bin.before_us), step("›", "Bin after", bin.after_us), closeButton()];
   const seen = ({ time_us, species, group_size }) =>
     el("p", `Seen at ${format.minute(time_us)}: ${species}${group_size ? `, a group of ${group_size}` : ""}.`);
-  const content = parts.length
+  const content = totals
     ? [
-        el("section.card", parts.map(partFigures), sightings.map(seen)),
+        el("section.card", binFigures(totals), sightings.map(seen)),
         el(
           "div.pair",
           clusters.map((cluster) => clusterReview(app, cluster)),
         ),
         clicksCard(bin),
-        el(
-          "section.card",
-          parts.map((part) => correctionForm(app, { ...part, automatic: null }, part.added)),
-        ),
+        el("section.card", correctionForm(app, { start_us: added.start_us, automatic: null }, added.label)),
       ]
     : emptyCard("No closed bin", "The station was not listening then, or this bin is still open.");
   fill(dialog, el("div.stack", el("div.row.spread", el("h1", title), el("div.row", buttons)), content));

@@ -54,7 +54,7 @@ function encountersCard(app, { encounters, encounter_count }) {
     each.final && format.animals(each.max_animals, each.at_least),
     each.final && format.number(each.click_count),
     ...(placed ? [format.place(each)] : []),
-    each.labels.map((label) => tag(app.station, label)),
+    each.types.map((label) => tag(app.station, label)),
   ]);
   const heads = ["Start, UTC", "Length", "Most animals", "Clicks in trains", ...(placed ? ["Position"] : []), "Types"];
   const note = encounter_count > rows.length && `The latest ${rows.length} of ${format.number(encounter_count)}`;

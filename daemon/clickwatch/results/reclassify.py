@@ -6,20 +6,22 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from clickwatch.store.labels import LABEL_TOPICS, Label, Labels
+from clickwatch.results.labels import Label
+from clickwatch.results.selection import Selection
 from clickwatch.store.reader import StoreReader
 from clickwatch.store.writer import append_events
 from clickwatch.types.agreement import Pair, pair_up
 from clickwatch.types.band import Band
 from clickwatch.types.classify import Classifier
 from clickwatch.values.errors import InputError
+from clickwatch.values.events.edits import RelabelEvent
 from clickwatch.values.nodes import Node
 from clickwatch.values.time import BIN_US, floor_to
 
 BATCH = 5_000  # short transactions, so that a daemon on the store never waits long
 
 
-class Placed(NamedTuple):
+class Relabelled(NamedTuple):
     start_us: int
     position: int
     label: Label
@@ -31,42 +33,43 @@ def current_nodes(
     reader: StoreReader, start_us: int | None = None, end_us: int | None = None
 ) -> Iterator[tuple[int, Node]]:
     """Each node's position in its bin, and the node with the label that it has now and without its click times."""
-    labels = Labels(reader.events(LABEL_TOPICS))
+    labels = Selection(reader).labels
     for position, node in reader.placed_nodes(start_us, end_us):
         label = labels.of(node.start_us, position, node.label, node.certainty)
-        yield position, replace(node, label=label.current, click_times_us=node.click_times_us[:0].copy())
+        yield position, replace(node, label=label.label, click_times_us=node.click_times_us[:0].copy())
 
 
-def reclassify(reader: StoreReader, classifier: Classifier | None) -> tuple[list[Placed], list[Placed]]:
+def reclassify(reader: StoreReader, classifier: Classifier | None) -> tuple[list[Relabelled], list[Relabelled]]:
     """Every node with the label that the classifier would give it, and those of them that would change."""
-    labels = Labels(reader.events(LABEL_TOPICS))
-    everything, changed = [], []
+    whole, everything, changed = Selection(reader), [], []
     nodes = reader.placed_nodes()
     while batch := list(islice(nodes, BATCH // 10)):
         verdicts = classifier.name([node for _, node in batch]) if classifier else []
         for row, (position, node) in enumerate(batch):
-            old = labels.of(node.start_us, position, node.label, node.certainty)
-            placed = Placed(node.start_us, position, old, old.automatic)
+            old = whole.labels.of(node.start_us, position, node.label, node.certainty)
+            entry = Relabelled(node.start_us, position, old, old.automatic)
             if classifier:
                 if reason := classifier.library.refusal(Band(node.low_hz, node.high_hz)):
                     raise InputError(reason)
                 label, certainty, template, _ = verdicts[row]
                 species = template.species if template and not template.noise else None
-                placed = placed._replace(label=Label(label, certainty, old.corrected), species=species)
-                if placed.label != old or (species and species != labels.species(label)):
-                    changed.append(placed)
-            everything.append(placed)
+                entry = entry._replace(
+                    label=Label(old.corrected or label, label, old.corrected, certainty), species=species
+                )
+                if entry.label != old or species != whole.libraries.species(label):
+                    changed.append(entry)
+            everything.append(entry)
     return everything, changed
 
 
-def record(reader: StoreReader, changed: Sequence[Placed], library_name: str) -> None:
+def record(reader: StoreReader, changed: Sequence[Relabelled], library_name: str) -> None:
     for first in range(0, len(changed), BATCH):
-        events = (
+        events: Iterator[RelabelEvent] = (
             {
                 "topic": "relabel",
                 "start_us": node.start_us,
                 "node": node.position,
-                "label": node.label.automatic,
+                "label": node.label.automatic or "",
                 "certainty": node.label.certainty,
                 "species": node.species,
                 "previous": node.previous,
@@ -77,7 +80,7 @@ def record(reader: StoreReader, changed: Sequence[Placed], library_name: str) ->
         append_events(reader.folder, events)
 
 
-def pairs(reader: StoreReader, nodes: Sequence[Placed], own: Mapping[int, Sequence[str]]) -> list[Pair]:
+def pairs(reader: StoreReader, nodes: Sequence[Relabelled], own: Mapping[int, Sequence[str]]) -> list[Pair]:
     """Automatic labels beside a person's: `own` for the bins that it lists, and the store's corrections for others."""
     bins: dict[int, list[Label]] = defaultdict(list)
     for node in nodes:
@@ -91,7 +94,7 @@ def pairs(reader: StoreReader, nodes: Sequence[Placed], own: Mapping[int, Sequen
         found += [
             Pair(each.corrected, each.automatic or "", each.certainty) for each in bins[start_us] if each.corrected
         ]
-    for start_us, label in Labels(reader.events("correction")).added.items():
+    for start_us, label in Selection(reader).labels.added.items():
         if (start_us := floor_to(start_us, BIN_US)) not in own:
             found += pair_up([label], [node for node in automatic(start_us) if node[0] == label])
     return found

@@ -1,1 +1,0 @@
-"""A store as people look at it: what the dashboard and the report have in common."""

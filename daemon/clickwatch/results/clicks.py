@@ -1,0 +1,131 @@
+"""Clicks and trains with their labels. Both take them from the summary nodes, which is where labels are amended."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from clickwatch.results.selection import Overlaps, Row, Selection, bin_of
+from clickwatch.values.clicks import Clicks
+from clickwatch.values.events import NOISE, UNKNOWN
+from clickwatch.values.events.sounds import TrainEvent
+from clickwatch.values.time import floor_to
+from clickwatch.values.trains import PART_US
+
+NO_LABEL = 0
+NO_TRAIN = -(2**63)
+LEAST_SHARE = 0.25  # of a train's clicks, for a node to lend it its label
+LABEL_FIELDS = ("label", "automatic", "corrected")
+
+
+class _Codes(dict[tuple, int]):
+    """Numbers each combination of `LABEL_FIELDS`, so that a million clicks need no million strings."""
+
+    def __init__(self) -> None:
+        super().__init__({(None, None, None): NO_LABEL})
+
+    def __missing__(self, labels: tuple) -> int:
+        return self.setdefault(labels, len(self))
+
+
+class _ByClick:
+    """Looks up a value for each click, in a stream of (start_us, end_us, times_us, a value for each time)."""
+
+    def __init__(self, groups: Iterable[tuple], missing: np.ndarray) -> None:
+        self._overlaps, self._missing = Overlaps.of_tuples(groups), missing[None]
+        self._index([])
+
+    def at(self, times_us: np.ndarray) -> np.ndarray:
+        groups = self._overlaps.over(int(times_us[0]), int(times_us[-1]) + 1)
+        if list(map(id, groups)) != list(map(id, self._groups)):
+            self._index(groups)
+        places = self._times.searchsorted(times_us)
+        places[self._times[places] != times_us] = -1
+        return self._values.take(places, axis=0)
+
+    def _index(self, groups: list[tuple]) -> None:
+        times = np.concatenate([*(group[2] for group in groups), [np.iinfo(np.int64).max]])
+        order = times.argsort(kind="stable")
+        self._groups, self._times = groups, times[order]
+        self._values = np.concatenate([*(group[3] for group in groups), self._missing]).take(order, axis=0)
+
+
+class LabelledClicks(NamedTuple):
+    clicks: Clicks
+    train_ids: np.ndarray
+    codes: np.ndarray  # into `labels`
+    labels: list[tuple]  # of `LABEL_FIELDS`
+
+
+def labelled_clicks(selection: Selection) -> Iterator[LabelledClicks]:
+    """Some thousands at a time. A click has its node's label, or else its train's."""
+    numbered = _Codes()
+    nodes = _node_codes(selection, numbered)
+    groups = (
+        _group(times, np.full((len(times), 2), (event["id"], numbered[labels])))
+        for event, times, labels in _trains(selection)
+    )
+    trains = _ByClick(groups, np.array([NO_TRAIN, NO_LABEL]))
+    for clicks in selection.reader.clicks(selection.start_us, selection.end_us):
+        train_ids, train_codes = trains.at(clicks.time_us).T
+        codes = nodes.at(clicks.time_us)
+        codes = np.where(codes == NO_LABEL, train_codes, codes)
+        if selection.types:
+            kept = np.array([selection.wants(label) for label, _, _ in numbered])[codes]
+            clicks, train_ids, codes = clicks[kept], train_ids[kept], codes[kept]
+        if len(clicks):
+            yield LabelledClicks(clicks, train_ids, codes, list(numbered))
+
+
+def labelled_trains(selection: Selection) -> Iterator[tuple[TrainEvent, Row]]:
+    """Each `train` event, and the `LABEL_FIELDS` that most of its clicks now have."""
+    for event, _, labels in _trains(selection):
+        if selection.wants(labels[0]):
+            yield event, dict(zip(LABEL_FIELDS, labels, strict=True))
+
+
+def train_rows(selection: Selection) -> Iterator[Row]:
+    stored = selection.reader.clicks(floor_to(selection.start_us, PART_US), selection.end_us + PART_US)
+    bands = _ByClick((_group(clicks.time_us, _bands(clicks)) for clicks in stored), np.full(3, np.nan, np.float32))
+    for train, labels in labelled_trains(selection):
+        times = np.array(train["click_times_us"])
+        low_hz, peak_hz, high_hz = np.sort(bands.at(times), axis=0)[len(times) // 2].tolist()
+        counts = {"train_id": train["id"], "click_count": len(times), "buzz_count": len(train.get("buzzes", ()))}
+        yield {**train, **labels, **counts, "low_hz": low_hz, "peak_hz": peak_hz, "high_hz": high_hz}
+
+
+def _bands(clicks: Clicks) -> np.ndarray:
+    """Each click's bandwidth laid around its peak, within the band that was listened to."""
+    table = clicks.table
+    peak, half = table["peak_hz"], table["bandwidth_hz"] / 2
+    return np.column_stack([np.maximum(peak - half, table["low_hz"]), peak, np.minimum(peak + half, table["high_hz"])])
+
+
+def _trains(selection: Selection) -> Iterator[tuple[TrainEvent, np.ndarray, tuple]]:
+    numbered = _Codes()
+    nodes = _node_codes(selection, numbered)
+    for event in selection.widened(PART_US).events("train"):
+        if not selection.overlaps(event["start_us"], event["end_us"] + 1):
+            continue
+        times, published = np.array(event["click_times_us"]), event["label"] or UNKNOWN
+        votes = np.bincount(nodes.at(times), minlength=2)
+        code = int(votes[1:].argmax()) + 1
+        labels = list(numbered)[code] if votes[code] >= LEAST_SHARE * len(times) else None
+        # A train with a machine's rhythm stays noise, even if its clicks were clustered with an animal's.
+        if labels is None or published == NOISE != labels[1]:
+            labels = published, published, None
+        yield event, times, labels
+
+
+def _node_codes(selection: Selection, numbered: _Codes) -> _ByClick:
+    def groups() -> Iterator[tuple]:
+        bins = selection.widened()
+        for position, node in selection.reader.placed_nodes(bins.start_us, bins.end_us):
+            code = numbered[selection.labels.of(node.start_us, position, node.label)[:3]]
+            yield node.start_us, bin_of(node.start_us)[1], node.click_times_us, np.full(len(node.click_times_us), code)
+
+    return _ByClick(groups(), np.array(NO_LABEL))
+
+
+def _group(times_us: np.ndarray, values: np.ndarray) -> tuple:
+    return int(times_us[0]), int(times_us[-1]) + 1, times_us, values

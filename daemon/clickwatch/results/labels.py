@@ -1,0 +1,153 @@
+"""What a cluster is labelled now, and what is known of each label. Later events amend earlier ones."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from math import inf
+from typing import NamedTuple
+
+from clickwatch.store.library_file import parse_library
+from clickwatch.store.reader import StoreReader
+from clickwatch.store.records import Run
+from clickwatch.types.discovery import discovered
+from clickwatch.types.library import Library, Template
+from clickwatch.values.events import NOISE, Event, topics_with
+
+LABEL_TOPICS = (*topics_with("amends"), "discovery")
+
+
+class Label(NamedTuple):
+    label: str  # `corrected` if there is one, or else `automatic`
+    automatic: str | None  # from the latest library; None for a type that only a person found
+    corrected: str | None = None
+    certainty: float | None = None
+
+
+class _Edit(NamedTuple):
+    node: int | None
+    label: str
+    certainty: float | None = None
+    corrected: str | None = None  # None in a relabelling
+
+
+class Labels:
+    """Made from the events of `LABEL_TOPICS`, in the order they were stored. A correction outlasts relabelling."""
+
+    def __init__(self, events: Iterable[Event] = ()) -> None:
+        self.seq = 0  # of the last event taken
+        self.added: dict[int, str] = {}  # types that only a person found, by their bin's start
+        self.mentioned: set[str] = set()  # labels that an amendment gave to something
+        self.noise_edits: set[int] = set()  # starts of the bins in which a label was changed to or from noise
+        self.discovered: dict[str, int] = {}  # the seq of each label's discovery
+        self.first_relabel: dict[str, int] = {}  # the first seq at which `reclassify` gave each label
+        self.last_relabel = 0
+        self.relabelled_with: dict[str, set[str]] = defaultdict(set)  # the labels given, by library file
+        self.species: dict[str, tuple[int, str | None]] = {}  # as last discovered or relabelled, with the seq
+        self._edits: dict[int, list[_Edit]] = defaultdict(list)
+        self._namings: dict[str, Event] = {}
+        self.update(events)
+
+    def update(self, events: Iterable[Event]) -> None:
+        for event in events:
+            self.seq = seq = event.get("seq") or self.seq
+            match event:
+                case {"topic": "relabel", "start_us": start_us, "label": label}:
+                    self._edit(start_us, _Edit(event["node"], label, event["certainty"]), event.get("previous"), label)
+                    self.first_relabel.setdefault(label, seq)
+                    self.last_relabel = seq
+                    self.relabelled_with[event.get("library", "")].add(label)
+                case {"topic": "correction", "start_us": start_us, "label": None, "corrected": None}:
+                    self.added.pop(start_us, None)
+                case {"topic": "correction", "start_us": start_us, "label": None}:
+                    self.added[start_us] = event["corrected"]
+                    self.mentioned.add(event["corrected"])
+                case {"topic": "correction", "start_us": start_us, "label": label}:
+                    corrected = event["corrected"] or label
+                    self._edit(start_us, _Edit(event.get("node"), label, corrected=corrected), label, corrected)
+                case {"topic": "naming", "label": label}:
+                    self._namings[label] = event
+                case {"topic": "discovery", "label": label}:
+                    self.discovered[label] = seq
+            if event["topic"] in ("relabel", "discovery") and "species" in event:
+                self.species[event["label"]] = seq, event["species"]
+
+    def _edit(self, start_us: int, edit: _Edit, before: str | None, after: str) -> None:
+        self._edits[start_us].append(edit)
+        self.mentioned.add(after)
+        if (before == NOISE) != (after == NOISE):
+            self.noise_edits.add(start_us)
+
+    def of(self, start_us: int, node: int | None, label: str, certainty: float | None = None) -> Label:
+        """Of the cluster at this position in its bin, given the label and certainty that it was stored with."""
+        corrected = None
+        for edit in self._edits.get(start_us, ()):
+            if not (edit.label == label if edit.node is None else edit.node == node):
+                continue
+            if edit.corrected is None:
+                label, certainty = edit.label, edit.certainty
+            else:
+                corrected = None if edit.corrected == edit.label else edit.corrected
+        return Label(corrected or label, label, corrected, certainty)
+
+    def of_event(self, event: Event) -> Label:
+        """Of a `type.` event."""
+        return self.of(event["start_us"], event.get("node"), event["label"], event.get("certainty"))
+
+    def naming(self, label: str, library_species: str | None) -> dict[str, str | None]:
+        """The species that a person gave overrules the library's."""
+        given = self._namings.get(label, {})
+        return {"label": label, "name": given.get("name") or None, "species": given.get("species") or library_species}
+
+
+class Libraries:
+    """The libraries that named a store's clusters: those of its runs, its discoveries and any `reclassify`."""
+
+    def __init__(self, reader: StoreReader, labels: Labels) -> None:
+        self._reader, self._labels = reader, labels
+
+    @cached_property
+    def runs(self) -> list[tuple[Run, Library | None]]:
+        runs = self._reader.runs()
+        parsed = {content: parse_library(content) for content in {run.library for run in runs} if content}
+        return [(run, parsed[run.library] if run.library else None) for run in runs]
+
+    @property
+    def latest(self) -> Library | None:
+        """Of the last run that had one."""
+        return next((library for _, library in reversed(self.runs) if library), None)
+
+    @cached_property
+    def templates(self) -> dict[str, Template]:
+        """The animals' types in the latest library, and those discovered."""
+        templates = (*discovered(self._reader.memory()).templates, *(self.latest or Library()).templates)
+        return {template.label: template for template in templates if not template.noise}
+
+    def species(self, label: str) -> str | None:
+        """As the last library to name the label has it."""
+        return self._species.get(label)
+
+    @cached_property
+    def _species(self) -> dict[str, str | None]:
+        given = [
+            (run.first_seq, template.label, template.species)
+            for run, library in self.runs
+            for template in (library or Library()).templates
+        ]
+        given += [(seq, label, species) for label, (seq, species) in list(self._labels.species.items())]
+        return {label: species for _, label, species in sorted(given, key=lambda each: each[0])}
+
+    def compared(self, seq: int, label: str) -> bool:
+        """Whether the cluster whose `type.` event has this seq has been compared with the label's type."""
+        labels, at = self._labels, bisect_right(self.runs, seq, key=lambda each: each[0].first_seq)
+        library = self.runs[at - 1][1] if at else None
+        known_from = min(each.get(label, inf) for each in (self._first_run, labels.discovered, labels.first_relabel))
+        return (
+            (library is not None and label in library.labels)
+            or labels.discovered.get(label, inf) < seq
+            or max(seq, known_from) <= labels.last_relabel
+        )
+
+    @cached_property
+    def _first_run(self) -> dict[str, int]:
+        return {label: run.first_seq for run, library in reversed(self.runs) if library for label in library.labels}

@@ -1,0 +1,142 @@
+"""A whole store's bins and clusters in memory, without its clicks, kept up to date by reading only what is new."""
+
+import threading
+from collections import defaultdict
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from clickwatch.results.bins import gap_rows, joined
+from clickwatch.results.encounters import encounter_rows
+from clickwatch.results.labels import Labels
+from clickwatch.results.selection import CLUSTER_FIELDS, Cluster, Row, Selection
+from clickwatch.store.reader import StoreReader
+from clickwatch.values.events import NOISE, UNKNOWN, topics_without
+from clickwatch.values.time import BIN_US, floor_to
+
+LEVELS = ("noise_db", "threshold_db")
+NUMBERS = ("effort_s", "masked_s", "click_count", *LEVELS, "latitude", "longitude")
+BIN_FIELDS = ("start_us", "level_reference", *NUMBERS)
+BIN = np.dtype([("start_us", "i8"), ("level_reference", "O"), *((name, "f8") for name in NUMBERS)])
+
+
+class Summary:
+    """Made from `BIN` records of the `bin` events, and the `CLUSTER_FIELDS` of the final `type.` events."""
+
+    def __init__(self, whole: Selection, revision: str, parts: np.ndarray, records: list[tuple]) -> None:
+        self.whole = whole
+        self.revision = revision  # differs whenever anything else here does
+        self.level_reference = whole.last_bin and whole.last_bin["level_reference"]
+        self.clusters = whole.all_clusters = list(whole.labelled(sorted(records)))
+        self.bins = _joined_bins(parts)  # in time order; levels on an earlier reference are NaN
+        for name in LEVELS:
+            self.bins[name][self.bins["level_reference"] != self.level_reference] = np.nan
+
+    @cached_property
+    def encounters(self) -> list[Row]:
+        return list(encounter_rows(self.whole))
+
+    @cached_property
+    def gaps(self) -> list[Row]:
+        """Those that have ended."""
+        return [gap for gap in gap_rows(self.whole) if gap["end_us"] is not None]
+
+    @cached_property
+    def open_gap(self) -> Row | None:
+        gaps = gap_rows(self.whole.between(self.span_us[1]))
+        return next((gap for gap in gaps if gap["end_us"] is None), None)
+
+    @cached_property
+    def span_us(self) -> tuple[int, int]:
+        """The first and last moment heard in a closed bin. Needs a bin."""
+        first_us, last_us = int(self.bins["start_us"][0]), int(self.bins["start_us"][-1]) + BIN_US
+        heard = self.whole.reader.heard() or [(first_us, last_us)]
+        return max(first_us, heard[0][0]), min(last_us, heard[-1][1])
+
+    def misdated(self, start_us: int, end_us: int) -> list[tuple[int, int]]:
+        """The spans of this time that were dated from the store's last moment, as the clock was behind it."""
+        spans: list[tuple[int, int]] = []
+        for event, following in pairwise([*self.whole.events("clock"), {"time_us": self.span_us[1]}]):
+            first_us, last_us = max(event["time_us"], start_us), min(following["time_us"], end_us)
+            if event["shift_s"] and first_us < last_us:
+                spans.append((spans.pop()[0] if spans and spans[-1][1] == first_us else first_us, last_us))
+        return spans
+
+    @cached_property
+    def by_label(self) -> dict[str, list[Cluster]]:
+        grouped = defaultdict(list)
+        for cluster in self.clusters:
+            grouped[cluster.label].append(cluster)
+        return dict(grouped)
+
+    @cached_property
+    def types(self) -> list[str]:
+        """Every label but the reserved ones. A type that was heard keeps its place, and so its colour."""
+        known = dict.fromkeys([*self.whole.published_labels, *self.by_label, *self.whole.libraries.templates])
+        return [label for label in known if label not in (UNKNOWN, NOISE)]
+
+    @cached_property
+    def presence(self) -> dict[str, np.ndarray]:
+        """For each type that was heard, and then `unknown`: which bins hold it."""
+        return {
+            label: np.isin(self.bins["start_us"], [each.start_us for each in self.by_label[label]])
+            for label in (*self.types, UNKNOWN)
+            if label in self.by_label
+        }
+
+    @cached_property
+    def any_type(self) -> np.ndarray:
+        return np.any([np.zeros(len(self.bins), bool), *self.presence.values()], axis=0)
+
+    def rows(self, start_us: int, end_us: int) -> slice:
+        """Of the bins that overlap this time."""
+        return slice(*self.bins["start_us"].searchsorted((floor_to(start_us, BIN_US), end_us)).tolist())
+
+
+def _joined_bins(parts: np.ndarray) -> np.ndarray:
+    parts = parts[parts["start_us"].argsort(kind="stable")]
+    parts["start_us"] -= parts["start_us"] % BIN_US
+    _, firsts, counts = np.unique(parts["start_us"], return_index=True, return_counts=True)
+    bins = parts[firsts]
+    for at in np.flatnonzero(counts > 1):
+        cut = parts[firsts[at] : firsts[at] + counts[at]].tolist()
+        bins[at] = tuple(joined([dict(zip(BIN_FIELDS, part, strict=True)) for part in cut]).values())
+    return bins
+
+
+class SummaryCache:
+    """Any thread may ask for the summary. The store need not exist until then."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        self._lock = threading.Lock()
+        self._start(None)
+
+    def _start(self, store_id: str | None) -> None:
+        self.store_id, self._seq, self._labels, self._parts = store_id, 0, Labels(), np.empty(0, BIN)
+        self._records: list[tuple] = []
+        self._recounts: dict[tuple, list[Row]] = {}
+        self._summary: Summary | None = None
+
+    def summary(self) -> Summary:
+        with self._lock:
+            if (reader := StoreReader(self.folder)).store_id != self.store_id:
+                self._start(reader.store_id)
+            counts = reader.topics()  # first, so that the revision is never ahead of what it stands for
+            whole = Selection(reader, labels=self._labels)
+            typed, new = [topic for topic in whole.topics if topic.startswith("type.")], (self._seq, whole.last_seq)
+            if whole.last_seq > self._seq:
+                # No page shows a cluster's peak, which is the last field.
+                records = [row for topic in typed for row in reader.fields(topic, CLUSTER_FIELDS[:-1], *new, True)]
+                if parts := reader.fields("bin", BIN_FIELDS, *new):
+                    self._parts = np.concatenate([self._parts, np.array(parts, BIN)])
+                self._records += records
+                self._seq = whole.last_seq
+            rare = sum(counts.get(topic, 0) for topic in topics_without("frequent"))
+            revision = f"{reader.store_id}.{rare}.{len(self._records)}.{len(typed)}"
+            if self._summary is None or self._summary.revision != revision:
+                whole.recounts = self._recounts
+                self._summary = Summary(whole, revision, self._parts, self._records)
+            return self._summary
