@@ -172,7 +172,7 @@ def test_makara_claims_no_species_for_unnamed_clicks(tmp_path, export):
 def test_memory_does_not_grow_with_the_store(tmp_path, monkeypatch, kind):
     monkeypatch.setattr("clickwatch.exports.tpws.FILE_CLICKS", 10_000)
     monkeypatch.setattr("clickwatch.store.reader.PAGE_BYTES", 100_000)  # so that a small store fills its pages
-    monkeypatch.setattr("clickwatch.store.in_time.PAGE_EVENTS", 8)
+    monkeypatch.setattr("clickwatch.store.reader.PAGE_MERGED_EVENTS", 8)
     for number in range(24):
         add_bin(tmp_path, 300 * number, types={"B": np.arange(4000) * 0.01})
     peaks = []

@@ -16,6 +16,7 @@ from clickwatch.values.nodes import Node
 from clickwatch.values.output import Output
 from clickwatch.vessel.log import effort_event, sighting_event
 from made_clicks import hump
+from made_deployment import type_event
 from made_store import add_bin, at, bin_event, correct, encounter, relabel, train
 
 
@@ -187,6 +188,44 @@ def test_the_log_shows_sightings_beside_what_was_heard(store):
         ("sighting", 4, None, True),
         ("sighting", 4, None, False),
     ]
+
+
+def test_a_sighting_in_an_open_bin_shows_the_provisional_types_that_were_not_withdrawn(store):
+    early = [("A", 500, False), ("A", 0, True), ("B", 100, False), ("noise", 900, False), ("E", 300, False)]
+    events = [type_event(at(9000), label, final=False, click_count=n, retracted=gone) for label, n, gone in early]
+    append_events(store, [*events, sighting_event(at(9010), "Grampus")])
+    assert rows(store, "log", "types_heard") == [("E B",)]
+
+
+def test_without_its_trains_an_encounter_is_kept_or_dropped_whole(tmp_path):
+    for start_s, labels in ((0, "BE"), (3600, "B")):
+        typed = [type_event(at(start_s), label, node=node) for node, label in enumerate(labels)]
+        append = [bin_event(at(start_s), max_animals=2), *typed, encounter(start_s + 1, start_s + 50)]
+        with StoreWriter(tmp_path, Settings()) as writer:
+            writer.write(Output(events=append))
+        correct(tmp_path, start_s, "B", "noise")
+    assert rows(tmp_path, "encounters", "start_us types") == [(at(1), "E")]
+    assert rows(tmp_path, "bins", "max_animals") == [(2,), (0,)]
+
+
+def test_an_encounter_splits_where_its_middle_becomes_noise(tmp_path):
+    for start_s in (0, 600, 1200):
+        add_bin(tmp_path, start_s, types={"B": 1 + np.arange(50) * 0.1})
+    append_events(tmp_path, [encounter(1, 1205.9)])
+    correct(tmp_path, 600, "B", "noise")
+    expected = [(at(1), at(5.9), 50), (at(1201), at(1205.9), 50)]
+    assert rows(tmp_path, "encounters", "start_us end_us click_count") == expected
+    assert rows(tmp_path, "encounters", "start_us end_us click_count", start=at(600)) == expected[1:]
+
+
+def test_an_open_encounter_stays_open_while_it_has_an_animals_train(tmp_path):
+    for start_s in (0, 300):
+        add_bin(tmp_path, start_s, types={"B": 1 + np.arange(50) * 0.1})
+    append_events(tmp_path, [encounter(1, None)])
+    correct(tmp_path, 0, "B", "noise")
+    assert rows(tmp_path, "encounters", "start_us end_us") == [(at(301), None)]
+    correct(tmp_path, 300, "B", "noise")
+    assert table(tmp_path, "encounters").empty
 
 
 @pytest.mark.parametrize("name", ["clicks", "trains", "types", "bins"])

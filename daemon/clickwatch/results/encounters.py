@@ -77,10 +77,10 @@ def _counted_again(counts: Iterable[Row], one_bin: Selection, changed: dict[int,
         yield count
 
 
-def most_animals(selection: Selection, at_least: int = 0) -> Row:
+def most_animals(selection: Selection, default: tuple[int, bool]) -> Row:
     """`max_animals` and `at_least`, from the counts in the range."""
     counts = ((count["count"], bool(count.get("at_least"))) for count in count_rows(selection))
-    return dict(zip(("max_animals", "at_least"), max([(at_least, False), *counts]), strict=True))
+    return dict(zip(("max_animals", "at_least"), max(counts, default=default), strict=True))
 
 
 def encounter_rows(selection: Selection) -> Iterator[Row]:
@@ -155,7 +155,8 @@ def _found_again(here: Selection, published: list[Row], changed: dict[int, bool]
                 totals["end_us"] = LATEST
             truncated = bool(old.get("truncated")) and old["end_us"] - end_us < gap_us
             state = {"final": totals["end_us"] != LATEST, "truncated": truncated}
-            counted = most_animals(here.between(start_us, end_us + 1), at_least=1)
+            counted = most_animals(here.between(start_us, end_us + 1), (1, False))
+            counted["max_animals"] = max(1, counted["max_animals"])  # a train can be too short to be counted
             yield {"topic": "encounter", "station": here.station, **run[0].place, **totals, **state, **counted}
 
 

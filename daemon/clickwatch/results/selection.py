@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
-from itertools import groupby
+from itertools import groupby, starmap
 from math import inf
 from operator import attrgetter, itemgetter
 from typing import Any, Generic, NamedTuple, Self, TypeVar
@@ -146,23 +146,24 @@ class Selection:
 
     def labelled(self, records: Iterable[tuple]) -> Iterator[Cluster]:
         """From the `CLUSTER_FIELDS` of final `type.` events in time order, with the types added in the range."""
-        found = (
-            Cluster(*bin_of(part_us), part_us, *self.labels.of(part_us, node, label, sure), label, seq, node, *rest)
-            for part_us, seq, node, label, sure, *rest in records
-        )
+        found = starmap(self._cluster, records)
         added = [
             Cluster(*bin_of(part_us), part_us, label, None, label)
             for part_us, label in sorted(self.labels.added.items())
             if self.start_us <= part_us < self.end_us
         ]
-        return heapq.merge(found, added, key=attrgetter("part_us"))
+        return heapq.merge(found, added, key=attrgetter("part_us")) if added else found
+
+    def _cluster(self, part_us: int, seq: int, node: int, label: str, certainty: float | None, *rest: Any) -> Cluster:
+        (start_us, end_us), now = bin_of(part_us), self.labels.of(part_us, node, label, certainty)
+        return Cluster(start_us, end_us, part_us, *now, label, seq, node, *rest)
 
 
 class Overlaps(Generic[Item]):
     """Joins two streams in time order, holding few items. No call of `over` may start before the previous one."""
 
     def __init__(self, items: Iterable[Item], span: Callable = itemgetter("start_us", "end_us")) -> None:
-        self._items = ((*span(item), item) for item in items)
+        self._items: Iterator[tuple] = ((*span(item), item) for item in items)
         self._held: list[tuple] = []
         self._reached_us = -inf
 

@@ -28,7 +28,7 @@ class Summary:
     def __init__(self, whole: Selection, revision: str, parts: np.ndarray, records: list[tuple]) -> None:
         self.whole = whole
         self.revision = revision  # differs whenever anything else here does
-        self.level_reference = whole.last_bin and whole.last_bin["level_reference"]
+        self.level_reference = whole.last_bin["level_reference"] if whole.last_bin else None
         self.clusters = whole.all_clusters = list(whole.labelled(sorted(records)))
         self.bins = _joined_bins(parts)  # in time order; levels on an earlier reference are NaN
         for name in LEVELS:
