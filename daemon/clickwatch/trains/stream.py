@@ -138,9 +138,7 @@ class Separator:
             for part in np.split(rows, np.flatnonzero(np.diff(times[rows] // PART_US)) + 1):
                 clicks = self._clicks[part]
                 ici_s, buzzes = _describe(clicks, times[members], self._settings.buzz_ici_s)
-                trains.append(
-                    Train(train_id, clicks, ici_s, group in grouped.machines, buzzes, details={"buzzes": buzzes})
-                )
+                trains.append(Train(train_id, clicks, ici_s, group in grouped.machines, buzzes))
         return sorted(trains, key=lambda train: train.start_us)
 
     def _counts(self, settled_us: int) -> list[AnimalsEvent]:

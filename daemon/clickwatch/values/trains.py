@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from clickwatch.values.clicks import Clicks
-from clickwatch.values.events import Event
 from clickwatch.values.events.sounds import AnimalsEvent
 from clickwatch.values.time import SECOND_US
 
@@ -26,7 +25,6 @@ class Train:
     tracked: bool = False  # it has a steady bearing and is no noise, so it joins a bearing track
     group: str | None = None  # the group of toothed whales, if that is known
     echo_times_us: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # echoes of its clicks
-    details: Event = field(default_factory=dict)  # further fields of the `train` event
 
     @property
     def start_us(self) -> int:
