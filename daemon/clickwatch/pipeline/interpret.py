@@ -20,7 +20,7 @@ class Interpreter:
         self.gap: Event | None = None  # the open one; its start is None until a station that never heard has a time
         self.train_ids: list[list[int]] = []  # the end and id of each recent train; replaced, as a checkpoint holds it
         self._id_by_end: dict[int, int] = {}  # of the trains before a restart
-        self._earlier_ids: dict[int, int] = {}
+        self._earlier_ids: dict[int, int] = {}  # by the id that a train has had since
 
     def restore(self, checkpoint: Checkpoint, repeated: Iterable[m.Measurement]) -> None:
         """`repeated` leads up to the checkpoint, so its events are not given again."""

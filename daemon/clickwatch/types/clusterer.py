@@ -6,9 +6,8 @@ import numpy as np
 
 from clickwatch.settings.types import TypeSettings
 from clickwatch.types import clusters, frasier
-from clickwatch.types.centres import Centres
 from clickwatch.types.graph import NO_CLUSTER, spread_over
-from clickwatch.types.shapes import click_shapes
+from clickwatch.types.shapes import Centres, click_shapes
 from clickwatch.types.sources import COHERENT
 from clickwatch.types.summary import BinClicks, Cluster
 from clickwatch.values.clicks import Clicks

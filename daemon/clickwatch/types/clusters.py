@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from clickwatch.types.centres import Centres, centre_of
-from clickwatch.types.graph import NO_CLUSTER, by_size, chinese_whispers, draw, members_of, nearest_edges
-from clickwatch.types.merging import merge_touching
-from clickwatch.types.shapes import node_shapes
+from clickwatch.types import graph
+from clickwatch.types.graph import NO_CLUSTER, by_size, members_of
+from clickwatch.types.shapes import Centres, centre_of, node_shapes
 from clickwatch.types.sources import COHERENT, MOSTLY_IN_TRAINS
 from clickwatch.types.summary import LONG_TRAIN, BinClicks
 
@@ -50,7 +49,7 @@ def cluster_clicks(clicks: BinClicks, sample_size: int, rng: np.random.Generator
 
 def _sources_among(clicks: BinClicks, rows: np.ndarray, sample_size: int, rng: np.random.Generator) -> Clusters:
     least = clicks.settings.min_clicks
-    drawn = rows[draw(len(rows), sample_size, rng)]
+    drawn = rows[graph.draw(len(rows), sample_size, rng)]
     sample = clicks.shapes[drawn]
     patches, clusters = _cluster_sample(sample, clicks.in_train[drawn], min(NEIGHBOURS, 2 * least // 3), rng)
     shapes = clicks.shapes if len(rows) == len(clicks.shapes) else clicks.shapes[rows]
@@ -79,11 +78,11 @@ def _cluster_sample(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each click's patch of the graph, and its cluster of touching patches."""
     similarity = shapes @ shapes.T
-    patches = chinese_whispers(nearest_edges(similarity, neighbours), rng)
+    patches = graph.chinese_whispers(graph.nearest_edges(similarity, neighbours), rng)
     # The graph gives every snap to some patch, which blurs the gaps. So a patch with enough trains keeps only those.
     well_tracked = np.bincount(patches, tracked) >= np.maximum(np.bincount(patches) * MOSTLY_IN_TRAINS, LONG_TRAIN)
     patches[well_tracked[patches] & ~tracked] = NO_CLUSTER
-    return patches, merge_touching(1 - similarity, patches, 1 - SAME_CENTRE)
+    return patches, graph.merge_touching(1 - similarity, patches, 1 - SAME_CENTRE)
 
 
 def _has_rhythm(clicks: BinClicks, rows: np.ndarray) -> bool:
@@ -92,7 +91,7 @@ def _has_rhythm(clicks: BinClicks, rows: np.ndarray) -> bool:
 
 
 def _untracked_source(clicks: BinClicks, crowd: np.ndarray, patches: Centres) -> Clusters:
-    """An animal that no train follows may be at the core of some of the patches in many snaps."""
+    """An animal that no train follows may be at the core of some patches of a cluster of snaps."""
     for least in CORE_CORRELATIONS:
         cores = Centres(patches.shapes, np.maximum(patches.limits, least)).assign(clicks.shapes[crowd])
         if rhythmic := [crowd[rows] for rows in members_of(cores) if _has_rhythm(clicks, crowd[rows])]:

@@ -18,7 +18,7 @@ from clickwatch.values.nodes import Node
 
 MAX_WAITING = 200
 MAX_DISCOVERED = 100
-MAX_LEARNED_MEMBERS = 50  # members; a type then stops learning, so that it cannot creep towards another
+MAX_LEARNED_MEMBERS = 50  # a type then stops learning, so that it cannot creep towards another
 FRINGE = 1.3  # nodes this little beyond a type's limit are its outskirts, not a new type
 
 

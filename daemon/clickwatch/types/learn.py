@@ -14,11 +14,11 @@ from clickwatch.types.graph import (
     consensus,
     draw,
     members_of,
+    merge_touching,
     nearest_edges,
     strongest_edges,
 )
 from clickwatch.types.library import MAX_TYPES, Library, Template
-from clickwatch.types.merging import merge_touching
 from clickwatch.types.points import Points, PublishedPoints
 from clickwatch.types.sources import likely_species
 from clickwatch.values.errors import InputError

@@ -1,16 +1,20 @@
 """Spectra as unit vectors of their slopes, so that all their correlations are one matrix product."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from clickwatch.types.band import Band
+from clickwatch.types.graph import NO_CLUSTER, spread_over
 from clickwatch.values.clicks import DB_PER_STEP, HZ_PER_BIN
 
 # Further under its peak a spectrum shows the sea's noise, and so the animal's range.
 CLICK_FLOOR_DB, NODE_FLOOR_DB = 28, 20
 CLICK_SMOOTHING_HZ, NODE_SMOOTHING_HZ = 1_500, 1_000
 PLAIN_DB = 8  # slopes that come to less than this are ripple, not shape
+REACH = 4  # standard deviations of the members' correlation with their centre
+LEAST_REACH = 0.15
 
 
 def unit(rows: np.ndarray) -> np.ndarray:
@@ -35,6 +39,37 @@ def coherence(shapes: np.ndarray) -> float:
     """Clicks' typical correlation with their true mean shape: 0 for unrelated ones, however few."""
     total, count = shapes.sum(axis=0), len(shapes)
     return float(np.sqrt(max(total @ total - count, 0) / max(count * (count - 1), 1)))
+
+
+def centre_of(shapes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    total = shapes[spread_over(rows)].sum(axis=0)
+    return total / (np.sqrt(total @ total) + np.float32(1e-9))
+
+
+@dataclass(frozen=True)
+class Centres:
+    """The middles of clusters of clicks, by which clicks outside the sample find theirs."""
+
+    shapes: np.ndarray
+    limits: np.ndarray  # the least correlation with each that a member has
+
+    @classmethod
+    def of(cls, shapes: np.ndarray, clusters: list[np.ndarray]) -> "Centres":
+        centres, limits = np.empty((len(clusters), shapes.shape[1]), np.float32), np.empty(len(clusters), np.float32)
+        for number, rows in enumerate(clusters):
+            centres[number] = centre_of(shapes, rows)
+            fits = np.sort(shapes[spread_over(rows)] @ centres[number])
+            low, middle = fits[len(fits) // 6], fits[len(fits) // 2]
+            limits[number] = middle - max(REACH * (middle - low), LEAST_REACH)
+        return cls(centres, limits)
+
+    def assign(self, shapes: np.ndarray) -> np.ndarray:
+        """The nearest centre, if it is within reach."""
+        if not len(self.limits):
+            return np.full(len(shapes), NO_CLUSTER)
+        fits = shapes @ self.shapes.T
+        nearest = fits.argmax(axis=1)
+        return np.where(fits[np.arange(len(fits)), nearest] >= self.limits[nearest], nearest, NO_CLUSTER)
 
 
 @lru_cache(maxsize=16)
