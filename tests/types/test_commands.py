@@ -6,11 +6,11 @@ import pytest
 from click.testing import CliRunner
 
 from clickwatch.cli.main import clickwatch
+from clickwatch.results.reclassify import current_nodes
 from clickwatch.service.station import Station
 from clickwatch.store.library_file import read_library
 from clickwatch.store.own_labels import read_own_labels
 from clickwatch.store.reader import StoreReader
-from clickwatch.store.relabel import current_nodes
 from clickwatch.store.writer import append_events
 from clickwatch.types.agreement import Pair, pair_up
 from clickwatch.values.errors import InputError

@@ -10,7 +10,7 @@ from clickwatch.cli.main import clickwatch
 from clickwatch.report.document import report
 from clickwatch.store.reader import StoreReader
 from clickwatch.values.errors import InputError
-from clickwatch.vessel.log import sighting_event, types_heard
+from clickwatch.vessel.log import sighting_event
 from clickwatch_replay.simulate import START_US, Scene, Voyage, named_scenes
 from listening import calibrated, events_of, on_topic
 
@@ -116,18 +116,3 @@ def test_a_bad_entry_is_refused_in_one_line(store, arguments):
 def test_a_group_size_from_a_form_must_be_a_whole_number(group_size):
     with pytest.raises(InputError, match="group size"):
         sighting_event(START_US, "orca", group_size)
-
-
-def test_withdrawn_types_and_noise_were_not_heard():
-    def typed(label, clicks, **fields):
-        return {"label": label, "click_count": clicks, **fields}
-
-    provisional = [
-        typed("A", 500),
-        typed("A", 0, retracted=True),
-        typed("B", 100),
-        typed("noise", 900),
-        typed("E", 300),
-    ]
-    assert types_heard([], provisional) == ["E", "B"]
-    assert types_heard([typed("F", 200), typed("B", 150), typed("B", 150)], provisional) == ["B", "F"]

@@ -1,10 +1,6 @@
 """The operator's log: effort and sightings."""
 
-from collections import Counter
-from collections.abc import Iterable
-
 from clickwatch.values.errors import InputError
-from clickwatch.values.events import NOISE, Event
 from clickwatch.values.events.survey import EffortEvent, SightingEvent
 from clickwatch.values.time import BIN_US, format_time, parse_time
 
@@ -32,15 +28,6 @@ def sighting_event(time_us: int, species: str, group_size: int | None = None, no
         raise InputError(f"the group size must be a whole number from 1 to {LARGEST_GROUP}")
     remark = _line("note", note, LONGEST_NOTE)
     return {"topic": "sighting", "time_us": time_us, "species": name, "group_size": group_size, "note": remark}
-
-
-def types_heard(nodes: list[Event], type_events: Iterable[Event]) -> list[str]:
-    """A bin's labels, most clicks first: those of its nodes or, while it is open, the provisional ones that stand."""
-    clicks: Counter[str] = Counter()
-    for found in nodes or {event["label"]: event for event in type_events}.values():
-        if found["label"] != NOISE and not found.get("retracted"):
-            clicks[found["label"]] += found["click_count"] or 0
-    return [label for label, _ in clicks.most_common()]
 
 
 def _line(name: str, text: str | None, longest: int) -> str | None:
