@@ -89,6 +89,8 @@ def test_a_gap_that_was_filled_is_gone_everywhere(audio, tmp_path):
     assert shown["totals"]["effort_s"] == rows(tmp_path, "bins")[0]["effort_s"] == 30
     assert "gap" not in {event["topic"] for event in shown["events"]}
     assert rows(tmp_path, "gaps") == []
+    clicks = sum(train["click_count"] for train in rows(tmp_path, "trains"))
+    assert pick(rows(tmp_path, "encounters"), "click_count max_animals") == [(clicks, 1)]
     assert "The audio has no gaps" in report(tmp_path)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -17,14 +18,6 @@ from clickwatch.values.errors import InputError
 # Where a comma is the decimal mark, a spreadsheet starts a new cell at each semicolon.
 FORMULA, DEFUSED = r"(^|[;\t\r\n])([\s\"]*[=+\-@])", r"\1'\2"
 GROUP_ROWS = 100_000
-
-
-def export_csv(job: Job) -> None:
-    _export(job, ".csv", write_csv)
-
-
-def export_parquet(job: Job) -> None:
-    _export(job, ".parquet", write_parquet)
 
 
 def _export(job: Job, suffix: str, write: Callable[[pa.RecordBatchReader, BinaryIO], int]) -> None:
@@ -75,3 +68,7 @@ def write_parquet(table: pa.RecordBatchReader, file: BinaryIO) -> int:
         if group:
             writer.write_table(pa.Table.from_batches(group))
     return count
+
+
+export_csv = partial(_export, suffix=".csv", write=write_csv)
+export_parquet = partial(_export, suffix=".parquet", write=write_parquet)

@@ -19,13 +19,8 @@ LOWEST_DB = -40
 ICI_EDGES_S = np.geomspace(0.01, 2.5, 47)
 
 
-def type_figure(nodes: Sequence[Node], title: str) -> Figure:
-    """One type's mean spectrum with quartiles, its nodes' spectra side by side, and their modal intervals."""
-    return types_figure({title: nodes})
-
-
 def types_figure(types: Mapping[str, Sequence[Node]]) -> Figure:
-    """A row of three panels under each title."""
+    """Under each title, a type's mean spectrum, its nodes' spectra side by side, and their modal intervals."""
     figure = Figure(figsize=(ROW_INCHES[0], ROW_INCHES[1] * len(types)), layout="constrained")
     for row, (title, nodes) in zip(figure.subfigures(len(types), squeeze=False).flat, types.items(), strict=True):
         row.suptitle(title, x=0.005, ha="left", fontweight="bold", parse_math=False)

@@ -9,7 +9,7 @@ import jinja2
 import matplotlib
 import numpy as np
 
-from clickwatch.plots.types import type_figure
+from clickwatch.plots.types import types_figure
 from clickwatch.report import figures
 from clickwatch.results.bins import bin_rows
 from clickwatch.results.summary import LEVELS, Summary, SummaryCache
@@ -60,7 +60,7 @@ def _findings(summary: Summary) -> dict[str, Any]:
         "lost_s": lost_s.most_common(),
         "periods": [_period_figures(summary, period) for period in _periods(summary)],
         "types": heard,
-        "type_figures": {each.label: figures.embedded(type_figure(each.nodes, "")) for each in heard if each.nodes},
+        "type_figures": {one.label: figures.embedded(types_figure({"": one.nodes})) for one in heard if one.nodes},
         "tracks": list(track_rows(summary.whole, located=True)),
         "log": logbook(summary.whole),
         "bins_by_animals": sorted(Counter(row["max_animals"] for row in bin_rows(summary.whole)).items()),

@@ -25,7 +25,7 @@ def bin_rows(selection: Selection) -> Iterator[Row]:
         row = joined(parts) | {"start_us": start_us, "end_us": end_us, "part_us": parts[0]["start_us"]}
         row["max_animals"], row["at_least"] = max(map(itemgetter("max_animals", "at_least"), parts))
         if start_us in changed:
-            stored = (0, False) if changed[start_us] else (row["max_animals"], row["at_least"])
+            stored: Any = (0, False) if changed[start_us] else (row["max_animals"], row["at_least"])
             row |= most_animals(selection.between(start_us, end_us), stored)
         clicks = sum(each.click_count or 0 for each in found)
         yield row | {"clusters": found, "types": by_clicks(found) if found else [], "type_click_count": clicks}

@@ -100,7 +100,7 @@ def encounters(selection: Selection) -> Iterator[Row]:
     whole = selection.between()
     gap_s = selection.settings.get("bins", {}).get("encounter_gap_s") or BinSettings().encounter_gap_s
     gap_us, changed = round(gap_s * SECOND_US), changed_bins(whole)
-    published = ((each["start_us"], each["end_us"], each) for each in whole.spans("encounter"))
+    published = ((each["start_us"], each["end_us"], each) for each in _published(whole))
     bins = ((start_us, start_us + BIN_US, None) for start_us in changed)
     for start_us, end_us, run in _runs(heapq.merge(published, bins, key=itemgetter(0)), gap_us):
         if start_us >= selection.end_us:
@@ -108,11 +108,24 @@ def encounters(selection: Selection) -> Iterator[Row]:
         found = [encounter for _, _, encounter in run if encounter]
         if len(found) < len(run) and selection.overlaps(start_us, end_us):
             here = whole.between(start_us, end_us + 1)
-            key = (*(each["seq"] for each in found), *here.clusters())
+            key = (*((each["seq"], each.get("click_count")) for each in found), *here.clusters())
             if key not in whole.recounts or end_us == LATEST:
                 whole.recounts[key] = list(_found_again(here, found, changed, gap_us))
             found = whole.recounts[key]
         yield from (each for each in found if selection.overlaps(each["start_us"], each["end_us"]))
+
+
+def _published(whole: Selection) -> Iterator[Row]:
+    """Filling a hole in a replayed encounter publishes another inside it, and the two are one."""
+    events = whole.spans("encounter")
+    spans = ((each["start_us"], each["end_us" if each["final"] else "start_us"], each) for each in events)
+    for _, _, ((_, _, first), *others) in _runs(spans, 0):
+        for _, _, other in others:
+            if other["end_us"] > first["end_us"]:
+                first |= {name: other[name] for name in ("end_us", "final", "truncated")}
+            first["max_animals"], first["at_least"] = max(map(itemgetter("max_animals", "at_least"), (first, other)))
+            first["click_count"] += other["click_count"]
+        yield first
 
 
 def _runs(spans: Iterable[tuple], gap_us: int) -> Iterator[tuple[int, int, list]]:

@@ -53,9 +53,8 @@ def reclassify(reader: StoreReader, classifier: Classifier | None) -> tuple[list
                     raise InputError(reason)
                 label, certainty, template, _ = verdicts[row]
                 species = template.species if template and not template.noise else None
-                entry = entry._replace(
-                    label=Label(old.corrected or label, label, old.corrected, certainty), species=species
-                )
+                now = Label(old.corrected or label, label, old.corrected, certainty)
+                entry = entry._replace(label=now, species=species)
                 if entry.label != old or species != whole.libraries.species(label):
                     changed.append(entry)
             everything.append(entry)
@@ -91,9 +90,7 @@ def pairs(reader: StoreReader, nodes: Sequence[Relabelled], own: Mapping[int, Se
 
     found = [pair for start_us, labels in own.items() for pair in pair_up(labels, automatic(start_us))]
     for start_us in bins.keys() - own.keys():
-        found += [
-            Pair(each.corrected, each.automatic or "", each.certainty) for each in bins[start_us] if each.corrected
-        ]
+        found += [Pair(theirs, given or "", certainty) for _, given, theirs, certainty in bins[start_us] if theirs]
     for start_us, label in Selection(reader).labels.added.items():
         if (start_us := floor_to(start_us, BIN_US)) not in own:
             found += pair_up([label], [node for node in automatic(start_us) if node[0] == label])

@@ -1,14 +1,11 @@
 """A summary added up: by hour over whole UTC days, and by type."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from clickwatch.results.presence import HOUR_US
 from clickwatch.results.summary import Summary
 from clickwatch.types.band import Band
 from clickwatch.values.events import UNKNOWN
-from clickwatch.values.nodes import Node
 from clickwatch.values.time import floor_to
 
 DAY_US = 24 * HOUR_US
@@ -44,47 +41,32 @@ def days_heard(summary: Summary) -> np.ndarray:
     return np.unique(summary.bins["start_us"] // DAY_US) * DAY_US
 
 
-@dataclass(frozen=True)
 class TypeTotals:
-    label: str
-    bins_us: np.ndarray  # the start of each five minutes that holds it
-    present_s: float
-    click_count: int
-    modal_icis_s: list[float]  # of all its clusters
-    corrected: int  # clusters and bins that a person gave this label
-    nodes: list[Node]  # examples, spread evenly over its time; its template's if it was never heard
+    """Its example `nodes` are spread evenly over its time, or are its template's if it was never heard."""
 
-    @property
-    def modal_ici_s(self) -> float | None:
-        return float(np.median(self.modal_icis_s)) if self.modal_icis_s else None
+    def __init__(self, summary: Summary, label: str, most_nodes: int) -> None:
+        clusters, bins = summary.by_label.get(label, []), summary.bins[summary.presence.get(label, slice(0))]
+        found = [each for each in clusters if each.stored]
+        nodes = [
+            node
+            for cluster in found[:: len(found) // most_nodes + 1]
+            for position, node in summary.whole.reader.placed_nodes(cluster.part_us, cluster.part_us + 1)
+            if position == cluster.node
+        ]
+        if not nodes and (template := summary.whole.libraries.templates.get(label)):
+            nodes = list(template.members)
+        # The band may have changed during the deployment, and spectra compare only where all were heard.
+        if nodes and not Band.shared(nodes).usable:
+            nodes = [node for node in nodes if (node.low_hz, node.high_hz) == (nodes[-1].low_hz, nodes[-1].high_hz)]
+        self.label, self.nodes = label, nodes
+        self.bins_us, self.present_s = bins["start_us"], float(bins["effort_s"].sum())
+        self.click_count = sum(each.click_count or 0 for each in found)
+        self.corrected = sum(bool(each.corrected) for each in clusters)
+        self.modal_icis_s = [each.modal_ici_s for each in found or nodes if each.modal_ici_s]
+        self.modal_ici_s = float(np.median(self.modal_icis_s)) if self.modal_icis_s else None
 
 
 def type_totals(summary: Summary, most_nodes: int) -> list[TypeTotals]:
     """For each type that was heard or listened for, and then `unknown`."""
     known = summary.presence.keys() | summary.whole.libraries.templates.keys()
-    return [_totals(summary, label, most_nodes) for label in (*summary.types, UNKNOWN) if label in known]
-
-
-def _totals(summary: Summary, label: str, most_nodes: int) -> TypeTotals:
-    clusters, bins = summary.by_label.get(label, []), summary.bins[summary.presence.get(label, slice(0))]
-    found = [each for each in clusters if each.stored]
-    nodes = [
-        node
-        for cluster in found[:: len(found) // most_nodes + 1]
-        for position, node in summary.whole.reader.placed_nodes(cluster.part_us, cluster.part_us + 1)
-        if position == cluster.node
-    ]
-    if not nodes and (template := summary.whole.libraries.templates.get(label)):
-        nodes = list(template.members)
-    # The band may have changed during the deployment, and spectra compare only where all were heard.
-    if nodes and not Band.shared(nodes).usable:
-        nodes = [node for node in nodes if (node.low_hz, node.high_hz) == (nodes[-1].low_hz, nodes[-1].high_hz)]
-    return TypeTotals(
-        label,
-        bins_us=bins["start_us"],
-        present_s=float(bins["effort_s"].sum()),
-        click_count=sum(each.click_count or 0 for each in found),
-        modal_icis_s=[each.modal_ici_s for each in found or nodes if each.modal_ici_s],
-        corrected=sum(bool(each.corrected) for each in clusters),
-        nodes=nodes,
-    )
+    return [TypeTotals(summary, label, most_nodes) for label in (*summary.types, UNKNOWN) if label in known]
