@@ -10,7 +10,6 @@ from typing import NamedTuple
 from clickwatch.store.library_file import parse_library
 from clickwatch.store.reader import StoreReader
 from clickwatch.store.records import Run
-from clickwatch.types.discovery import discovered
 from clickwatch.types.library import Library, Template
 from clickwatch.values.events import NOISE, Event, topics_with
 
@@ -119,9 +118,8 @@ class Libraries:
 
     @cached_property
     def templates(self) -> dict[str, Template]:
-        """The animals' types in the latest library, and those discovered."""
-        templates = (*discovered(self._reader.memory()).templates, *(self.latest or Library()).templates)
-        return {template.label: template for template in templates if not template.noise}
+        """The animals' types in the latest library."""
+        return {each.label: each for each in (self.latest or Library()).templates if not each.noise}
 
     def species(self, label: str) -> str | None:
         """As the last library to name the label has it."""

@@ -77,7 +77,9 @@ class Selection:
     @property
     def known_labels(self) -> list[str]:
         """All that were heard, given by an amendment, or listened for."""
-        return sorted({*self.published_labels, *self.labels.mentioned, *self.libraries.templates})
+        return sorted(
+            {*self.published_labels, *self.labels.mentioned, *self.labels.discovered, *self.libraries.templates}
+        )
 
     @property
     def sought_labels(self) -> list[str]:

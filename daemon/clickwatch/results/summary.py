@@ -13,6 +13,8 @@ from clickwatch.results.encounters import encounter_rows
 from clickwatch.results.labels import Labels
 from clickwatch.results.selection import CLUSTER_FIELDS, Cluster, Row, Selection
 from clickwatch.store.reader import StoreReader
+from clickwatch.types.discovery import discovered
+from clickwatch.types.library import Template
 from clickwatch.values.events import NOISE, UNKNOWN, topics_without
 from clickwatch.values.time import BIN_US, floor_to
 
@@ -72,9 +74,14 @@ class Summary:
         return dict(grouped)
 
     @cached_property
+    def templates(self) -> dict[str, Template]:
+        found = discovered(self.whole.reader.memory()).templates
+        return {each.label: each for each in found} | self.whole.libraries.templates
+
+    @cached_property
     def types(self) -> list[str]:
         """Every label but the reserved ones. A type that was heard keeps its place, and so its colour."""
-        known = dict.fromkeys([*self.whole.published_labels, *self.by_label, *self.whole.libraries.templates])
+        known = dict.fromkeys([*self.whole.published_labels, *self.by_label, *self.templates])
         return [label for label in known if label not in (UNKNOWN, NOISE)]
 
     @cached_property

@@ -53,7 +53,7 @@ class TypeTotals:
             for position, node in summary.whole.reader.placed_nodes(cluster.part_us, cluster.part_us + 1)
             if position == cluster.node
         ]
-        if not nodes and (template := summary.whole.libraries.templates.get(label)):
+        if not nodes and (template := summary.templates.get(label)):
             nodes = list(template.members)
         # The band may have changed during the deployment, and spectra compare only where all were heard.
         if nodes and not Band.shared(nodes).usable:
@@ -68,5 +68,5 @@ class TypeTotals:
 
 def type_totals(summary: Summary, most_nodes: int) -> list[TypeTotals]:
     """For each type that was heard or listened for, and then `unknown`."""
-    known = summary.presence.keys() | summary.whole.libraries.templates.keys()
+    known = summary.presence.keys() | summary.templates.keys()
     return [TypeTotals(summary, label, most_nodes) for label in (*summary.types, UNKNOWN) if label in known]
