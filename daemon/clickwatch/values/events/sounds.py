@@ -1,6 +1,6 @@
 """Events about what was heard."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NotRequired
 
 from clickwatch.values.events.registry import Envelope, topic
 from clickwatch.values.events.survey import Place
@@ -20,6 +20,19 @@ class ClicksEvent(Envelope):
     clipped: Annotated[list[bool], "the recorder was overloaded"]
 
 
+@topic("detection", "frequent")
+class DetectionEvent(Envelope):
+    """One for each group of toothed whales in each UTC minute in which it is heard. It needs no library."""
+
+    topic: Literal["detection"]
+    group: Annotated[str, "`dolphin`, `nbhf` (porpoises and *Kogia*), `beaked` or `sperm`"]
+    start_us: Annotated[int, "its first click in that minute"]
+    end_us: Annotated[int, "its last click in that minute"]
+    click_count: Annotated[int, "its clicks, without echoes and a click's later pulses"]
+    final: Annotated[bool, "false when first sent, as soon as the evidence suffices; true when the minute closes"]
+    retracted: Annotated[bool, "true on a provisional one that did not hold, which then has no final one"]
+
+
 @topic("train", "detail", "frequent")
 class TrainEvent(Envelope, Place):
     """One source's run of clicks, when it ends. A long one comes in parts, cut on a 15 s grid."""
@@ -32,6 +45,7 @@ class TrainEvent(Envelope, Place):
     ici_s: Annotated[float, "median interval between clicks, leaving out buzzes"]
     level_db: Annotated[float, "median of its clicks"]
     label: Annotated[str | None, "its type, `noise`, or null if not known"]
+    group: NotRequired[Annotated[str | None, "as in `detection`; null for noise"]]
     buzzes: Annotated[list[list[int]], "`[start_us, end_us]` of each buzz that starts in this part"]
     bearing_deg: Annotated[float | None, "median of its clicks"]
     track_id: Annotated[int | None, "the `track` that it belongs to"]
@@ -63,6 +77,11 @@ class BinEvent(Envelope, Place):
     end_us: Annotated[int, "its end"]
     effort_s: Annotated[float, "seconds listened"]
     masked_s: Annotated[float, "of those, seconds in which noise or a storm of impulses could hide clicks"]
+    audible_s: NotRequired[
+        Annotated[dict[str, list[float]], "for each group, the seconds of each minute in which it could be heard"]
+    ]
+    inaudible: NotRequired[Annotated[dict[str, str], "for each group that was not audible throughout, the main reason"]]
+    reach_hz: NotRequired[Annotated[float, "the highest frequency that the audio holds"]]
     click_count: Annotated[int, "clicks kept"]
     thinned_count: Annotated[int, "impulses past `detector.max_clicks_per_s`, counted but not kept"]
     typed_count: Annotated[int, "clicks from which its types were found; under `click_count` only in a very full bin"]
@@ -80,6 +99,7 @@ class EncounterEvent(Envelope, Place):
     """Sent when a train that is not noise opens it, and when it closes after `bins.encounter_gap_s` of quiet."""
 
     topic: Literal["encounter"]
+    group: NotRequired[Annotated[str, "as in `detection`; each group has its own encounters"]]
     start_us: Annotated[int, "its first click"]
     end_us: Annotated[int | None, "its last click; null until it closes"]
     click_count: Annotated[int, "in its trains"]

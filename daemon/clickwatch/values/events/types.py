@@ -1,6 +1,6 @@
 """Events about click types."""
 
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated, Literal, NotRequired, TypedDict
 
 from clickwatch.values.events.registry import Envelope, topic
 
@@ -39,6 +39,7 @@ class TypeEvent(TypeRetraction, Spectrum):
     """
 
     node: Annotated[int | None, "position of its summary node in the bin; null while provisional"]
+    group: NotRequired[Annotated[str | None, "as in `detection`; null for noise"]]
     species: Annotated[str | None, "as the library gives it"]
     reason: Annotated[str | None, "why it is `unknown` or `noise`"]
     ici_counts: Annotated[list[int], "histogram of intervals: 24 steps, of which step k starts at 0.01 × 10^(k/10) s"]
