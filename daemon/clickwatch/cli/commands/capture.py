@@ -13,10 +13,10 @@ from clickwatch.cli.options import capture_settings, device_options, open_source
 @settings_options
 def command(to: str, stdin: bool, config: str | None, overrides: tuple[str, ...], **capture: Any) -> None:
     """Capture live audio for a daemon elsewhere."""
-    from clickwatch.service.forward import forward
+    from clickwatch.service.capture import send_audio
     from clickwatch.service.process import Process
 
     process = Process()
     settings = capture_settings(config, overrides, **capture)
     with closing(open_source(settings, stdin, capture["device"])) as source:
-        forward(source, to, settings, process)
+        send_audio(source, to, settings, process)

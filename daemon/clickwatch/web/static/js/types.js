@@ -7,6 +7,10 @@ export const RESERVED = new Map([
   ["noise", "Noise"],
 ]);
 
+const GROUPS = { dolphin: "Dolphins", nbhf: "Porpoises or Kogia", beaked: "Beaked whales", sperm: "Sperm whales" };
+
+export const groupName = (group) => GROUPS[group] ?? group;
+
 const entryOf = (station, label) => station.types.find((type) => type.label === label);
 
 export function nameOf(station, label) {

@@ -17,7 +17,7 @@ FLUSH_S = 3.0
 UNREACHABLE_S = 5.0
 
 
-def forward(source: DeviceSource | PipeSource, endpoint: str, settings: Settings, process: Process) -> None:
+def send_audio(source: DeviceSource | PipeSource, endpoint: str, settings: Settings, process: Process) -> None:
     """Live audio never waits for the daemon: it is spooled, and past `capture.spool_s` the oldest is dropped."""
     capture = settings.capture
     with Sockets(settings.network) as sockets:

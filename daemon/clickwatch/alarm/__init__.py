@@ -1,0 +1,1 @@
+"""The alarm: when it rises and clears, and the command that it runs."""
