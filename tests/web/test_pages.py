@@ -129,7 +129,7 @@ def test_it_fits_a_phone_at_night_and_asks_nothing_of_the_internet(page, week, v
         expect(page.locator("canvas").first).to_be_visible()
         expect(page.locator("body")).to_have_css("background-color", "rgb(0, 0, 0)")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert all(each.startswith(url) for each in asked)
+    assert all(each.startswith(url.partition("?")[0]) for each in asked)
 
 
 def test_another_site_can_neither_read_nor_write(page, week, tmp_path):
@@ -137,6 +137,7 @@ def test_another_site_can_neither_read_nor_write(page, week, tmp_path):
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=site)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as other, serving(stores=[week]) as url:
         threading.Thread(target=other.serve_forever, daemon=True).start()
+        page.goto(url)  # The owner's browser holds the token.
         page.goto(f"http://127.0.0.1:{other.server_port}/")
         outcomes = page.evaluate(
             """async (url) => {
@@ -149,7 +150,7 @@ def test_another_site_can_neither_read_nor_write(page, week, tmp_path):
               });
               return [await live, await fetch(url + "api/stores/0/log").then(() => "read", () => "refused")];
             }""",
-            url,
+            url.partition("?")[0],
         )
         other.shutdown()
     assert outcomes == ["refused", "refused"]

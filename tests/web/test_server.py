@@ -15,7 +15,7 @@ from clickwatch.service.station import Station
 from clickwatch.settings import Settings
 from clickwatch.store.reader import StoreReader
 from clickwatch.values.errors import InputError
-from clickwatch.web.server import serving, token_for
+from clickwatch.web.server import serving
 from clickwatch_replay.simulate import Scene
 from made_deployment import START_US, make_deployment
 
@@ -23,8 +23,11 @@ JSON = {"Content-Type": "application/json"}
 
 
 def ask(url, path, body=None, headers=None):
-    with closing(http.client.HTTPConnection(urlsplit(url).netloc)) as connection:
-        connection.request("GET" if body is None else "POST", path, body, JSON | (headers or {}))
+    """As a browser that has opened `url`."""
+    address = urlsplit(url)
+    cookie = {"Cookie": f"clickwatch-{address.port}={address.query.removeprefix('token=')}"}
+    with closing(http.client.HTTPConnection(address.netloc)) as connection:
+        connection.request("GET" if body is None else "POST", path, body, JSON | cookie | (headers or {}))
         response = connection.getresponse()
         return response.status, response.read()
 
@@ -93,19 +96,32 @@ def test_odd_requests_get_plain_answers(url):
     assert {path: ask(url, f"/api/stores/{path}")[0] for path in paths} == paths
 
 
-def test_beyond_loopback_there_is_always_a_token():
-    assert token_for("127.0.0.1", None) is None
-    assert all(len(token_for(host, None)) >= 24 for host in ("0.0.0.0", "", "::", "bridge"))
-    with pytest.raises(InputError, match="16 to 200"):
-        token_for("0.0.0.0", "")
+def test_on_loopback_anyone_may_read_and_only_the_owner_may_write(week, tmp_path):
+    token_file = tmp_path / "config" / "token"
+    with serving(stores=[week], token_file=token_file) as url:
+        stranger = url.partition("?")[0]
+        assert ask(stranger, "/api/stores/0/log")[0] == 200
+        assert ask(stranger, "/api/stores/0/effort", '{"on": true}')[0] == 403
+        assert StoreReader(week).latest("effort") is None
+        assert ask(url, "/api/stores/0/effort", '{"on": true}')[0] == 200
+    assert token_file.stat().st_mode & 0o077 == 0
+    with serving(stores=[week], token_file=token_file) as restarted:
+        assert urlsplit(restarted).query == urlsplit(url).query
+
+
+def test_beyond_loopback_reading_needs_a_new_token(week, tmp_path):
+    with serving(stores=[week], host="0.0.0.0", token_file=tmp_path / "token") as url:
+        here = f"http://127.0.0.1:{urlsplit(url).port}/"
+        assert ask(here, "/api/stores/0/log")[0] == 403
+        assert ask(f"{here}?{urlsplit(url).query}", "/api/stores/0/log")[0] == 200
+    assert not (tmp_path / "token").exists()
 
 
 def test_a_token_guards_everything(week):
     with serving(stores=[week], token="a-token-of-our-own") as url:
         for path in ("/", "/?token=wrong", "/?token=%C3%A9", "/static/page.css", "/api/live", "/api/stores/0/log"):
-            assert ask(url, path)[0] == 403
-        cookie = f"clickwatch-{urlsplit(url).port}=a-token-of-our-own"
-        assert ask(url, "/api/stores/0/log", headers={"Cookie": cookie})[0] == 200
+            assert ask(url.partition("?")[0], path)[0] == 403
+        assert ask(url, "/api/stores/0/log")[0] == 200
 
 
 def test_what_cannot_be_served_is_named(url, tmp_path):
@@ -113,6 +129,7 @@ def test_what_cannot_be_served_is_named(url, tmp_path):
         ({"port": urlsplit(url).port}, "already in use"),
         ({"stores": [tmp_path]}, "not a clickwatch store"),
         ({"endpoints": ["nowhere"]}, "not an endpoint"),
+        ({"token": ""}, "16 to 200"),
     ):
         with pytest.raises(InputError, match=reason), serving(**arguments):
             pass

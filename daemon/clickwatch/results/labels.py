@@ -7,11 +7,12 @@ from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
+from clickwatch.results.checks import Checks
 from clickwatch.store.library_file import parse_library
 from clickwatch.store.reader import StoreReader
 from clickwatch.store.records import Run
 from clickwatch.types.library import Library, Template
-from clickwatch.values.events import NOISE, Event, topics_with
+from clickwatch.values.events import NOISE, UNKNOWN, Event, topics_with
 
 LABEL_TOPICS = (*topics_with("amends"), "discovery")
 
@@ -28,6 +29,7 @@ class _Edit(NamedTuple):
     label: str
     certainty: float | None = None
     corrected: str | None = None  # None in a relabelling
+    confirmed: bool = False
 
 
 class Labels:
@@ -35,7 +37,8 @@ class Labels:
 
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.seq = 0  # of the last event taken
-        self.added: dict[int, str] = {}  # types that only a person found, by their bin's start
+        self.missed: set[tuple[int, str]] = set()  # the bin's start and label of each type that only a person found
+        self.checks = Checks()
         self.mentioned: set[str] = set()  # labels that an amendment gave to something
         self.noise_edits: set[int] = set()  # starts of the bins in which a label was changed to or from noise
         self.discovered: dict[str, int] = {}  # the seq of each label's discovery
@@ -47,9 +50,14 @@ class Labels:
         self._namings: dict[str, Event] = {}
         self.update(events)
 
+    @property
+    def added(self) -> dict[int, str]:
+        return dict(self.missed)
+
     def update(self, events: Iterable[Event]) -> None:
         for event in events:
             self.seq = seq = event.get("seq") or self.seq
+            self.checks.take(event)
             match event:
                 case {"topic": "relabel", "start_us": start_us, "label": label}:
                     self._edit(start_us, _Edit(event["node"], label, event["certainty"]), event.get("previous"), label)
@@ -57,13 +65,15 @@ class Labels:
                     self.last_relabel = seq
                     self.relabelled_with[event.get("library", "")].add(label)
                 case {"topic": "correction", "start_us": start_us, "label": None, "corrected": None}:
-                    self.added.pop(start_us, None)
+                    removed = event.get("removed")
+                    self.missed -= {each for each in self.missed if each[0] == start_us and removed in (None, each[1])}
                 case {"topic": "correction", "start_us": start_us, "label": None}:
-                    self.added[start_us] = event["corrected"]
+                    self.missed.add((start_us, event["corrected"]))
                     self.mentioned.add(event["corrected"])
                 case {"topic": "correction", "start_us": start_us, "label": label}:
                     corrected = event["corrected"] or label
-                    self._edit(start_us, _Edit(event.get("node"), label, corrected=corrected), label, corrected)
+                    edit = _Edit(event.get("node"), label, None, corrected, bool(event.get("confirmed")))
+                    self._edit(start_us, edit, label, corrected)
                 case {"topic": "naming", "label": label}:
                     self._namings[label] = event
                 case {"topic": "discovery", "label": label}:
@@ -79,7 +89,7 @@ class Labels:
 
     def of(self, start_us: int, node: int | None, label: str, certainty: float | None = None) -> Label:
         """Of the cluster at this position in its bin, given the label and certainty that it was stored with."""
-        corrected = None
+        corrected = confirmed = None
         for edit in self._edits.get(start_us, ()):
             if not (edit.label == label if edit.node is None else edit.node == node):
                 continue
@@ -87,6 +97,10 @@ class Labels:
                 label, certainty = edit.label, edit.certainty
             else:
                 corrected = None if edit.corrected == edit.label else edit.corrected
+                confirmed = edit.label if edit.confirmed else None
+        # To confirm `unknown` says only that it is an animal, so a better library may still name it.
+        if confirmed not in (None, label) and (confirmed != UNKNOWN or label == NOISE):
+            corrected = confirmed
         return Label(corrected or label, label, corrected, certainty)
 
     def of_event(self, event: Event) -> Label:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from clickwatch.results.clicks import LABEL_FIELDS, labelled_trains
 from clickwatch.results.selection import Overlaps, Row, Selection, bin_of, by_clicks
 from clickwatch.values.events import NOISE
+from clickwatch.vessel.log import LOG_TOPICS, amended
 from clickwatch.vessel.survey import POSITION_US
 
 
@@ -28,12 +29,19 @@ def track_rows(selection: Selection, located: bool = False) -> Iterator[Row]:
             yield track | dict(zip(LABEL_FIELDS, winner, strict=True))
 
 
-def logbook(selection: Selection) -> list[Row]:
-    """`effort` and `sighting` events in time order, with `latitude` and `longitude`, and sightings' `types_heard`.
+def log_entries(selection: Selection, withdrawn: bool = False) -> list[Row]:
+    """The entries in the range as they now stand, in time order. Withdrawn ones are left out unless asked for."""
+    entries = amended(selection.between().events(*LOG_TOPICS))
+    wanted = (entry for entry in entries if withdrawn or not entry["withdrawn"])
+    return [entry for entry in wanted if selection.start_us <= entry["time_us"] < selection.end_us]
+
+
+def logbook(selection: Selection, withdrawn: bool = False) -> list[Row]:
+    """The `log_entries` with `latitude` and `longitude`, and sightings' `types_heard`.
 
     Those are the current labels in the sighting's bin, or null when none of it was listened to.
     """
-    entries, fixed = list(selection.events("effort", "sighting")), selection.settings.get("position", {})
+    entries, fixed = log_entries(selection, withdrawn), selection.settings.get("position", {})
     heard = selection.reader.heard() if entries else []
     for entry in entries:
         time_us = entry["time_us"]

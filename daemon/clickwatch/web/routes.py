@@ -22,8 +22,8 @@ PUSH_S, IDLE_S = 0.1, 1
 STORE, START = r"/api/stores/{store:\d{1,4}}", r"{start_us:-?\d{1,18}}"
 
 
-def application(stations: Stations, token: str | None) -> web.Application:
-    app = web.Application(middlewares=[guard(token)], client_max_size=LARGEST_REQUEST)
+def application(stations: Stations, token: str, private: bool) -> web.Application:
+    app = web.Application(middlewares=[guard(token, private)], client_max_size=LARGEST_REQUEST)
     app[STATIONS] = stations
     app.on_response_prepare.append(add_headers)
     app.add_routes(

@@ -1,8 +1,6 @@
 """Serving the dashboard from a background thread."""
 
 import asyncio
-import re
-import secrets
 import socket
 import threading
 from collections.abc import Callable, Coroutine, Iterator, Sequence
@@ -16,6 +14,7 @@ from clickwatch.settings.network import NetworkSettings
 from clickwatch.values.errors import InputError
 from clickwatch.web.routes import application
 from clickwatch.web.stations import Stations
+from clickwatch.web.tokens import checked_token, kept_token, new_token
 
 LAST_REQUESTS_S = 0.2
 
@@ -28,12 +27,20 @@ def serving(
     host: str = LOOPBACK,
     port: int = 0,
     token: str | None = None,
+    token_file: Path | None = None,
     network: NetworkSettings | None = None,
 ) -> Iterator[str]:
-    """Gives the address to open. Port 0 is any free one. Beyond loopback, a token is made if none is given."""
-    token = token_for(host, token)
+    """Gives the address to open, with its token. Port 0 is any free one.
+
+    On loopback, unless a token is given, anyone may read, and the token for writing is kept in `token_file`.
+    """
+    private = token is not None or not is_loopback(host)
+    if token is not None:
+        token = checked_token(token)
+    else:
+        token = kept_token(token_file) if token_file and not private else new_token()
     with Stations(endpoints, stores, network) as stations, _listen(host, port) as listener:
-        runner = web.AppRunner(application(stations, token), access_log=None, shutdown_timeout=LAST_REQUESTS_S)
+        runner = web.AppRunner(application(stations, token, private), access_log=None, shutdown_timeout=LAST_REQUESTS_S)
         with _background_loop() as run:
             run(runner.setup())
             try:
@@ -57,14 +64,6 @@ def _background_loop() -> Iterator[Callable[[Coroutine], object]]:
         loop.close()
 
 
-def token_for(host: str, given: str | None) -> str | None:
-    if given is None:
-        return None if is_loopback(host) else secrets.token_urlsafe(18)
-    if not re.fullmatch(r"[A-Za-z0-9_-]{16,200}", given):
-        raise InputError("the token must be 16 to 200 letters, digits, '-' and '_'")
-    return given
-
-
 def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
@@ -73,6 +72,6 @@ def _listen(host: str, port: int) -> socket.socket:
         raise InputError(f"cannot serve on {host} port {port}: {reason}; choose another --host or --port") from None
 
 
-def _address(host: str, port: int, token: str | None) -> str:
+def _address(host: str, port: int, token: str) -> str:
     name = socket.gethostname() if host in ("", "0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-    return f"http://{name}:{port}/" + (f"?token={token}" if token else "")
+    return f"http://{name}:{port}/?token={token}"

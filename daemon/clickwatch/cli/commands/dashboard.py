@@ -25,7 +25,7 @@ TOKEN_VARIABLE = "CLICKWATCH_DASHBOARD_TOKEN"  # not an option, which every user
     "--host",
     default="127.0.0.1",
     show_default=True,
-    help=f"Address to serve on. Beyond loopback the page needs a token: a new one, or ${TOKEN_VARIABLE}.",
+    help=f"Address to serve on. Beyond loopback, reading needs the token too: a new one, or ${TOKEN_VARIABLE}.",
 )
 @settings_options
 def command(
@@ -46,10 +46,11 @@ def command(
     if not endpoints and not stores:
         endpoints, stores = (DEFAULT_PUBLISH,), (DEFAULT_STORE,)
     network, token = load_settings(config, overrides).network, os.environ.get(TOKEN_VARIABLE)
+    token_file = Path(click.get_app_dir("clickwatch"), "dashboard-token")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
-        serving(endpoints, stores, host=host, port=port, token=token, network=network) as url,
+        serving(endpoints, stores, host=host, port=port, token=token, token_file=token_file, network=network) as url,
     ):
         click.echo(f"Open {url} (Ctrl-C stops)")
         threading.Event().wait()

@@ -27,6 +27,11 @@ class Envelope(TypedDict, total=False):
     stored: Annotated[bool, "present, and false, only on an event that was published when it could not be stored"]
 
 
+class Signed(TypedDict, total=False):
+    author: Annotated[str, "who entered it"]
+    entered_us: Annotated[int, "when they did"]
+
+
 class Field(NamedTuple):
     type: Any
     meaning: str

@@ -1,8 +1,8 @@
 """Events about where the station and the animals are, and the operator's log."""
 
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated, Any, Literal, TypedDict
 
-from clickwatch.values.events.registry import Envelope, topic
+from clickwatch.values.events.registry import Envelope, Signed, topic
 
 
 class Point(TypedDict):
@@ -51,7 +51,7 @@ class TrackEvent(Envelope, Distance):
 
 
 @topic("effort", "lasting")
-class EffortEvent(Envelope):
+class EffortEvent(Envelope, Signed):
     """From the operator's log: survey effort went on or off."""
 
     topic: Literal["effort"]
@@ -61,7 +61,7 @@ class EffortEvent(Envelope):
 
 
 @topic("sighting")
-class SightingEvent(Envelope):
+class SightingEvent(Envelope, Signed):
     """From the operator's log: animals were seen."""
 
     topic: Literal["sighting"]
@@ -69,3 +69,24 @@ class SightingEvent(Envelope):
     species: Annotated[str, "what was seen"]
     group_size: Annotated[int | None, "how many"]
     note: Annotated[str | None, "free text"]
+
+
+@topic("operation")
+class OperationEvent(Envelope, Signed):
+    """From the operator's log: what was done with the sound source."""
+
+    topic: Literal["operation"]
+    time_us: Annotated[int, "when"]
+    action: Annotated[str, "`soft start`, `full power`, `delay` or `shutdown`"]
+    note: Annotated[str | None, "free text"]
+
+
+@topic("amendment", "lasting")
+class AmendmentEvent(Envelope, Signed):
+    """An entry of the operator's log was corrected, withdrawn or restored."""
+
+    topic: Literal["amendment"]
+    time_us: Annotated[int, "when it was amended"]
+    entry: Annotated[dict[str, Any], "the entry's `topic`, `topic_seq` and `time_us`, as it was first stored"]
+    changes: Annotated[dict[str, Any], "new values for some of its fields"]
+    withdrawn: Annotated[bool, "it no longer counts"]
