@@ -60,7 +60,7 @@ def rough(tmp_path_factory, sound):
     write(folder / "a_20240601_120506_002000Z.wav", sound + 700, RATE)
     write(folder / "a_20240601_120522_002000Z.wav", noise(5))
     flac = write(folder / named(500, ".flac"), sound, RATE)
-    flac.write_bytes(flac.read_bytes()[:-200_000])
+    flac.write_bytes(flac.read_bytes()[:-200_000] + bytes(1000) + flac.read_bytes()[-199_000:])
     sound[: 2 * RATE, 0] = 9000 * np.sin(np.arange(2 * RATE) * 0.3)
     write(folder / named(400), sound, RATE)
     store = tmp_path_factory.mktemp("rough-store")

@@ -48,7 +48,7 @@ def test_every_format_gives_the_same_sound(tmp_path, suffix, container, subtype,
     found = planned(tmp_path, channel=1)
     samples = samples_of(found)
     assert samples.dtype == dtype
-    assert np.array_equal(samples / FULL_SCALE[samples.dtype], sound[:, [1, 2, 0]])
+    assert np.array_equal(samples / FULL_SCALE[samples.dtype], sound[:, 1:])
     assert found.problems == []
 
 

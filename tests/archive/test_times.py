@@ -114,7 +114,9 @@ def test_a_header_copied_into_later_parts_gives_only_the_zone(tmp_path):
     assert [(dated.start_us - NOON) // 1_000_000 for dated in planned(tmp_path).segments] == [60, 900]
 
 
-@pytest.mark.parametrize(("name", "notes"), [("20240601_140000.wav", 0), ("20200101_000000.wav", 1)])
+@pytest.mark.parametrize(
+    ("name", "notes"), [("20240601_120000.wav", 0), ("20240601_140000.wav", 1), ("20200101_000000.wav", 1)]
+)
 def test_a_zoned_header_beats_a_name(tmp_path, name, notes):
     assert start_of(tmp_path, name, after=chunk(b"guan", b"Timestamp:2024-06-01T12:00:00Z")) == NOON
     assert len(planned(tmp_path).notes) == notes
@@ -130,7 +132,8 @@ def test_a_file_whose_log_was_cut_short_takes_its_neighbours_zone(tmp_path):
         write(tmp_path / f"{stem}.wav", noise(2))
         (tmp_path / f"{stem}.log.xml").write_text(soundtrap_log("2024-06-01T12:00:00", "")[:size])
     found = planned(tmp_path)
-    assert (spans_of(found), found.notes) == ([(0, 4), (86_400, 86_402)], [])
+    assert spans_of(found) == [(0, 4), (86_400, 86_402)]
+    assert ["differ by 3 h; the SoundTrap log is used" in note for note in found.notes] == [True]
     assert found.segments[1].source == "name, UTC-03:00"
 
 

@@ -30,6 +30,8 @@ def replay(
     store: str | Path,
     *,
     start: Time | None = None,
+    since: Time | None = None,
+    until: Time | None = None,
     config: str | Path | None = None,
     settings: Mapping[str, object] | None = None,
     templates: str | Path | None = None,
@@ -40,14 +42,13 @@ def replay(
     """Replay one recorder's files or folders into a store, leaving out the audio that it has already heard.
 
     The work is done in this process, on `workers` local processes, or on the Dask cluster at `scheduler`. `start` dates
-    files that carry no time. A file that cannot be read is listed in the summary's `problems`, and the rest go on.
+    files that carry no time, and only audio from `since` to `until` is heard. A file that cannot be read is listed in
+    the summary's `problems`, and the rest go on.
     """
     given = [Path(path).expanduser() for path in ([paths] if isinstance(paths, str | Path) else paths)]
     if not given:
         raise InputError("no files or folders were given")
-    if isinstance(start, int | np.integer):
-        start = to_datetime(microseconds(start) or 0)
-    chosen, plan = prepare(given, None if start is None else str(start), config, _overrides(settings))
+    chosen, plan = prepare(given, _as_typed(start), config, _overrides(settings), _as_typed(since), _as_typed(until))
     folder = Path(store).expanduser()
     return replay_plan(plan, chosen, folder, templates, workers=workers, scheduler=scheduler, progress=progress)
 
@@ -67,14 +68,15 @@ def analyze(
     dotted keys to values, as `--set` does. The results lie in a temporary store for as long as they are in use.
     """
     chosen = load_settings(config, ["store.clip_s=0", *_overrides(settings)])
-    audio = _checked(np.asarray(samples), rate, chosen.replay.channel)
+    audio = _checked(np.asarray(samples), rate)
+    chosen.replay.check_channels(audio.shape[1], chosen.array.hydrophones if chosen.array.spacing_m else 1)
     whole = Block.starting(audio, int(rate), microseconds(start) or 0)
     folder = tempfile.mkdtemp(prefix="clickwatch-")
     try:
         with Station(chosen, folder, templates) as station:
             for first in range(0, len(whole), BLOCK_FRAMES):
                 block = whole.cut(first, first + BLOCK_FRAMES)
-                station.feed(replace(block, samples=_for_detector(block.samples, chosen.replay.channel)))
+                station.feed(replace(block, samples=_for_detector(chosen.replay.chosen(block.samples))))
             station.finish()
         results = Results(folder)
     except BaseException:
@@ -82,6 +84,13 @@ def analyze(
         raise
     weakref.finalize(results._reader, shutil.rmtree, folder, ignore_errors=True)  # iterators hold the reader
     return results
+
+
+def _as_typed(moment: Time | None) -> str | None:
+    """A time as the command line would have it, so that one with no zone is in `replay.zone`."""
+    if isinstance(moment, int | np.integer):
+        moment = to_datetime(microseconds(moment) or 0)
+    return None if moment is None else str(moment)
 
 
 def _overrides(settings: Mapping[str, object] | None) -> list[str]:
@@ -94,7 +103,7 @@ def _as_text(value: object) -> str:
     return "null" if value is None else str(value)
 
 
-def _checked(audio: np.ndarray, rate: float, channel: int) -> np.ndarray:
+def _checked(audio: np.ndarray, rate: float) -> np.ndarray:
     if not float(rate).is_integer() or rate <= 0:
         raise InputError(f"the sample rate is {rate}; give a whole number of hertz")
     if audio.dtype not in FULL_SCALE and audio.dtype.kind != "f":
@@ -102,15 +111,13 @@ def _checked(audio: np.ndarray, rate: float, channel: int) -> np.ndarray:
     audio = audio[:, None] if audio.ndim == 1 else audio
     if audio.ndim != 2 or audio.shape[1] > MOST_CHANNELS or not audio.size:
         raise InputError(f"samples are shaped {audio.shape}; give (frames,) or (frames, channels), with some frames")
-    if channel >= audio.shape[1]:
-        raise InputError(f"replay.channel is {channel}, but there are only {audio.shape[1]}, counted from 0")
     return audio
 
 
-def _for_detector(samples: np.ndarray, channel: int) -> np.ndarray:
+def _for_detector(samples: np.ndarray) -> np.ndarray:
     if samples.dtype.kind == "f":
         samples = samples.astype(np.float32, copy=False)
         peak = max(np.fmax.reduce(samples, axis=None), -np.fmin.reduce(samples, axis=None))
         if LOUDEST_FLOAT < peak < np.inf:
             raise InputError(f"samples reach {peak:g}; floats must be scaled so that full scale is 1")
-    return np.ascontiguousarray(np.roll(samples, -channel, axis=1) if channel else samples)
+    return np.ascontiguousarray(samples)

@@ -68,10 +68,12 @@ station_options = _options(
     ),
     settings_options,
 )
-# Adds the station options, and `paths`, `start` and `dry_run`.
+# Adds the station options, and `paths`, `start`, `since`, `until` and `dry_run`.
 recording_options = _options(
     station_options,
     click.option("--dry-run", is_flag=True, help="Only list each file's time, with gaps and overlaps."),
+    click.option("--until", metavar="TIME", help="Leave out audio from this time on, such as after recovery."),
+    click.option("--from", "since", metavar="TIME", help="Leave out audio before this time, such as on deck."),
     click.option("--start", metavar="TIME", help="Start of files that carry no time, like 2024-06-01T12:00:00Z."),
     click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False)),
 )

@@ -26,7 +26,7 @@ MOST_NOTES = 10
 
 def plan_or_list(options: dict[str, Any]) -> tuple[Settings, Plan]:
     """Takes the options that make the plan out of `options`. A dry run ends here."""
-    settings, plan = prepare(*map(options.pop, ("paths", "start", "config", "overrides")))
+    settings, plan = prepare(*map(options.pop, ("paths", "start", "config", "overrides", "since", "until")))
     if options.pop("dry_run"):
         click.echo(f"{'start (UTC)':23}  {'seconds':>10}  {'rate':>7}  ch  {'time from':16}  file")
         click.echo("\n".join([*_file_lines(plan), f"{extent(plan)}."]))
@@ -94,7 +94,7 @@ def extent(plan: Plan) -> str:
     gaps = _count(sum(bool(piece.gap) for piece in plan.pieces), "gap")
     start, end = format_time(plan.pieces[0].start_us), format_time(plan.pieces[-1].end_us)
     left_out_s = sum(dated.duration_us for dated in plan.segments) / SECOND_US - plan.seconds
-    cause = "overlapping or skipped" if plan.settings.skip_start_s else "overlapping"
+    cause = "overlapping or skipped" if plan.settings.skip_start_s or plan.has_range else "overlapping"
     left_out = f"; {_duration(left_out_s)} {cause} left out" if left_out_s > 0.01 else ""
     return f"{files}, {_duration(plan.seconds)} of audio from {start} to {end}, with {gaps}{left_out}"
 
@@ -108,9 +108,8 @@ def _file_lines(plan: Plan) -> Iterator[str]:
             yield f"{'':23}  {(piece.start_us - before.end_us) / SECOND_US:10.3f}  gap"
         left_out = piece.first if piece else segment.frames
         if left_out:
-            cause = (
-                "skipped" if segment.first + left_out <= plan.settings.skip_start_s * segment.rate + 1 else "overlap"
-            )
+            is_skipped = segment.first + left_out <= plan.settings.skip_start_s * segment.rate + 1
+            cause = "skipped" if is_skipped or not before else "overlap"
             yield f"{'':23}  {left_out / segment.rate:10.3f}  {cause}, left out of the next"
         start = to_datetime(piece.time_at(0) if piece else dated.start_us).isoformat(" ", "milliseconds")[:23]
         figures = f"{segment.frames / segment.rate:10.3f}  {segment.rate:7}  {segment.audio.channels:2}"

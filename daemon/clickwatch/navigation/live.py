@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 import numpy as np
 import serial
 
+from clickwatch.navigation.faults import Reachable, after_rollover
 from clickwatch.navigation.nmea import Decoder, Reading
 from clickwatch.values.fixes import FIX, NO_FIXES
 from clickwatch.values.time import SECOND_US
@@ -29,7 +30,7 @@ log = logging.getLogger(__name__)
 class LiveFixes:
     def __init__(self, source: str, baud: int, stale_s: float) -> None:
         self._source, self._baud, self._stale_us = source, baud, stale_s * SECOND_US
-        self._decoder = Decoder()
+        self._decoder, self._reachable = Decoder(), Reachable()
         self._waiting: deque[tuple[int, Reading]] = deque(maxlen=MOST_WAITING)
         self._latest: tuple[int, Reading] | None = None
         self._error: str | None = None
@@ -55,7 +56,7 @@ class LiveFixes:
         return {
             "fix": fresh,
             "error": self._error,
-            "bad_sentences": self._decoder.bad_sentences,
+            "bad_sentences": self._decoder.bad_sentences + self._reachable.dropped,
             "clock_ahead_s": round((arrived_us - reading.time_us) / SECOND_US, 1) if fresh and reading.dated else None,
         }
 
@@ -79,8 +80,9 @@ class LiveFixes:
         while not self._closing.is_set():
             if data := read():
                 heard_at, self._error = time.monotonic(), None
-                for reading in self._decoder.feed(data):
-                    self._latest = _now_us(), reading
+                for reading in filter(self._reachable, self._decoder.feed(data)):
+                    now_us = _now_us()
+                    self._latest = now_us, reading._replace(time_us=int(after_rollover(reading.time_us, now_us)))
                     self._waiting.append(self._latest)
                 self._closing.wait(len(data) / MOST_BYTES_PER_S)
             elif time.monotonic() - heard_at > SILENT_S:

@@ -25,6 +25,8 @@ def _points(rows: Rows, delimiter: str) -> list[tuple[float, float]]:
     numbered = [line for line, cells in rows.items() if _is_data(cells)]
     if len(numbered) < 2:
         raise InputError("it needs two or more rows of frequency and dB, saved as UTF-8 text")
+    if delimiter == "\t" and all(sum(map(bool, rows[line])) == 2 for line in numbered):  # tabs that only align
+        rows = {line: list(filter(None, cells)) for line, cells in rows.items()}
     above = [cells for line, cells in rows.items() if line < numbered[0]]
     hz_column, db_column, unit_hz = _columns(above, rows[numbered[0]], delimiter)
     pairs = {}
@@ -50,6 +52,7 @@ def _points(rows: Rows, delimiter: str) -> list[tuple[float, float]]:
 def _clean_line(line: str) -> str:
     """Plain spaces and minus signs, and no comment unless it is the heading."""
     line = re.sub(r"[^\S\t]", " ", line).replace("−", "-").replace("–", "-")
+    line = re.sub(r"(?<=\d;) ?G:", "", line)  # RTSys writes 5000;G:-181.39
     return line.lstrip("#% ") if FREQUENCY.search(line) and not re.search(r"\d\d", line) else line.split("#")[0]
 
 

@@ -2,12 +2,16 @@
 
 import re
 from datetime import timedelta, timezone, tzinfo
-from typing import Literal
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from clickwatch.settings.section import Section
+from clickwatch.values.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
 
 PATTERN_FIELDS = {
     "Y": r"(?P<year>\d{4})",
@@ -28,7 +32,9 @@ PATTERN_FIELDS = {
 
 class ReplaySettings(Section):
     channel: int = Field(0, ge=0, le=255)
-    """The channel to listen to, counted from 0."""
+    """The channel to listen to, counted from 0. An array's further hydrophones are on the channels after it."""
+    channels: tuple[Annotated[int, Field(ge=0, le=255)], ...] = Field((), max_length=8)
+    """An array's channels, from the forward hydrophone back, such as [3, 2]. The first is listened to."""
     zone: str | None = None
     """Zone of times that state none, such as UTC-3, UTC+5:30 or Europe/Paris. Without it they are UTC."""
     name_pattern: str | None = Field(None, max_length=200)
@@ -43,6 +49,29 @@ class ReplaySettings(Section):
     @property
     def pattern(self) -> re.Pattern[str] | None:
         return compile_pattern(self.name_pattern) if self.name_pattern else None
+
+    def check_channels(self, available: int, hydrophones: int = 1) -> None:
+        named = f"replay.channels is {list(self.channels)}" if self.channels else f"replay.channel is {self.channel}"
+        if max(self.channels or [self.channel]) >= available:
+            raise InputError(f"{named}, but the audio has only {available}, counted from 0")
+        if (len(self.channels) or available - self.channel) < hydrophones:
+            raise InputError(
+                f"the array needs {hydrophones} channels, but {named} and the audio has {available}; "
+                "list them from the forward hydrophone back, like replay.channels=[3,2]"
+            )
+
+    def chosen(self, samples: "np.ndarray") -> "np.ndarray":
+        """The columns that the pipeline gets, with the one to listen to first."""
+        return samples[:, self.channels] if self.channels else samples[:, self.channel :]
+
+    @model_validator(mode="after")
+    def _channels_agree(self) -> Self:
+        if len(set(self.channels)) < len(self.channels):
+            raise ValueError("channels names one channel twice")
+        if self.channels and self.channel not in (0, self.channels[0]):
+            raise ValueError("give channel or channels, not both")
+        object.__setattr__(self, "channel", (*self.channels, self.channel)[0])
+        return self
 
     @field_validator("zone")
     @classmethod

@@ -3,20 +3,20 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from datetime import timedelta, timezone
+from datetime import timedelta, timezone, tzinfo
 from pathlib import Path
 
 from clickwatch.settings.replay import ReplaySettings, parse_zone
 from clickwatch.values.errors import InputError
 from clickwatch.values.time import SECOND_US, parse_time, to_datetime, to_us
 from clickwatch_replay.recordings.describe import Description
-from clickwatch_replay.recordings.stamps import EXACT, YEARS, Stamp, series_of, stamp_from_name
+from clickwatch_replay.recordings.stamps import EXACT, TIME_FIRST, YEARS, Stamp, series_of, stamp_from_name
 from clickwatch_replay.recordings.timeline import Dated
 
 AGREE_US = 2 * SECOND_US
-ZONE_STEP_US, DAY_US = 900 * SECOND_US, 86_400 * SECOND_US
+ZONE_STEP_US, HOUR_US, DAY_US = 900 * SECOND_US, 3600 * SECOND_US, 86_400 * SECOND_US
 LATEST_US = parse_time(f"{YEARS.stop}-01-01")
 TRUSTED_SOURCES = ("HARP header", "SoundTrap log")
 STATES_ZONE = re.compile(r"(Z|UTC|GMT|[T _][\d:.,]+ ?[+-][\d:]+)\s*$", re.IGNORECASE)
@@ -48,7 +48,7 @@ class Dater:
                 self._names_by_header[files[path].stamps[0]].add(named)
         self._start_us = self._next_us = start_us
         self._zoneless = 0
-        self._disagreements: list[str] = []
+        self._doubts: defaultdict[str, list[Path]] = defaultdict(list)  # the files that each one concerns
         self._stated = {path: self._choose(path) for path in files}
         if self._zone is None:
             self._share_zones()
@@ -74,7 +74,9 @@ class Dater:
             notes.append(f"{files} no time zone, so UTC is assumed; replay.zone sets another.")
         if self._start_us is not None and self._next_us == self._start_us:
             notes.append("--start is unused, as every file has a time; replay.time_from=start overrides them.")
-        return notes + self._disagreements
+        if len({named.moment.utcoffset() for named in self._named.values() if named} - {None}) > 2:
+            notes.append("The names end in several zones; if those digits are a counter, set replay.name_pattern.")
+        return notes + [f"{first_of(paths)}: {doubt}." for doubt, paths in self._doubts.items()]
 
     def _share_zones(self) -> None:
         """A file that lost its log or header, as the last before a power cut does, is in its neighbour's zone."""
@@ -106,17 +108,27 @@ class Dater:
     def _choose(self, path: Path) -> Stamp | None:
         named = self._named.get(path)
         header = self._files[path].stamps[0] if self._use_headers and self._files[path].stamps else None
-        if named is None or header is None or self._pattern or named.slack_us == EXACT:
-            return named or header
+        chosen = self._better(named, header) if named and header else named or header
+        if chosen and chosen.source == TIME_FIRST:
+            self._doubts["the six digits before the date are taken for the time of day"].append(path)
+        if chosen and named and header and (apart_us := _apart_us(named, header, self._zone)) > AGREE_US:
+            offset_us = _zone_offset_us(apart_us)
+            apart = f"by {offset_us / HOUR_US:g} h" if offset_us else "in time"
+            self._doubts[f"the name and the {header.source} differ {apart}; the {chosen.source} is used"].append(path)
+        return chosen
+
+    def _better(self, named: Stamp, header: Stamp) -> Stamp:
+        if self._pattern or named.slack_us == EXACT:
+            return named
         if header.source in TRUSTED_SOURCES:
             return header
         if header.moment.tzinfo:
-            return self._name_or_header(path, named, header)
+            return self._name_or_header(named, header)
         # A header with no zone may hold an editor's date of export, so it may only refine the name's time.
         agrees = not named.moment.tzinfo and abs(to_us(named.moment) - to_us(header.moment)) <= AGREE_US
         return header if agrees and header.slack_us < named.slack_us else named
 
-    def _name_or_header(self, path: Path, named: Stamp, header: Stamp) -> Stamp:
+    def _name_or_header(self, named: Stamp, header: Stamp) -> Stamp:
         """A header that states its zone wins, unless a tool that cut the file copied it into every part."""
         named = replace(named, moment=named.moment.replace(tzinfo=named.moment.tzinfo or header.moment.tzinfo))
         later_us = to_us(named.moment) - to_us(header.moment)
@@ -126,9 +138,18 @@ class Dater:
             return min(header, named, key=lambda stamp: stamp.slack_us)
         if _zone_offset_us(later_us) is not None:
             return header  # the name is in another zone
-        chosen = named if 0 < later_us < DAY_US else header
-        self._disagreements.append(f"{path}: its name and header disagree, and its {chosen.source} is used.")
-        return chosen
+        return named if 0 < later_us < DAY_US else header
+
+
+def first_of(paths: Collection[Path]) -> str:
+    return str(min(paths)) + (f" and {len(paths) - 1:,} more" if len(paths) > 1 else "")
+
+
+def _apart_us(named: Stamp, header: Stamp, zone: tzinfo | None) -> int:
+    """A time with no zone may be in the other's zone or in the user's; the nearer reading counts."""
+    zones = {zone, named.moment.tzinfo or header.moment.tzinfo}
+    readings = ([to_us(s.moment.replace(tzinfo=s.moment.tzinfo or each)) for s in (named, header)] for each in zones)
+    return min(abs(one - other) for one, other in readings)
 
 
 def _zone_offset_us(difference_us: int) -> int | None:

@@ -32,7 +32,8 @@ class Segment:
 
     def runs_into(self, other: "Segment") -> bool:
         end_us = self.after_us + time_of(self.frames, self.rate)
-        return (self.rate, self.first + self.frames, end_us) == (other.rate, other.first, other.after_us)
+        alike = (self.audio, self.rate) == (other.audio, other.rate)
+        return alike and (self.first + self.frames, end_us) == (other.first, other.after_us)
 
 
 @dataclass(slots=True)
@@ -50,7 +51,7 @@ def describe(path: Path) -> Description:
             opening = file.read(12)
             if not opening:
                 raise InputError("it is empty")
-            found = _describe_wav(path, read_wav(file)) if is_wav(opening) else _describe_flac(path, file)
+            found = _describe_wav(path, read_wav(file)) if is_wav(opening) else _describe_flac(path, file, opening)
     except (OSError, soundfile.LibsndfileError) as error:
         raise InputError(reason(error)) from None
     if SOUNDTRAP_NAME.search(path.name) and (logged := stamps.from_soundtrap_log(path.with_suffix(".log.xml"))):
@@ -65,15 +66,15 @@ def _describe_wav(path: Path, wav: Wav) -> Description:
     return found
 
 
-def _describe_flac(path: Path, file: BinaryIO) -> Description:
+def _describe_flac(path: Path, file: BinaryIO, opening: bytes) -> Description:
     with open_sound(path) as sound:
-        unfinished = sound.frames == flac.UNKNOWN_LENGTH
-        frames = flac.reachable_frames(path) if unfinished else sound.frames
-        whole = Segment(Recording(path, sound.channels, sound.subtype), sound.samplerate, 0, frames)
+        frames = flac.true_frames(path, file, sound.frames) if opening.startswith(b"fLaC") else sound.frames
+        audio = Recording(path, sound.channels, sound.subtype, true_frames=None if frames == sound.frames else frames)
+        whole = Segment(audio, sound.samplerate, 0, frames)
         tags = [stamps.from_audiomoth(sound.comment), stamps.from_iso(sound.date, "FLAC header")]
     original = flac.original_wav(file)
     found = _by_header(whole, original) if original else Description([whole], list(filter(None, tags)))
-    if unfinished:
+    if audio.true_frames is not None:
         found.note = WRONG_LENGTH
     elif not original and path.name.lower().endswith(".x.flac"):
         found.note = "it has lost its HARP table, so any gaps inside it cannot be seen."
@@ -98,7 +99,8 @@ def _by_header(whole: Segment, wav: Wav) -> Description:
 
 
 def _harp_segments(whole: Segment, wav: Wav, table: list[harp.RawFile]) -> list[Segment]:
-    audio = replace(whole.audio, gain=max(1, table[0].gain))
+    # Triton marks its 32-bit files as float, yet writes and reads integers.
+    subtype = "PCM_32" if whole.audio.subtype == "FLOAT" else whole.audio.subtype
     segments: list[Segment] = []
     end = 0
     for raw in table:
@@ -107,6 +109,7 @@ def _harp_segments(whole: Segment, wav: Wav, table: list[harp.RawFile]) -> list[
             raise InputError("its HARP table is damaged: raw files are out of place")
         end = first + raw.size // wav.frame_bytes
         after_us = (raw.stamp.moment - table[0].stamp.moment) // timedelta(microseconds=1)
+        audio = replace(whole.audio, subtype=subtype, gain=max(1, raw.gain))
         segment = Segment(audio, raw.rate or whole.rate, first, max(0, min(end, whole.frames) - first), after_us)
         if segments and segments[-1].runs_into(segment):  # joining them keeps the plan of a long archive small
             segments[-1] = replace(segments[-1], frames=segments[-1].frames + segment.frames)

@@ -31,6 +31,7 @@ def coincide(one: tuple[int, int], other: tuple[int, int], slack_us: int) -> boo
 
 
 def origin(path: Path, settings: ReplaySettings) -> tuple[Path, str]:
+    """What tells one recorder's files from another's, short of their audio."""
     return path.parent, series_of(path, settings.pattern)
 
 
@@ -52,14 +53,19 @@ def _conflict(before: Dated, after: Dated, settings: ReplaySettings) -> bool:
         return False
     if origin(before.segment.audio.path, settings) == origin(after.segment.audio.path, settings):
         return False
+    return not same_audio(before, after, settings.channel)
+
+
+def same_audio(one: Dated, other: Dated, channel: int) -> bool:
+    """Whether two segments hold the same samples in the middle of their overlap."""
+    before, after = sorted((one, other), key=lambda dated: dated.start_us)
+    slack_us = max(before.slack_us, after.slack_us)
     middle_us = (after.start_us + min(before.end_us, after.end_us)) // 2
-    probe = _probe(
-        after.segment, sample_at(middle_us - after.start_us, after.segment.rate), PROBE_FRAMES, settings.channel
-    )
+    probe = _probe(after.segment, sample_at(middle_us - after.start_us, after.segment.rate), PROBE_FRAMES, channel)
     margin = sample_at(2 * slack_us, before.segment.rate) + PROBE_FRAMES
     first = max(0, sample_at(middle_us - before.start_us, before.segment.rate) - margin)
-    around = _probe(before.segment, first, 2 * margin, settings.channel)
-    return bool(around) and probe not in around
+    around = _probe(before.segment, first, 2 * margin, channel)
+    return not around or probe in around
 
 
 def _probe(segment: Segment, first: int, frames: int, channel: int) -> bytes:

@@ -13,14 +13,17 @@ from clickwatch.settings.replay import ReplaySettings
 from clickwatch.values.audio import HIGHEST_RATE, LOWEST_RATE
 from clickwatch.values.errors import InputError
 from clickwatch.values.time import format_time
-from clickwatch_replay.recordings.dating import Dater
+from clickwatch_replay.recordings.dating import Dater, first_of
 from clickwatch_replay.recordings.describe import describe
 from clickwatch_replay.recordings.identity import require_one_recorder
+from clickwatch_replay.recordings.misdated import without_misdated
 from clickwatch_replay.recordings.timeline import Dated, Piece, lay_out
 
 RECENT_LINES = 20
 SUFFIXES = (".wav", ".flac", ".rf64", ".bwf")
-OTHER_AUDIO = (".sud", ".aif", ".aiff", ".w64")
+SNIPPETS = (".dwv", ".bcl")  # from a SoundTrap's own click detector
+OTHER_AUDIO = (".sud", ".aif", ".aiff", ".w64", *SNIPPETS)
+ONLY_CONTINUOUS = "a SoundTrap's click snippets are not read, only its continuous WAV files"
 
 
 @dataclass
@@ -30,6 +33,7 @@ class Plan:
     problems: list[str] = field(default_factory=list)  # a line for each file not read whole; reading adds to them
     notes: list[str] = field(default_factory=list)  # what was assumed or repaired
     segments: list[Dated] = field(default_factory=list)  # including those that overlaps leave out
+    has_range: bool = False  # the user has asked for only part of the files' time
 
     @property
     def seconds(self) -> float:
@@ -70,6 +74,7 @@ def plan(paths: Sequence[Path], settings: ReplaySettings, start_us: int | None =
     if not found.segments:
         others = len(found.problems) - 1
         raise InputError(found.problems[0] + (f" (nor can {others} more be used)" if others else ""))
+    found.segments = without_misdated(found.segments, found.problems, found.notes)
     require_one_recorder(found.segments, settings)
     found.pieces = with_gaps(_skip_starts(lay_out(found.segments), settings.skip_start_s))
     found.notes += dater.notes() + [f"{path}: {file.note}" for path, file in files.items() if file.note]
@@ -108,8 +113,7 @@ def _usable(segments: list[Dated], settings: ReplaySettings) -> list[Dated]:
                 f"its rate, {dated.segment.rate} Hz, is outside {LOWEST_RATE} to {HIGHEST_RATE} Hz "
                 f"(it starts at {format_time(dated.start_us)}, by its {dated.source})"
             )
-    if settings.channel >= (channels := segments[0].segment.audio.channels):
-        raise InputError(f"replay.channel is {settings.channel}, but it has only {channels}, counted from 0")
+    settings.check_channels(segments[0].segment.audio.channels)
     return segments
 
 
@@ -127,14 +131,18 @@ def _audio_files(paths: Sequence[Path], problems: list[str], notes: list[str]) -
         inside = set(_walk(path, problems))
         unusable = {file for file in inside if file.suffix.lower() in OTHER_AUDIO}
         if inside == unusable:
-            advice = f"; convert its {min(unusable).suffix} files to WAV" if unusable else ""
+            suffix = max(unusable).suffix.lower() if unusable else ""
+            advice = suffix and (
+                f"; {ONLY_CONTINUOUS}" if suffix in SNIPPETS else f"; convert its {suffix} files to WAV"
+            )
             raise InputError(problems[-1] if problems else f"{path}: no WAV or FLAC files in this folder{advice}")
         files |= inside - unusable
         others |= unusable
     converted = {file.stem for file in files}
-    if missed := [file for file in others if file.stem not in converted]:
-        more = f" and {len(missed) - 1:,} more like it" if missed[1:] else ""
-        notes.append(f"Not heard until converted to WAV: {min(missed)}{more}.")
+    if snippets := {file for file in others if file.suffix.lower() in SNIPPETS}:
+        notes.append(f"{first_of(snippets)}: {ONLY_CONTINUOUS}, whose band may be narrower.")
+    if missed := [file for file in others - snippets if file.stem not in converted]:
+        notes.append(f"Not heard until converted to WAV: {first_of(missed)}.")
     return sorted(files, key=_name_order)
 
 

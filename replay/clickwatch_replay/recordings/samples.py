@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -27,6 +28,7 @@ class Recording:
     frame_bytes: int = 0
     data_offset: int | None = None  # None when compressed
     gain: int = 1  # by which the recorder multiplied its samples
+    true_frames: int | None = None  # of a FLAC file whose header is wrong
 
     @property
     def stored_path(self) -> Path:
@@ -34,8 +36,31 @@ class Recording:
         return Path(os.fsencode(self.path).decode(errors="replace"))
 
 
-def open_sound(path: Path) -> soundfile.SoundFile:
-    return soundfile.SoundFile(os.fsencode(path) if os.name == "posix" else path)  # it refuses names that are not UTF-8
+class _FlacOfLength(io.FileIO):
+    """A FLAC file as if its header stated another length, which is the low 36 bits of bytes 21 to 25."""
+
+    def __init__(self, path: Path, frames: int) -> None:
+        super().__init__(path)
+        head = self.read(26)
+        self._head = head[:21] + (int.from_bytes(head[21:]) >> 36 << 36 | frames).to_bytes(5)
+        self.seek(0)
+
+    def readinto(self, buffer: Any) -> int:
+        head = self._head[self.tell() :]
+        count = super().readinto(buffer) or 0
+        memoryview(buffer)[: min(len(head), count)] = head[:count]
+        return count
+
+
+@contextmanager
+def open_sound(path: Path, flac_frames: int | None = None) -> Iterator[soundfile.SoundFile]:
+    """libsndfile believes a FLAC header, so `flac_frames` overrules it."""
+    if flac_frames is None:
+        with soundfile.SoundFile(os.fsencode(path) if os.name == "posix" else path) as sound:  # it may not be UTF-8
+            yield sound
+    else:
+        with _FlacOfLength(path, flac_frames) as file, soundfile.SoundFile(file) as sound:
+            yield sound
 
 
 @contextmanager
@@ -51,7 +76,7 @@ def reading(audio: Recording, first: int) -> Iterator[Read]:
 
     try:
         if audio.data_offset is None:
-            with open_sound(audio.path) as sound:
+            with open_sound(audio.path, audio.true_frames) as sound:
                 if first:
                     sound.seek(first)
                 dtype = DECODED_AS.get(audio.subtype, "float32")

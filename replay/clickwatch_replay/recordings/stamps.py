@@ -14,24 +14,28 @@ from clickwatch.values.time import SECOND_US, to_us
 # How far the stated times of two files may disagree with their samples when no audio is missing between them.
 WHOLE_SECONDS, MILLISECONDS, EXACT = SECOND_US, 20_000, 25
 YEARS = range(1970, 2100)
+TIME_FIRST = "name, time first"
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DAY = r"(?P<month>\d\d)(?P<day>\d\d)"
 _CLOCK = r"(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)"
 # Three digits after the seconds are PAMGuard's milliseconds; six are trusted as microseconds only before a Z.
-_FRACTION = r"(?:(?:_(?=\d{3}(?!\d)|\d{6}Z)|\.)(?P<fraction>\d{1,6}))?"
-# After a minus, four digits are a zone only in an ISO time; elsewhere they are a counter.
-_OFFSET = r"(?:\+|(?<=T\d{6})-|(?<=T\d\d:\d\d:\d\d)-)[01]\d:?[034][05]"
+# Digits that run on into letters are the start of a serial number or a rate, and no fraction.
+_FRACTION = r"(?:(?:_(?=\d{3}(?!\d)|\d{6}Z)|\.)(?P<fraction>\d{1,6})(?=Z|UTC|[\W_]|$))?"
+# After a minus, digits are a zone only in an ISO time, which has a T; elsewhere they are a counter.
+_OFFSET = r"(?(iso)[+-]|\+)(?:0\d|1[0-4])(?::?(?:00|30|45))?(?![a-z])"
 _ZONE = rf"(?P<zone>Z(?![a-z])|_?UTC(?:[+-]\d\d?(?:\d\d)?)?|{_OFFSET})?(?!\d)"
 KNOWN_NAMES = [
     re.compile(expression, re.IGNORECASE)
     for expression in (
         rf"^\d+\.(?P<year>\d\d){_DAY}{_CLOCK}(?!\d)",  # SoundTrap
         # AudioMoth, PAMGuard, icListen, AMAR, Wildlife Acoustics
-        rf"(?<!\d)(?P<year>\d{{4}}){_DAY}[-_T$ .]?{_CLOCK}{_FRACTION}{_ZONE}",
-        r"(?<!\d)(?P<year>\d{4})[-_.](?P<month>\d\d)[-_.](?P<day>\d\d)[-_T ]"  # RTSys
+        rf"(?<!\d)(?P<year>\d{{4}}){_DAY}(?:(?P<iso>T)|[-_$ .])?{_CLOCK}{_FRACTION}{_ZONE}",
+        r"(?<!\d)(?P<year>\d{4})[-_.](?P<month>\d\d)[-_.](?P<day>\d\d)(?:(?P<iso>T)|[-_ ])"  # RTSys
         rf"(?P<hour>\d\d)[-_.:h]?(?P<minute>\d\d)[-_.:m]?(?P<second>\d\d){_FRACTION}{_ZONE}",
         rf"(?<!\d)(?P<year>\d\d){_DAY}[-_]{_CLOCK}(?=\D*$|[._]df?\d+\D*$)",  # HARP
-        rf"\.(?P<year>\d\d){_DAY}{_CLOCK}(?!\d)",  # SoundTrap, renamed
+        rf"(?<!\d)(?P<year>\d\d){_DAY}(?P<iso>T){_CLOCK}{_FRACTION}{_ZONE}",  # NOAA's noise reference stations
+        rf"(?:\.|(?<=\d{{4}})_)(?P<year>\d\d){_DAY}{_CLOCK}(?!\d)",  # SoundTrap, renamed
+        rf"(?<!\d)(?P<time_first>){_CLOCK}[-_](?P<year>\d{{4}}){_DAY}(?![-_T]?\d)",
         r"^(?!\d+$)(?P<hex>[56][0-9A-F]{7})$",  # early AudioMoth
     )
 ]
@@ -67,7 +71,8 @@ def slack_of(fraction_digits: int) -> int:
 def stamp_from_name(path: Path, pattern: re.Pattern[str] | None = None) -> Stamp | None:
     for match, moment in _times(path, pattern):
         fraction = match.groupdict().get("fraction") or ""
-        return Stamp(moment, "pattern" if pattern else "name", slack_of(len(fraction)))
+        source = "pattern" if pattern else TIME_FIRST if "time_first" in match.groupdict() else "name"
+        return Stamp(moment, source, slack_of(len(fraction)))
     return None
 
 

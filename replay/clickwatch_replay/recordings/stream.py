@@ -4,8 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
-import numpy as np
-
+from clickwatch.settings.replay import ReplaySettings
 from clickwatch.values.audio import Block, Break
 from clickwatch.values.errors import InputError
 from clickwatch_replay.recordings.plan import Plan
@@ -28,7 +27,7 @@ def blocks(plan: Plan, block_s: float = BLOCK_S) -> Iterator[Block | Break]:
             yield Break("start-up tones")
         while frame < piece.stop:
             try:
-                for block in _read(piece, frame, plan.settings.channel, block_s):
+                for block in _read(piece, frame, plan.settings, block_s):
                     frame += len(block)
                     yield block
             except InputError:
@@ -65,7 +64,7 @@ def _after_tones(piece: Piece, plan: Plan) -> int:
     return max(end, piece.first)
 
 
-def _read(piece: Piece, frame: int, channel: int, block_s: float) -> Iterator[Block]:
+def _read(piece: Piece, frame: int, settings: ReplaySettings, block_s: float) -> Iterator[Block]:
     segment = piece.segment
     if segment.audio.data_offset is None:
         block_s = min(block_s, 1)  # Damage fails a whole read; this way it costs the same seconds for any block size.
@@ -73,7 +72,5 @@ def _read(piece: Piece, frame: int, channel: int, block_s: float) -> Iterator[Bl
     with reading(segment.audio, segment.first + frame) as read:
         while frame < piece.stop:
             samples = read(min(size - frame % size, piece.steady_until(frame) - frame))
-            if channel:
-                samples = np.roll(samples, -channel, axis=1)
-            yield Block(samples, segment.rate, piece.time_at(frame), piece.index + frame)
+            yield Block(settings.chosen(samples), segment.rate, piece.time_at(frame), piece.index + frame)
             frame += len(samples)
