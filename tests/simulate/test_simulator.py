@@ -29,6 +29,8 @@ def busy(**options):
     scene.dolphin("B", ringing_s=0.002, echo_s=0.01, buzz_every_s=1, fade_every_s=2)
     for add in (scene.sperm_whale, scene.beaked_whale, scene.shrimp, scene.ship, scene.echosounder):
         add()
+    scene.swimmer("bottlenose")
+    scene.whistles()
     return scene
 
 

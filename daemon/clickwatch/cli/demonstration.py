@@ -21,19 +21,20 @@ from clickwatch.types.library import Library
 from clickwatch.values.errors import InputError
 from clickwatch.values.time import SECOND_US, floor_to
 from clickwatch_replay.recordings.stream import paced
-from clickwatch_replay.simulate import SCENES, Scene, named_scenes
+from clickwatch_replay.simulate import SCENES, TYPES, Scene, named_scenes
 
 RATE = 200_000
 STREAM_S = 6  # of wall time, without the dashboard
 DASHBOARD_S = 1_200
 LAST_EVENTS_S = 10
-SHOWN = ("train", "animals", "track", "type.", "bin", "encounter", "gap", "discovery")
+SHOWN = ("detection", "train", "animals", "track", "type.", "bin", "encounter", "gap", "discovery")
 
 
 def demonstrate(name: str, dashboard: bool, store: Path, scratch: Path) -> None:
     if store.exists() and any(store.iterdir()):
         raise InputError(f"{store} is not empty, and simulated results must not mix with others")
-    scenes = _scenes_from_now(name) if dashboard else named_scenes(name, rate=RATE)
+    rate = RATE if name == "survey" else SCENES[name].rate
+    scenes = _scenes_from_now(name, rate) if dashboard else named_scenes(name, rate=rate)
     settings = load_settings(overrides=_overrides(scenes[0], scratch))
     library = _learn_types(settings)
     speed = 1 if dashboard else scenes[0].seconds / STREAM_S
@@ -63,12 +64,12 @@ def demonstrate(name: str, dashboard: bool, store: Path, scratch: Path) -> None:
     click.echo(f"It also got {printer.clicks:,} clicks. Next: clickwatch replay YOUR_RECORDINGS")
 
 
-def _scenes_from_now(name: str) -> list[Scene]:
+def _scenes_from_now(name: str, rate: int) -> list[Scene]:
     """A voyage is one long scene; any other repeats with new animals."""
     seconds = DASHBOARD_S if name == "survey" else round(SCENES[name].seconds)
     now_us = floor_to(time.time_ns() // 1000, SECOND_US)
     starts_s = range(0, DASHBOARD_S, seconds)
-    blanks = [Scene(seconds, RATE, start_us=now_us + at_s * SECOND_US, seed=at_s) for at_s in starts_s]
+    blanks = [Scene(seconds, rate, start_us=now_us + at_s * SECOND_US, seed=at_s) for at_s in starts_s]
     return [scene for blank in blanks for scene in SCENES[name].build(blank)]
 
 
@@ -105,7 +106,8 @@ def _dolphin_at(scenes: list[Scene], start_us: int) -> str | None:
 
 
 def _truth(scene: Scene) -> str:
-    kinds = Counter(f"{source.kind} {source.label or ''}".strip().replace("_", " ") for source in scene.sources)
+    names = (f"dolphin {each.label}" if each.label in TYPES else each.label or each.kind for each in scene.sources)
+    kinds = Counter(name.replace("_", " ") for name in names)
     return ", ".join(kind + (f" ({count})" if count > 1 else "") for kind, count in kinds.items())
 
 

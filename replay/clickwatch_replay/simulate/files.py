@@ -13,13 +13,16 @@ import yaml
 from clickwatch.values.time import SECOND_US, to_datetime
 
 if TYPE_CHECKING:
-    from clickwatch_replay.simulate.scene import Scene
+    from clickwatch_replay.simulate.recording import Recording
 
 TRUTH, SETTINGS, GPS_LOG = "truth.json", "settings.yaml", "gps.nmea"
 
 
 def write_scenes(
-    folder: Path, scenes: Sequence["Scene"], file_s: float = 300, advance: Callable[[float], object] = lambda _: None
+    folder: Path,
+    scenes: Sequence["Recording"],
+    file_s: float = 300,
+    advance: Callable[[float], object] = lambda _: None,
 ) -> list[Path]:
     """Write scenes of one recorder and return their WAV files. `advance` is told each stretch of seconds written."""
     if file_s % 1 or any(scene.start_us % SECOND_US for scene in scenes):
@@ -34,7 +37,7 @@ def write_scenes(
     return paths
 
 
-def _write_audio(folder: Path, scene: "Scene", file_s: int, advance: Callable[[float], object]) -> list[Path]:
+def _write_audio(folder: Path, scene: "Recording", file_s: int, advance: Callable[[float], object]) -> list[Path]:
     paths = []
     for number, blocks in groupby(enumerate(scene.blocks(1)), lambda second: second[0] // file_s):
         start = to_datetime(scene.start_us + number * file_s * SECOND_US)
@@ -46,7 +49,7 @@ def _write_audio(folder: Path, scene: "Scene", file_s: int, advance: Callable[[f
     return paths
 
 
-def _truth(scene: "Scene") -> dict[str, Any]:
+def _truth(scene: "Recording") -> dict[str, Any]:
     return {
         "start_us": scene.start_us,
         "end_us": scene.end_us,
@@ -56,7 +59,7 @@ def _truth(scene: "Scene") -> dict[str, Any]:
     }
 
 
-def _settings(scene: "Scene") -> dict[str, Any]:
+def _settings(scene: "Recording") -> dict[str, Any]:
     settings: dict[str, Any] = {"calibration": {"full_scale_db": scene.full_scale_db}}
     if scene.channels > 1:
         settings["array"] = {"spacing_m": scene.spacing_m}

@@ -8,6 +8,7 @@ import numpy as np
 from clickwatch.values.fixes import KNOT_M_S
 from clickwatch.values.time import BIN_US
 from clickwatch_replay.simulate.scene import Scene
+from clickwatch_replay.simulate.sea import Rig
 from clickwatch_replay.simulate.voyage import Voyage
 
 TRAINING_TYPES, BINS_PER_TYPE = "BDE", 8
@@ -54,6 +55,16 @@ def whales(scene: Scene) -> list[Scene]:
     return [scene]
 
 
+def coast(scene: Scene) -> list[Scene]:
+    """Water deep enough for a sperm whale, near enough to the shore for a porpoise."""
+    scene, length = replace(scene, rig=Rig(depth_m=30, water_m=900)), scene.seconds
+    scene.swimmer("sperm_whale", range_m=3000, aspect_deg=25, start_s=0.05 * length, ringing_s=0.03)
+    scene.swimmer("harbour_porpoise", range_m=90, aspect_deg=10, start_s=0.3 * length, end_s=0.6 * length)
+    scene.chain()
+    scene.shrimp(per_s=2)
+    return [scene]
+
+
 def quiet(scene: Scene) -> list[Scene]:
     return [scene]
 
@@ -82,6 +93,7 @@ SCENES = {
     "reef": Recipe(reef),
     "ship": Recipe(ship),
     "whales": Recipe(whales),
+    "coast": Recipe(coast, rate=384_000),
     "quiet": Recipe(quiet),
     "survey": Recipe(survey, seconds=180, rate=500_000),
 }

@@ -1,6 +1,7 @@
 """The shapes of single sounds. Each is a few modes, which every click mixes a little differently."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,7 +11,7 @@ class Resonances:
     """Damped resonances struck together, each as (centre in kHz, width 3 dB down in kHz, spectral height in dB)."""
 
     peaks: tuple[tuple[float, float, float], ...]
-    length_s = 0.0008
+    length_s: float = 0.0008
 
     def modes(self, t: np.ndarray) -> np.ndarray:
         centre_khz, width_khz, height_db = np.array(self.peaks).T[:, :, None]
@@ -36,7 +37,50 @@ class Chirp:
         return (np.sin(np.pi / 2 * edge) ** 2 * np.cos(2000 * np.pi * mean_khz * t))[None]
 
 
-Pulse = Resonances | Chirp
+@dataclass(frozen=True)
+class Impulse:
+    """The shortest causal pulse with a given spectrum, drawn through points of (kHz, dB)."""
+
+    spectrum: tuple[tuple[float, float], ...]
+    length_s = 0.0008
+
+    def modes(self, t: np.ndarray) -> np.ndarray:
+        khz = np.fft.rfftfreq(len(t), 1000 * (t[1] - t[0]))
+        points_khz, points_db = np.array(self.spectrum).T
+        beyond = np.maximum(points_khz[0] / np.maximum(khz, 0.1), khz / points_khz[-1]).clip(min=1)
+        level_db = np.interp(khz, points_khz, points_db) - 40 * np.log10(beyond)
+        # Folding the cepstrum onto positive times gives the minimum phase.
+        cepstrum = np.fft.irfft(level_db * np.log(10) / 20, len(t))[: len(t) // 2]
+        cepstrum[1:] *= 2
+        return np.fft.irfft(np.exp(np.fft.rfft(cepstrum, len(t)) + 2000j * np.pi * khz * t[0]), len(t))[None]
+
+
+@dataclass(frozen=True)
+class Struck:
+    """Metal or a bubble that rings at these pitches, and dies away with this time constant."""
+
+    khz: tuple[float, ...]
+    decay_s: float
+
+    @property
+    def length_s(self) -> float:
+        return 6 * self.decay_s
+
+    def modes(self, t: np.ndarray) -> np.ndarray:
+        since = np.maximum(t, 0)
+        return np.exp(-since / self.decay_s) * np.sin(2000 * np.pi * np.outer(self.khz, since))
+
+
+Pulse = Resonances | Chirp | Impulse | Struck
+ENERGY_KHZ = np.arange(0.5, 250, 0.5)
+
+
+@lru_cache(maxsize=64)
+def energy_shares(pulse: Pulse) -> np.ndarray:
+    """The share of a pulse's energy at each of ENERGY_KHZ."""
+    wave = pulse.modes(np.arange(4000) / 2e6 - 0.0006).sum(axis=0)
+    energy = np.abs(np.fft.rfft(wave)[1 : len(ENERGY_KHZ) + 1]) ** 2
+    return energy / energy.sum()
 
 
 @dataclass(frozen=True)

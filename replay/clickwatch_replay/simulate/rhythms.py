@@ -34,6 +34,7 @@ class Echolocation:
     fade_every_s: float | None = None
     fade_s: float = 0.5
     buzz_every_s: float | None = None
+    jitter_s: float = 0  # a timer's error, which does not add up from one sound to the next
 
     def __call__(self, rng: np.random.Generator) -> Batches:
         pace, scan = SmoothRandom(rng, max(8, 40 * self.ici_s)), SmoothRandom(rng, max(3, 15 * self.ici_s))
@@ -52,6 +53,8 @@ class Echolocation:
             intervals *= np.exp(rng.normal(0, self.roughness, len(intervals)))
             times = now + np.cumsum(intervals) - intervals
             now += intervals.sum()
+            if self.jitter_s:
+                times += rng.normal(0, self.jitter_s, len(times))
             gain_db += self.scan_db * (scan(times) + rng.normal(0, 0.1, len(times)))
             if self.fade_every_s:
                 turned_away = (times / self.fade_every_s + fade_phase) % 1 < self.fade_s / self.fade_every_s
@@ -66,11 +69,12 @@ class Echolocation:
 
 @dataclass(frozen=True)
 class Impulses:
-    """Impulses at random, or bunched at each pass of a propeller blade."""
+    """Impulses at random: steadily, bunched at each pass of a propeller blade, or in surges."""
 
     per_s: float
     spread_db: float
     blade_hz: float | None = None
+    surge_s: float | None = None
 
     def __call__(self, rng: np.random.Generator) -> Batches:
         now = 0.0
@@ -81,4 +85,23 @@ class Impulses:
                 # Move impulses towards the middle of each blade's pass. The map only rises, so their order holds.
                 turn, phase = np.divmod(times * self.blade_hz, 1)
                 times = (turn + 0.5 + 0.15 * (2 * phase - 1) + 0.35 * (2 * phase - 1) ** 9) / self.blade_hz
-            yield times, rng.normal(0, self.spread_db, BATCH)
+            gain_db = rng.normal(0, self.spread_db, BATCH)
+            if self.surge_s:
+                gain_db[rng.random(BATCH) > np.sin(np.pi * times / self.surge_s) ** 6] = SILENT_DB
+            yield times, gain_db
+
+
+@dataclass(frozen=True)
+class Bounces:
+    """With each wave, a run of knocks that come ever sooner and weaker."""
+
+    wave_s: float
+
+    def __call__(self, rng: np.random.Generator) -> Batches:
+        now = rng.uniform(0, self.wave_s / 2)
+        while True:
+            bounce = np.arange(rng.integers(2, 14))
+            intervals = rng.uniform(0.06, 0.25) * rng.uniform(0.75, 0.95) ** bounce
+            times = now + np.cumsum(intervals * rng.lognormal(0, 0.08, len(bounce)))
+            now = max(times[-1], now + self.wave_s * rng.uniform(0.75, 1.25))
+            yield times, rng.normal(-1.2 * bounce, 2)

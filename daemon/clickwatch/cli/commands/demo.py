@@ -7,10 +7,10 @@ import click
 @click.command("demo")
 @click.option(
     "--scene",
-    type=click.Choice(["encounter", "survey", "reef", "ship", "whales"]),
+    type=click.Choice(["encounter", "survey", "reef", "ship", "whales", "coast"]),
     default="encounter",
     show_default=True,
-    help="What to listen to. `survey` tows two hydrophones past dolphins.",
+    help="What to listen to. `survey` tows two hydrophones past dolphins; `coast` has a whale and a porpoise.",
 )
 @click.option("--dashboard", is_flag=True, help="Open the dashboard on it, in real time.")
 @click.option("--store", type=click.Path(file_okay=False, path_type=Path), help="Keep the results in this new folder.")

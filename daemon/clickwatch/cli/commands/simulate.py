@@ -13,6 +13,7 @@ SCENES = {
     "reef": "one type F dolphin hunting among snapping shrimp",
     "ship": "a passing ship with its echosounder, and no animals",
     "whales": "a sperm whale and a beaked whale, and no dolphins",
+    "coast": "a sperm whale and a passing porpoise, with a mooring's chain and shrimp",
     "quiet": "background noise alone",
     "survey": "a ship tows two hydrophones past two dolphins, with its GPS log",
 }
