@@ -37,6 +37,8 @@ def read_own_labels(path: Path) -> dict[int, list[str]]:
             time, label = (cells[column] if column < len(cells) else "" for column in columns)
             if label and cells != heading and not cells[0].startswith("#"):
                 label = label.lower() if label.lower() in (UNKNOWN, NOISE) else label
+                if re.search(r"[\x00-\x1f\x7f]", label):
+                    raise InputError(f"line {line}: the label {label[:40]!r} holds a character that cannot be printed")
                 labelled.append((line, time[:60], label))
         day_first = _is_day_first(time for _, time, _ in labelled)
         bins: dict[int, dict[str, None]] = {}
