@@ -21,7 +21,7 @@ def at(seconds: float) -> int:
     return START_US + round(seconds * SECOND_US)
 
 
-def add_bin(folder: Path, start_s: float, seconds=300.0, types=None, strays=(), masked_s=0.0, **fields) -> None:
+def add_bin(folder: Path, start_s, seconds=300.0, types=None, strays=(), masked_s=0.0, station="reef 1", **fields):
     """`types` maps labels to their clicks' times, in seconds after `start_s`. Each is a node and a train."""
     start_us, end_us = at(start_s), at(start_s + seconds)
     sources = {label: made(start_s + np.asarray(times), **fields) for label, times in (types or {}).items()}
@@ -38,7 +38,7 @@ def add_bin(folder: Path, start_s: float, seconds=300.0, types=None, strays=(), 
             {"topic": type_topic(label), "label": label, "certainty": 0.9, "final": True, "node": node}
             | {"start_us": start_us, "click_count": len(source), "modal_ici_s": 0.1}
         )
-    with StoreWriter(folder, Settings(station="reef 1")) as writer:
+    with StoreWriter(folder, Settings(station=station)) as writer:
         writer.begin_run()
         writer.write(output)
 

@@ -13,6 +13,7 @@ import pyarrow as pa
 from clickwatch.exports.job import MakaraCodes, export
 from clickwatch.exports.tables import read_table
 from clickwatch.results.selection import Selection
+from clickwatch.results.stations import Stores, cautions, open_stores, select
 from clickwatch.store.reader import StoreReader
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import Event
@@ -24,13 +25,17 @@ NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}  # as fl
 
 
 class Results:
-    """What a store holds. Each call reads it anew, so the store may still be growing."""
+    """What some stores hold. Each call reads them anew, so a store may still be growing."""
 
-    def __init__(self, store: str | Path) -> None:
-        self._reader = StoreReader(Path(store).expanduser())
+    def __init__(self, store: Stores) -> None:
+        self._readers = open_stores(store)
+
+    @property
+    def _reader(self) -> StoreReader:
+        return self._readers[0]
 
     def __repr__(self) -> str:
-        return f"Results({str(self._reader.folder)!r})"
+        return f"Results({', '.join(repr(str(reader.folder)) for reader in self._readers)})"
 
     def table(
         self, name: str, start: Time | None = None, end: Time | None = None, types: str | Iterable[str] = ()
@@ -49,7 +54,8 @@ class Results:
         self, topic: str | Sequence[str] = "", start: Time | None = None, end: Time | None = None
     ) -> Iterator[Event]:
         """Events as they were published, whose topic has one of these prefixes."""
-        yield from self._reader.events(topic, start_us=microseconds(start), end_us=microseconds(end))
+        for reader in self._readers:
+            yield from reader.events(topic, start_us=microseconds(start), end_us=microseconds(end))
 
     def export(
         self,
@@ -65,16 +71,16 @@ class Results:
         """As `clickwatch export`. Returns the files that it wrote."""
         return list(export(self._select(start, end, types), out, format, _several(tables), makara).written)
 
-    def _select(self, start: Time | None, end: Time | None, types: str | Iterable[str]) -> Selection:
-        selection = Selection(self._reader, microseconds(start), microseconds(end), _several(types))
-        for note in selection.cautions():
+    def _select(self, start: Time | None, end: Time | None, types: str | Iterable[str]) -> list[Selection]:
+        selections = select(self._readers, microseconds(start), microseconds(end), _several(types))
+        for note in cautions(selections):
             warnings.warn(note, stacklevel=3)
-        return selection
+        return selections
 
 
-def open_store(store: str | Path) -> Results:
-    """Read a store's folder. It is never changed."""
-    return Results(store)
+def open_store(store: Stores, *more: str | Path) -> Results:
+    """Read a store's folder, or several. They are never changed. Stores of one station are read as one record."""
+    return Results([*([store] if isinstance(store, str | Path) else store), *more])
 
 
 def microseconds(moment: Time | None) -> int | None:

@@ -8,10 +8,10 @@ from typing import Any
 from clickwatch.exports.job import Job
 from clickwatch.exports.tables import spaced
 from clickwatch.results.encounters import encounter_rows
-from clickwatch.results.selection import Selection
-from clickwatch.results.survey import logbook, track_rows
+from clickwatch.results.selection import Row, Selection
+from clickwatch.results.survey import log_entries, logbook, track_rows
 from clickwatch.values.events import Event
-from clickwatch.values.events.survey import EffortEvent, PositionEvent
+from clickwatch.values.events.survey import PositionEvent
 from clickwatch.values.time import to_datetime
 from clickwatch.vessel.survey import POSITION_US
 
@@ -23,7 +23,7 @@ def export_geojson(job: Job) -> None:
     path, count, placed = job.file("survey.geojson"), 0, False
     with job.files.open(path) as file:
         file.write(b'{"type": "FeatureCollection", "features": [')
-        for feature in _features(job.selection):
+        for feature in (feature for selection in job.selections for feature in _features(selection)):
             file.write((b",\n" if count else b"\n") + json.dumps(feature, ensure_ascii=False).encode())
             count, placed = count + 1, placed or feature["geometry"] is not None
         file.write(b"\n]}\n")
@@ -34,7 +34,7 @@ def export_geojson(job: Job) -> None:
 
 def _features(selection: Selection) -> Iterator[Feature]:
     """Each feature's `kind` is trackline, encounter, track or sighting."""
-    efforts = list(selection.between().events("effort"))
+    efforts = [entry for entry in log_entries(selection.between()) if entry["topic"] == "effort"]
     yield from (_trackline(run, on) for run, on in _runs(selection.events("position"), efforts) if len(run) > 1)
     for encounter in encounter_rows(selection):
         encounter["types"] = spaced(encounter["types"])
@@ -45,7 +45,7 @@ def _features(selection: Selection) -> Iterator[Feature]:
             yield _point(entry, "time_us", "species", "group_size", "note", "types_heard")
 
 
-def _runs(positions: Iterable[PositionEvent], efforts: list[EffortEvent]) -> Iterator[tuple[list, bool | None]]:
+def _runs(positions: Iterable[PositionEvent], efforts: list[Row]) -> Iterator[tuple[list, bool | None]]:
     """Unbroken stretches of one state of effort. None is drawn across a lost fix or the antimeridian."""
     run: list[PositionEvent] = []
     on = None

@@ -1,6 +1,7 @@
 """The one way in to every format, and what each is given."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,7 +37,7 @@ class MakaraCodes:
 
 @dataclass
 class Job:
-    selection: Selection
+    selections: Sequence[Selection]  # one for each station
     out: Path
     into_folder: bool  # `out` is a folder, or was written as one
     tables: Sequence[str] = ()
@@ -48,6 +49,19 @@ class Job:
     def file(self, default_name: str) -> Path:
         return self.out / default_name if self.into_folder else self.out
 
+    def station_file(self, selection: Selection, default_name: str) -> Path:
+        """For a format whose file can hold only one station."""
+        if len(self.selections) == 1:
+            return self.file(default_name)
+        if not self.may_be_folder:
+            raise InputError(f"{self.out} is one file and cannot hold {len(self.selections)} stations; give a folder")
+        return self.claim(self.out / f"{file_name(selection.station)}_{default_name}")
+
+    def claim(self, path: Path) -> Path:
+        if path in self.written:
+            raise InputError(f"two stations' names would both give {path}; export each on its own")
+        return path
+
     @property
     def may_be_folder(self) -> bool:
         """A new name without an extension stands for a folder when there are several files to write."""
@@ -57,8 +71,12 @@ class Job:
         self.written[path] = f"{count:,} {what}{'' if count == 1 else 's'}"
 
 
+def file_name(text: str) -> str:
+    return re.sub(r"[^\w-]", "-", text)[:100]
+
+
 def export(
-    selection: Selection,
+    selections: Sequence[Selection],
     out: str | Path,
     kind: str | None = None,
     tables: Sequence[str] = (),
@@ -72,7 +90,7 @@ def export(
         raise InputError(f"tables can be chosen for {' and '.join(TABLE_FORMATS)}, not for {kind}")
     if makara and kind != "makara":
         raise InputError(f"Makara's codes have no place in {kind}")
-    job = Job(selection, path, into_folder, tables, makara or MakaraCodes())
+    job = Job(selections, path, into_folder, tables, makara or MakaraCodes())
     module = "table_files" if kind in TABLE_FORMATS else kind  # each brings heavy imports of its own
     with job.files:
         resolve_name(f"{__package__}.{module}:export_{kind}")(job)

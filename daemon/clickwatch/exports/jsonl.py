@@ -14,9 +14,10 @@ from clickwatch.values.events import Event
 def export_jsonl(job: Job) -> None:
     path, count = job.file("events.jsonl"), 0
     with job.files.open(path) as file:
-        for event in _of_types(job.selection) if job.selection.types else _as_stored(job.selection):
-            file.write(json_line(event))
-            count += 1
+        for selection in job.selections:
+            for event in _of_types(selection) if selection.types else _as_stored(selection):
+                file.write(json_line(event))
+                count += 1
     job.wrote(path, count, "event")
 
 

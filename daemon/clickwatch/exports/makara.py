@@ -40,7 +40,11 @@ SCHEMA = pa.schema(
 def export_makara(job: Job) -> None:
     path = job.file("detections.csv")
     with job.files.open(path) as file:
-        job.wrote(path, write_csv(as_batches(_rows(job.selection, job.makara), SCHEMA), file), "row")
+        job.wrote(
+            path,
+            write_csv(as_batches((row for each in job.selections for row in _rows(each, job.makara)), SCHEMA), file),
+            "row",
+        )
     if not job.makara.organization:
         job.notes.append(f"The organization is written as {NO_ORGANIZATION}; give yours with --organization.")
 

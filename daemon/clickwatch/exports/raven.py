@@ -29,7 +29,11 @@ class Place(NamedTuple):
 
 
 def export_raven(job: Job) -> None:
-    selection, path = job.selection, job.file("trains.selections.txt")
+    for selection in job.selections:
+        _export_station(job, selection, job.station_file(selection, "trains.selections.txt"))
+
+
+def _export_station(job: Job, selection: Selection, path: Path) -> None:
     replayed = selection.reader.files()
     pieces = list(_sequence(replayed or _as_one_recording(selection), selection))
     rates = {piece["audio"].rate for piece in pieces}

@@ -34,7 +34,7 @@ def _export(job: Job, suffix: str, write: Callable[[pa.RecordBatchReader, Binary
         job.notes.append("Choose another table with --table, or give a folder to get them all.")
     for name, path in paths.items():
         with job.files.open(path) as file:
-            job.wrote(path, write(read_table(job.selection, name), file), f"{name} row")
+            job.wrote(path, write(read_table(job.selections, name), file), f"{name} row")
 
 
 def write_csv(table: pa.RecordBatchReader, file: BinaryIO) -> int:

@@ -1,6 +1,6 @@
 """The tables and their columns, as Arrow batches."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from operator import itemgetter
 from typing import get_args
@@ -49,6 +49,8 @@ def _log_rows(selection: Selection) -> Iterator[Row]:
     for entry in survey.logbook(selection):
         if entry["topic"] == "effort":
             yield entry | {"entry": "on effort" if entry["on"] else "off effort", "types_heard": [], "listening": None}
+        elif entry["topic"] == "operation":
+            yield entry | {"entry": entry["action"], "types_heard": [], "listening": None}
         else:
             yield entry | {"entry": "sighting", "listening": entry["types_heard"] is not None}
 
@@ -74,7 +76,7 @@ TABLES = {
         bins.bin_rows,
         "bin",
         f"""{SPAN} effort_s masked_s click_count types:str type_click_count:int max_animals at_least thinned_count
-        reference_count reference_level_db noise_db threshold_db level_reference {PLACE} station {SPAN_US}""",
+        reference_count reference_level_db noise_db threshold_db level_reference {PLACE} {SPAN_US}""",
     ),
     "types": Table(
         bins.type_rows,
@@ -117,13 +119,18 @@ CLICK_DECIMALS = {
 }
 
 
-def read_table(selection: Selection, name: str) -> pa.RecordBatchReader:
-    """Reads the store as the batches are taken."""
+def read_table(selections: Sequence[Selection], name: str) -> pa.RecordBatchReader:
+    """Station after station. Reads the stores as the batches are taken."""
     if not (table := TABLES.get(name)):
         raise InputError(f"there is no table {name!r}; there are {', '.join(TABLES)}")
-    if table.rows:
-        return as_batches((table.nulls | row for row in table.rows(selection)), table.schema)
-    return pa.RecordBatchReader.from_batches(table.schema, _click_batches(selection, table.schema))
+    batches = (batch for selection in selections for batch in _station_batches(selection, table))
+    return pa.RecordBatchReader.from_batches(table.schema.append(pa.field("station", pa.string())), batches)
+
+
+def _station_batches(selection: Selection, table: Table) -> Iterator[pa.RecordBatch]:
+    rows = table.rows and (table.nulls | row for row in table.rows(selection))
+    for batch in as_batches(rows, table.schema) if rows else _click_batches(selection, table.schema):
+        yield batch.append_column("station", pa.repeat(selection.station, len(batch)))
 
 
 def as_batches(rows: Iterable[Row], schema: pa.Schema) -> pa.RecordBatchReader:

@@ -26,7 +26,11 @@ Part = list[tuple[Clicks, np.ndarray]]  # with each click's label number
 
 
 def export_tpws(job: Job) -> None:
-    selection = job.selection
+    for selection in job.selections:
+        _export_station(job, selection)
+
+
+def _export_station(job: Job, selection: Selection) -> None:
     name = "_".join([selection.station, *(selection.types or ["all"])])
     path = job.out / (re.sub(r"[^\w-]", "-", name)[:100] + "_TPWS1.mat") if job.may_be_folder else job.out
     if is_stream(path):

@@ -1,17 +1,10 @@
 """What a cluster is labelled now, and what is known of each label. Later events amend earlier ones."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
-from math import inf
 from typing import NamedTuple
 
 from clickwatch.results.checks import Checks
-from clickwatch.store.library_file import parse_library
-from clickwatch.store.reader import StoreReader
-from clickwatch.store.records import Run
-from clickwatch.types.library import Library, Template
 from clickwatch.values.events import NOISE, UNKNOWN, Event, topics_with
 
 LABEL_TOPICS = (*topics_with("amends"), "discovery")
@@ -111,55 +104,3 @@ class Labels:
         """The species that a person gave overrules the library's."""
         given = self._namings.get(label, {})
         return {"label": label, "name": given.get("name") or None, "species": given.get("species") or library_species}
-
-
-class Libraries:
-    """The libraries that named a store's clusters: those of its runs, its discoveries and any `reclassify`."""
-
-    def __init__(self, reader: StoreReader, labels: Labels) -> None:
-        self._reader, self._labels = reader, labels
-
-    @cached_property
-    def runs(self) -> list[tuple[Run, Library | None]]:
-        runs = self._reader.runs()
-        parsed = {content: parse_library(content) for content in {run.library for run in runs} if content}
-        return [(run, parsed[run.library] if run.library else None) for run in runs]
-
-    @property
-    def latest(self) -> Library | None:
-        """Of the last run that had one."""
-        return next((library for _, library in reversed(self.runs) if library), None)
-
-    @cached_property
-    def templates(self) -> dict[str, Template]:
-        """The animals' types in the latest library."""
-        return {each.label: each for each in (self.latest or Library()).templates if not each.noise}
-
-    def species(self, label: str) -> str | None:
-        """As the last library to name the label has it."""
-        return self._species.get(label)
-
-    @cached_property
-    def _species(self) -> dict[str, str | None]:
-        given = [
-            (run.first_seq, template.label, template.species)
-            for run, library in self.runs
-            for template in (library or Library()).templates
-        ]
-        given += [(seq, label, species) for label, (seq, species) in list(self._labels.species.items())]
-        return {label: species for _, label, species in sorted(given, key=lambda each: each[0])}
-
-    def compared(self, seq: int, label: str) -> bool:
-        """Whether the cluster whose `type.` event has this seq has been compared with the label's type."""
-        labels, at = self._labels, bisect_right(self.runs, seq, key=lambda each: each[0].first_seq)
-        library = self.runs[at - 1][1] if at else None
-        known_from = min(each.get(label, inf) for each in (self._first_run, labels.discovered, labels.first_relabel))
-        return (
-            (library is not None and label in library.labels)
-            or labels.discovered.get(label, inf) < seq
-            or max(seq, known_from) <= labels.last_relabel
-        )
-
-    @cached_property
-    def _first_run(self) -> dict[str, int]:
-        return {label: run.first_seq for run, library in reversed(self.runs) if library for label in library.labels}

@@ -6,9 +6,9 @@ from itertools import groupby
 
 from clickwatch.results.bins import bin_rows, mostly_masked
 from clickwatch.results.encounters import encounters
-from clickwatch.results.labels import Libraries
+from clickwatch.results.libraries import Libraries
 from clickwatch.results.selection import Overlaps, Row, Selection, by_clicks
-from clickwatch.values.events import NOISE, UNKNOWN
+from clickwatch.values.events import NOISE
 from clickwatch.values.time import SECOND_US, floor_to
 
 HOUR_US = 3600 * SECOND_US
@@ -55,10 +55,8 @@ class Interval:
         }
 
     def _unknown_might_be(self, labels: Collection[str]) -> bool:
-        unknown = (
-            each for row in self.bins for each in row["clusters"] if each.label == UNKNOWN and not each.corrected
-        )
-        return any(not self.libraries.compared(each.seq, label) for each in unknown for label in labels)
+        automatic = (each for row in self.bins for each in row["clusters"] if not each.corrected)
+        return any(self.libraries.might_be(each.seq, each.label, label) for each in automatic for label in labels)
 
 
 def intervals(selection: Selection, step_us: int = HOUR_US) -> Iterator[Interval]:

@@ -10,14 +10,15 @@ from math import inf
 from operator import attrgetter, itemgetter
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
-from clickwatch.results.labels import LABEL_TOPICS, Labels, Libraries
-from clickwatch.store.reader import StoreReader
+from clickwatch.results.labels import LABEL_TOPICS, Labels
+from clickwatch.results.libraries import Libraries
+from clickwatch.store.joined import Reader
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import NOISE
 from clickwatch.values.time import BIN_US, SECOND_US, floor_to, format_time
 
 EARLIEST, LATEST = -(2**62), 2**62  # far enough from the ends of int64 to be rounded to any grid
-CLUSTER_FIELDS = ("start_us", "seq", "node", "label", "certainty", "click_count", "modal_ici_s", "peak_hz")
+CLUSTER_FIELDS = ("start_us", "seq", "node", "label", "certainty", "group", "click_count", "modal_ici_s", "peak_hz")
 
 Row = dict[str, Any]  # an event's fields, and what was worked out from other events
 Item = TypeVar("Item")
@@ -36,6 +37,8 @@ class Cluster(NamedTuple):
     stored: str | None = None  # the label that it was published with
     seq: int = 0
     node: int | None = None
+    group: str | None = None  # its label's, or else `stored_group`; None for noise, and where nothing says
+    stored_group: str | None = None
     click_count: int | None = None
     modal_ici_s: float | None = None
     peak_hz: float | None = None
@@ -46,7 +49,7 @@ class Selection:
 
     def __init__(
         self,
-        reader: StoreReader,
+        reader: Reader,
         start_us: int | None = None,
         end_us: int | None = None,
         types: Iterable[str] = (),
@@ -78,7 +81,7 @@ class Selection:
     def known_labels(self) -> list[str]:
         """All that were heard, given by an amendment, or listened for."""
         return sorted(
-            {*self.published_labels, *self.labels.mentioned, *self.labels.discovered, *self.libraries.templates}
+            {*self.published_labels, *self.labels.mentioned, *self.labels.discovered, *self.libraries.listened_for}
         )
 
     @property
@@ -89,6 +92,9 @@ class Selection:
     def naming(self, label: str) -> dict[str, str | None]:
         """The `label`, with its current `name` and `species`."""
         return self.labels.naming(label, self.libraries.species(label))
+
+    def group_of(self, label: str) -> str | None:
+        return self.libraries.group(label)
 
     def cautions(self, labels: Iterable[str] = ()) -> list[str]:
         """Why there may be less here than the user expects."""
@@ -132,9 +138,9 @@ class Selection:
     def spans(self, topic: str) -> Iterator[Row]:
         """The latest version of each encounter or gap that overlaps the range. An open one ends at `LATEST`."""
         for _, versions in groupby(self.between(end_us=self.end_us).events(topic), itemgetter("start_us")):
-            *_, event = versions
-            if self.overlaps(event["start_us"], event["end_us"]):
-                yield event if event["final"] else event | {"end_us": LATEST}
+            for event in {each.get("group"): each for each in versions}.values():
+                if self.overlaps(event["start_us"], event["end_us"]):
+                    yield event if event["final"] else event | {"end_us": LATEST}
 
     def clusters(self) -> Iterator[Cluster]:
         """Those that now have a wanted label, in the bins that the range touches."""
@@ -150,15 +156,18 @@ class Selection:
         """From the `CLUSTER_FIELDS` of final `type.` events in time order, with the types added in the range."""
         found = starmap(self._cluster, records)
         added = [
-            Cluster(*bin_of(part_us), part_us, label, None, label)
-            for part_us, label in sorted(self.labels.added.items())
+            Cluster(*bin_of(part_us), part_us, label, None, label, group=self.group_of(label))
+            for part_us, label in sorted(self.labels.missed)
             if self.start_us <= part_us < self.end_us
         ]
         return heapq.merge(found, added, key=attrgetter("part_us")) if added else found
 
-    def _cluster(self, part_us: int, seq: int, node: int, label: str, certainty: float | None, *rest: Any) -> Cluster:
+    def _cluster(
+        self, part_us: int, seq: int, node: int, label: str, certainty: float | None, group: str | None, *rest: Any
+    ) -> Cluster:
         (start_us, end_us), now = bin_of(part_us), self.labels.of(part_us, node, label, certainty)
-        return Cluster(start_us, end_us, part_us, *now, label, seq, node, *rest)
+        group_now = group if now.label == label else None if now.label == NOISE else self.group_of(now.label) or group
+        return Cluster(start_us, end_us, part_us, *now, label, seq, node, group_now, group, *rest)
 
 
 class Overlaps(Generic[Item]):

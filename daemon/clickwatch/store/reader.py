@@ -6,7 +6,6 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import groupby
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -130,10 +129,9 @@ class StoreReader:
             "SELECT body FROM events INDEXED BY events_by_topic WHERE topic != 'clicks' AND topic = ?"
             " AND seq > ? AND seq <= ? AND (NOT ? OR instr(body, ?)) ORDER BY seq"
         )
-        pick = itemgetter(*names)
         with self._open() as db:
             rows = db.execute(query, (topic, since, until, final, PACKED_FINAL))
-            return [pick(msgpack.unpackb(body)) for (body,) in rows]
+            return [tuple(map(msgpack.unpackb(body).get, names)) for (body,) in rows]
 
     def events_by_time(
         self, topics: Sequence[str], start_us: int, end_us: int, until: int, final: bool = False

@@ -11,7 +11,7 @@ from clickwatch.values.time import parse_time
 
 
 @click.command("export")
-@click.argument("store", type=click.Path(path_type=Path))
+@click.argument("stores", metavar="STORE...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option(
     "--format",
     "kind",
@@ -34,7 +34,7 @@ from clickwatch.values.time import parse_time
     help="Makara: a type's sound source and call type, or those of all others; repeatable.  [default: UNDO:OD_CLICK]",
 )
 def command(
-    store: Path,
+    stores: tuple[Path, ...],
     kind: str | None,
     out: str,
     tables: tuple[str, ...],
@@ -44,14 +44,13 @@ def command(
     sources: tuple[str, ...],
     **names: str | None,
 ) -> None:
-    """Write a store's results for other tools.
+    """Write the results of one or more stores for other tools.
 
     With csv or parquet, a folder gets every table. A file gets the table that --table or its own name says, such as
-    presence.csv, or else the clicks.
+    presence.csv, or else the clicks. Stores of one station are read as one record.
     """
     from clickwatch.exports.job import MakaraCodes, export
-    from clickwatch.results.selection import Selection
-    from clickwatch.store.reader import StoreReader
+    from clickwatch.results.stations import cautions, open_stores, select
 
     if not out:
         raise InputError("--out is empty; give a file or a folder")
@@ -63,8 +62,8 @@ def command(
             codes["other_source"] = code
     start_us, end_us = (None if text is None else parse_time(text) for text in (start, end))
     labels = [label for text in types for label in text.replace(",", " ").split() or [text]]
-    selection = Selection(StoreReader(store), start_us, end_us, labels)
-    job = export(selection, out, kind, tables, MakaraCodes(**codes) if codes else None)
+    selections = select(open_stores(stores), start_us, end_us, labels)
+    job = export(selections, out, kind, tables, MakaraCodes(**codes) if codes else None)
     written = [f"Wrote {what} to {path}" for path, what in job.written.items()]
-    for line in [*written, *job.notes, *selection.cautions(job.makara.sources)]:
+    for line in [*written, *job.notes, *cautions(selections, job.makara.sources)]:
         click.echo(line, err=True)

@@ -58,3 +58,19 @@ class DiscoveryEvent(Envelope, Spectrum):
     bins: Annotated[int, "how many bins agreed"]
     first_us: Annotated[int, "the first bin that showed it"]
     modal_ici_s: Annotated[float | None, "its commonest interval"]
+
+
+class LibraryType(TypedDict):
+    label: str
+    species: str | None
+    group: str | None
+    peak_hz: float
+
+
+@topic("reclassified")
+class ReclassifiedEvent(Envelope):
+    """From `reclassify`, after its `relabel` events: every earlier summary node has been compared with a library."""
+
+    topic: Literal["reclassified"]
+    library: Annotated[str, "the library's file name"]
+    types: Annotated[list[LibraryType], "the `label`, `species`, `group` and `peak_hz` of each animal's type in it"]
