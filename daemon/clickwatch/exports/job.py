@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -62,7 +63,7 @@ class Job:
             raise InputError(f"two stations' names would both give {path}; export each on its own")
         return path
 
-    @property
+    @cached_property  # since writing the first file makes the folder
     def may_be_folder(self) -> bool:
         """A new name without an extension stands for a folder when there are several files to write."""
         return self.into_folder or not (self.out.suffix or self.out.exists() or self.out in STANDARD_OUTPUT)
