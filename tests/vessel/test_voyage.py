@@ -74,7 +74,7 @@ def test_a_sighting_shows_beside_the_types_heard(store):
     call("log", "sighting", "Risso’s dolphin", "--group-size", 12, "--at", "2024-06-01T12:00:40Z", "--store", store)
     call("log", "sighting", "orca", "--at", "2024-06-01T09:00", "--store", store)
     before, during = call("log", "show", "--store", store).splitlines()
-    assert before == "2024-06-01 09:00:00Z  orca; not listening"
+    assert before.startswith("2024-06-01 09:00:00Z  orca; not listening  [entry ")
     assert during.startswith("2024-06-01 12:00:40Z  Risso’s dolphin (12); heard ")
     unplaced, placed = features(store, "sighting")
     assert unplaced["geometry"] is None

@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+from clickwatch.values.clicks import GROUPS
 from clickwatch.values.events import NOISE, Event
+from clickwatch.values.time import BIN_US, MINUTE_US
 
+CLUSTER, DETECTION, QUIET = "cluster", "detection", "quiet"  # the kinds of item
 CONFIRMED, REJECTED, RELABELLED, MISSED = "confirmed", "rejected", "relabelled", "missed"
 
 Span = tuple[int | None, int | None]  # a start and an end; None leaves that side open
@@ -44,6 +47,11 @@ class Checks:
             case {"topic": "check", "group": group}:
                 automatic = group if event["detected"] else NOISE
                 _record(self.minutes, (event["start_us"], group), automatic, event["found"], event)
+
+    def in_bin(self, bin_us: int) -> dict[tuple[int, str], Check]:
+        """Those of the bin's minutes."""
+        keys = ((minute_us, group) for minute_us in range(bin_us, bin_us + BIN_US, MINUTE_US) for group in GROUPS)
+        return {key: check for key in keys if (check := self.minutes.get(key))}
 
     def of_cluster(self, part_us: int, node: int | None, automatic: str | None) -> Check | None:
         of_label = self.clusters.get((part_us, None))  # a correction of all the bin's clusters that have a label

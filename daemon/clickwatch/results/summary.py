@@ -2,6 +2,7 @@
 
 import threading
 from collections import defaultdict
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 from clickwatch.results.bins import gap_rows, joined
 from clickwatch.results.encounters import encounter_rows
 from clickwatch.results.labels import Labels
+from clickwatch.results.minutes import AUDIBLE, DETECTION, DETECTION_FIELDS, Minutes, audible_records, detection_records
 from clickwatch.results.selection import CLUSTER_FIELDS, Cluster, Row, Selection
 from clickwatch.store.reader import StoreReader
 from clickwatch.types.discovery import discovered
@@ -22,17 +24,49 @@ LEVELS = ("noise_db", "threshold_db")
 NUMBERS = ("effort_s", "masked_s", "click_count", *LEVELS, "latitude", "longitude")
 BIN_FIELDS = ("start_us", "level_reference", *NUMBERS)
 BIN = np.dtype([("start_us", "i8"), ("level_reference", "O"), *((name, "f8") for name in NUMBERS)])
+BATCH_BINS = 500  # read at a time, since a year of unpacked events is large and slow to collect
+
+
+@dataclass
+class Records:
+    """What a summary is made from: a few fields of the final events up to `seq`."""
+
+    seq: int = 0
+    parts: np.ndarray = field(default_factory=lambda: np.empty(0, BIN))
+    audible: np.ndarray = field(default_factory=lambda: np.empty(0, AUDIBLE))
+    detections: np.ndarray = field(default_factory=lambda: np.empty(0, DETECTION))
+    clusters: list[tuple] = field(default_factory=list)  # `CLUSTER_FIELDS` but the peak, which no page shows
+
+    def read_on(self, whole: Selection) -> None:
+        if whole.last_seq <= self.seq:
+            return
+        reader, new = whole.reader, (self.seq, whole.last_seq)
+        typed = (topic for topic in whole.topics if topic.startswith("type."))
+        clusters = [row for topic in typed for row in reader.fields(topic, CLUSTER_FIELDS[:-1], *new, True)]
+        parts, audible, detections = [], [], []
+        batches = 1 + max(0, reader.topics().get("bin", 0) - len(self.parts)) // BATCH_BINS
+        for seqs in pairwise(np.linspace(*new, batches + 1).round().astype(int).tolist()):
+            if rows := reader.fields("bin", (*BIN_FIELDS, "audible_s"), *seqs):
+                parts.append(np.array([row[:-1] for row in rows], BIN))
+                audible.append(audible_records(parts[-1]["start_us"], [row[-1] for row in rows]))
+            if rows := reader.fields("detection", DETECTION_FIELDS, *seqs, True):
+                detections.append(detection_records(rows))
+        if parts:
+            self.parts, self.audible = np.concatenate([self.parts, *parts]), np.concatenate([self.audible, *audible])
+        if detections:
+            self.detections = np.concatenate([self.detections, *detections])
+        self.clusters += clusters
+        self.seq = whole.last_seq
 
 
 class Summary:
-    """Made from `BIN` records of the `bin` events, and the `CLUSTER_FIELDS` of the final `type.` events."""
-
-    def __init__(self, whole: Selection, revision: str, parts: np.ndarray, records: list[tuple]) -> None:
+    def __init__(self, whole: Selection, revision: str, records: Records) -> None:
         self.whole = whole
         self.revision = revision  # differs whenever anything else here does
         self.level_reference = whole.last_bin["level_reference"] if whole.last_bin else None
-        self.clusters = whole.all_clusters = list(whole.labelled(sorted(records)))
-        self.bins = _joined_bins(parts)  # in time order; levels on an earlier reference are NaN
+        self.clusters = whole.all_clusters = list(whole.labelled(sorted(records.clusters)))
+        self.bins = _joined_bins(records.parts)  # in time order; levels on an earlier reference are NaN
+        self.minutes = Minutes(whole, self.bins["start_us"].copy(), records.detections, records.audible)
         for name in LEVELS:
             self.bins[name][self.bins["level_reference"] != self.level_reference] = np.nan
 
@@ -122,8 +156,7 @@ class SummaryCache:
         self._start(None)
 
     def _start(self, store_id: str | None) -> None:
-        self.store_id, self._seq, self._labels, self._parts = store_id, 0, Labels(), np.empty(0, BIN)
-        self._records: list[tuple] = []
+        self.store_id, self._labels, self._records = store_id, Labels(), Records()
         self._recounts: dict[tuple, list[Row]] = {}
         self._summary: Summary | None = None
 
@@ -133,17 +166,10 @@ class SummaryCache:
                 self._start(reader.store_id)
             counts = reader.topics()  # first, so that the revision is never ahead of what it stands for
             whole = Selection(reader, labels=self._labels)
-            typed, new = [topic for topic in whole.topics if topic.startswith("type.")], (self._seq, whole.last_seq)
-            if whole.last_seq > self._seq:
-                # No page shows a cluster's peak, which is the last field.
-                records = [row for topic in typed for row in reader.fields(topic, CLUSTER_FIELDS[:-1], *new, True)]
-                if parts := reader.fields("bin", BIN_FIELDS, *new):
-                    self._parts = np.concatenate([self._parts, np.array(parts, BIN)])
-                self._records += records
-                self._seq = whole.last_seq
+            self._records.read_on(whole)
             rare = sum(counts.get(topic, 0) for topic in topics_without("frequent"))
-            revision = f"{reader.store_id}.{rare}.{len(self._records)}.{len(typed)}"
+            revision = f"{reader.store_id}.{rare}.{len(self._records.clusters)}.{len(whole.published_labels)}"
             if self._summary is None or self._summary.revision != revision:
                 whole.recounts = self._recounts
-                self._summary = Summary(whole, revision, self._parts, self._records)
+                self._summary = Summary(whole, revision, self._records)
             return self._summary

@@ -1,0 +1,134 @@
+"""Each group's detections, minute by minute, as they stand after people's checks."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
+
+import numpy as np
+
+from clickwatch.results.selection import Cluster, Row, Selection, bin_of
+from clickwatch.values.events import NOISE, Event
+from clickwatch.values.time import MINUTE_US, floor_to
+
+LEAST_CLICKS = 3  # for a corrected cluster to give its group a minute; fewer may be strays that were clustered with it
+
+Minute = tuple[int, str]  # its start, and a group
+Share = tuple[int, int, int]  # the first click, the last click and the number of clicks
+
+
+def detection_rows(selection: Selection) -> Iterator[Row]:
+    """One for each group in each minute that the range touches, in time order.
+
+    `validated_count` is how many of its clicks a person has checked. A miss that a person found has no clicks.
+    """
+    bins = selection.widened()
+    edited = {start_us for start_us in edited_bins(selection) if bins.start_us <= start_us < bins.end_us}
+    published = ((bin_of(each["start_us"])[0], each) for each in bins.events("detection", final=True))
+    marks = ((start_us, None) for start_us in sorted(edited))
+    for start_us, found in groupby(heapq.merge(published, marks, key=itemgetter(0)), itemgetter(0)):
+        shares = _shares(event for _, event in found if event)
+        rows = as_checked(selection, start_us, shares) if start_us in edited else _rows(shares, Counter())
+        yield from (row for row in rows if selection.overlaps(row["minute_us"], row["minute_us"] + MINUTE_US))
+
+
+def edited_bins(selection: Selection) -> set[int]:
+    """The starts of the bins whose detections may not be the ones that were published."""
+    labels = selection.labels
+    corrected = (key[0] for key, check in list(labels.checks.clusters.items()) if check.found != check.automatic)
+    checked = (minute_us for minute_us, _ in list(labels.checks.minutes))
+    return {bin_of(time_us)[0] for time_us in (*corrected, *checked, *labels.noise_edits)}
+
+
+def changed_detections(selection: Selection) -> set[int]:
+    """The starts of the minutes in the range whose groups differ from the ones that were published."""
+    changed: set[int] = set()
+    for start_us in edited_bins(selection):
+        if selection.overlaps(*bin_of(start_us)):
+            shares = _shares(selection.between(*bin_of(start_us)).events("detection", final=True))
+            now = {(row["minute_us"], row["group"]) for row in as_checked(selection, start_us, shares)}
+            changed.update(minute_us for minute_us, _ in now ^ shares.keys())
+    return changed
+
+
+def validated_count(selection: Selection, cluster: Cluster) -> int:
+    """Its clicks if a person has checked it, and otherwise 0."""
+    check = selection.labels.checks.of_cluster(cluster.part_us, cluster.node, cluster.automatic)
+    return (cluster.click_count or 0) if check and not check.implied else 0
+
+
+def as_checked(selection: Selection, bin_us: int, published: dict[Minute, Share]) -> list[Row]:
+    """One bin's rows. A check of a minute overrules whatever follows from the corrections of its clusters."""
+    shares, validated = _following_clusters(selection.between(*bin_of(bin_us)), published), Counter[Minute]()
+    checks = selection.labels.checks.in_bin(bin_us)
+    for minute in checks:
+        shares.pop(minute, None)
+    for (minute_us, group), check in checks.items():
+        if check.found != NOISE:
+            share = published.get((minute_us, group)) or (minute_us, minute_us + MINUTE_US - 1, 0)
+            _add(shares, (minute_us, check.found), share)
+            validated[minute_us, check.found] += share[2]
+    return _rows(shares, validated)
+
+
+def _following_clusters(one_bin: Selection, published: dict[Minute, Share]) -> dict[Minute, Share]:
+    """A cluster that changed its group takes its clicks along. A minute goes with the last of its group's clusters."""
+    clusters, shares = [each for each in one_bin.clusters() if each.stored], dict(published)
+    if not any(map(_moved, clusters)):
+        return shares
+    by_node = _node_shares(one_bin)
+    parts = [(each, *item) for each in clusters for item in by_node.get((each.part_us, each.node), {}).items()]
+    staying = {(minute_us, each.stored_group) for each, minute_us, _ in parts if not _moved(each)}
+    for cluster, minute_us, share in parts:
+        if not _moved(cluster):
+            continue
+        left = minute_us, cluster.stored_group or NOISE
+        if (before := shares.pop(left, None)) and left in staying:
+            shares[left] = *before[:2], max(1, before[2] - share[2])
+    for cluster, minute_us, share in parts:
+        if _moved(cluster) and cluster.group and share[2] >= LEAST_CLICKS:
+            _add(shares, (minute_us, cluster.group), share)
+    return shares
+
+
+def _moved(cluster: Cluster) -> bool:
+    """A library alone moves no detection from one group to another, since detections do not depend on it."""
+    to_or_from_noise = (cluster.label == NOISE) != (cluster.stored == NOISE)
+    return cluster.group != cluster.stored_group and (to_or_from_noise or cluster.corrected is not None)
+
+
+def _node_shares(one_bin: Selection) -> dict[tuple, dict[int, Share]]:
+    """By each node's `part_us` and position, and then by minute."""
+    key = "node shares", *(each.seq for each in one_bin.clusters())
+    if key not in one_bin.recounts:
+        nodes = one_bin.reader.placed_nodes(one_bin.start_us, one_bin.end_us)
+        one_bin.recounts[key] = [{(node.start_us, at): _by_minute(node.click_times_us) for at, node in nodes}]
+    return one_bin.recounts[key][0]
+
+
+def _by_minute(times_us: np.ndarray) -> dict[int, Share]:
+    parts = np.split(times_us, np.flatnonzero(np.diff(times_us // MINUTE_US)) + 1)
+    return {floor_to(int(part[0]), MINUTE_US): (int(part[0]), int(part[-1]), len(part)) for part in parts if len(part)}
+
+
+def _shares(events: Iterable[Event]) -> dict[Minute, Share]:
+    """A restart can cut a minute's detection in two."""
+    shares: dict[Minute, Share] = {}
+    for event in events:
+        minute = floor_to(event["start_us"], MINUTE_US), event["group"]
+        _add(shares, minute, (event["start_us"], event["end_us"], event["click_count"]))
+    return shares
+
+
+def _add(shares: dict[Minute, Share], minute: Minute, share: Share) -> None:
+    start_us, end_us, click_count = shares.get(minute, (*share[:2], 0))
+    shares[minute] = min(start_us, share[0]), max(end_us, share[1]), click_count + share[2]
+
+
+def _rows(shares: dict[Minute, Share], validated: Counter[Minute]) -> list[Row]:
+    return [
+        {"minute_us": minute_us, "group": group, "start_us": start_us, "end_us": end_us, "click_count": click_count}
+        | {"validated_count": validated[minute_us, group]}
+        for (minute_us, group), (start_us, end_us, click_count) in sorted(shares.items())
+    ]
