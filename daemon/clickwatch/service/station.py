@@ -203,7 +203,7 @@ class Station:
 
     def _gather(self) -> None:
         fresh, self._ungathered_us = self._analysis.drain(), 0
-        self._commits.add(fresh, self._evidence.clips(fresh.nodes, fresh.checkpoint.closed_until_us))
+        self._commits.add(fresh, self._evidence.clips(fresh.nodes, fresh.checkpoint.closed_until_us, fresh.events))
 
     def _heartbeat(self, now: bool = False) -> None:
         if due := now or self._clock.monotonic() >= self._status_at + STATUS_S:

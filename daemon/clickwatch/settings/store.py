@@ -13,6 +13,6 @@ class StoreSettings(Section):
     reserve_mb: float = Field(200, ge=0, le=1e9)
     """Room kept for bins, types and effort: this much, but at most a tenth of the disk or of the quota."""
     clip_s: float = Field(1, ge=0, le=5)
-    """Length of the evidence clip kept for each type in a bin; 0 keeps none."""
+    """Length of the evidence clip kept for each cluster. A detection's is half as long; 0 keeps none."""
     hold_s: float = Field(0, ge=0, le=60)
     """Gather events this long before storing and publishing them. It spares an SD card, and delays subscribers."""

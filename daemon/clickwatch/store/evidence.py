@@ -1,21 +1,22 @@
 """Choosing evidence clips.
 
-A bin's types are known only when it closes, long after its audio has passed. So a few short windows are kept on the
-way: the best for each band of peak frequency, and the best of each part of the bin. Each type then takes the window
-that shows it best.
+A bin's clusters are known only when it closes, long after its audio has passed. So a few short windows are kept on the
+way: the best for each band of peak frequency, for each part of the bin, and for each group in each minute. Each
+cluster and each detection then takes the window that shows it best. Choosing needs no label and no store.
 """
 
-from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from clickwatch.store.records import Clip
 from clickwatch.values.audio import Block
-from clickwatch.values.clicks import Heard, join_records
+from clickwatch.values.clicks import Heard, join_records, of_detection
+from clickwatch.values.events import Event
 from clickwatch.values.nodes import Node
-from clickwatch.values.time import BIN_US, SECOND_US, floor_to
+from clickwatch.values.time import BIN_US, MINUTE_US, SECOND_US, floor_to
 
 BAND_HZ = 5_000
 PART_US = 30 * SECOND_US
@@ -23,12 +24,24 @@ BETTER = 1.25  # a window must beat the one it replaces by this factor, which ke
 AUDIO_BYTES = 4_000_000  # looked through at a time
 BIN_BYTES = 24_000_000  # of windows
 LAG_US = SECOND_US  # the detector is less than this behind its audio
+DETECTION_SHARE = 0.5  # of the clip length; a bin has five detections for each cluster, and disks are small
+KEYS = 1_000  # more than the bands, the parts or the minutes' groups of a bin
 
 
 class Window(NamedTuple):
     score: float
-    click_count: int
+    table: np.ndarray  # its clicks
     audio: Block
+
+
+class Excerpt(NamedTuple):
+    """The fields of a `Clip` that do not say what it is of."""
+
+    start_us: int
+    rate: int
+    samples: np.ndarray
+    click_times_us: np.ndarray
+    recorded: bool
 
 
 class Evidence:
@@ -48,10 +61,10 @@ class Evidence:
         last = self._blocks[-1] if self._blocks else block
         alike = (last.rate, last.samples.dtype) == (block.rate, block.samples.dtype)
         if self._blocks and not (alike and last.index + len(last) == block.index):
-            self._look(everything=True)
+            self._look(self._heard_until_us + self._clip_us)
             self._blocks.clear()
         elif self._fresh_bytes >= AUDIO_BYTES:
-            self._look(everything=False)
+            self._look(self._heard_until_us)
         self._blocks.append(block)
         self._fresh_bytes += block.samples.nbytes
 
@@ -60,64 +73,86 @@ class Evidence:
         if self._blocks and len(heard.clicks):
             self._tables.append(heard.clicks.table)
 
-    def clips(self, nodes: Sequence[Node], closed_until_us: int) -> list[Clip]:
-        """One for each label in each bin of the nodes. Closed bins are then forgotten."""
-        members = defaultdict(list)
-        for node in nodes if self._clip_us else ():
-            if len(node.click_times_us):
-                members[int(node.start_us), node.label].append(node.click_times_us)
-        if members:
-            self._look(everything=True)
-        clips = [self._clip(*key, np.sort(np.concatenate(times))) for key, times in members.items()]
-        for bin_us in [bin_us for bin_us in self._bins if bin_us + BIN_US <= closed_until_us]:
-            del self._bins[bin_us]
+    def clips(self, nodes: Sequence[Node], closed_until_us: int, events: Iterable[Event] = ()) -> list[Clip]:
+        """One for each node, and for each final detection among the events. Closed bins are then forgotten."""
+        if not self._clip_us:
+            return []
+        nodes = [node for node in nodes if len(node.click_times_us)]
+        clips = cluster_clips(nodes, self.of_clusters([node.click_times_us for node in nodes]))
+        finals = (event for event in events if event["topic"] == "detection" and event["final"])
+        clips += filter(None, map(self.of_detection, finals))
+        self.forget(closed_until_us)
         return clips
 
-    def _clip(self, bin_us: int, label: str, times_us: np.ndarray) -> Clip:
-        def within(start_us: int, end_us: int) -> np.ndarray:
-            return times_us[slice(*times_us.searchsorted((start_us, end_us)))]
+    def forget(self, closed_until_us: int) -> None:
+        for bin_us in [bin_us for bin_us in self._bins if bin_us + BIN_US <= closed_until_us]:
+            del self._bins[bin_us]
 
-        def merit(window: Window) -> float:  # many of the type's clicks, and few others
-            return len(within(window.audio.start_us, window.audio.end_us)) ** 2 / window.click_count
+    def of_clusters(self, clusters_us: Sequence[np.ndarray]) -> list[Excerpt]:
+        """For each cluster's click times. Clusters share a window only when no other holds their clicks."""
+        taken: set[int] = set()
+        excerpts = {}
+        for at in np.argsort([len(times_us) for times_us in clusters_us]).tolist():  # the smallest has the least choice
+            excerpts[at] = self._of_cluster(np.sort(clusters_us[at]), taken)
+            taken.add(excerpts[at].start_us)
+        return [excerpts[at] for at in range(len(clusters_us))]
 
-        best = max(self._bins[floor_to(bin_us, BIN_US)].values(), key=merit, default=None)
-        if best and merit(best):
-            audio = best.audio
-            shown = within(audio.start_us, audio.end_us)
-            return Clip(bin_us, label, audio.start_us, audio.rate, audio.samples[:, 0], shown, recorded=True)
-        ends = times_us.searchsorted(times_us + self._clip_us)
-        start_us = int(times_us[np.argmax(ends - np.arange(len(ends)))])
-        return Clip(bin_us, label, start_us, 0, np.empty(0), within(start_us, start_us + self._clip_us), recorded=False)
+    def _of_cluster(self, times_us: np.ndarray, taken: set[int]) -> Excerpt:
+        shown = [
+            (each, _within(times_us, each.audio.start_us, each.audio.end_us)) for each in self._windows(times_us[-1])
+        ]
+        shown = [(window, own_us) for window, own_us in shown if len(own_us)]
+        if best := _clearest([each for each in shown if each[0].audio.start_us not in taken] or shown):
+            audio, own_us = best
+            return Excerpt(audio.start_us, audio.rate, audio.samples[:, 0], own_us, recorded=True)
+        own_us = densest(times_us, self._clip_us)
+        return Excerpt(int(own_us[0]), 0, np.empty(0), own_us, recorded=False)
 
-    def _look(self, everything: bool) -> None:
-        until_us = floor_to(self._heard_until_us, self._clip_us)
+    def of_detection(self, event: Event) -> Clip | None:
+        """None without audio: a reader then draws one from the stored clicks."""
+        shown = [
+            (each, each.table["time_us"][of_detection(each.table, event)]) for each in self._windows(event["end_us"])
+        ]
+        if not (best := _clearest([(window, own_us) for window, own_us in shown if len(own_us)])):
+            return None
+        (audio, own_us), length_us = best, round(DETECTION_SHARE * self._clip_us)
+        own_us = densest(own_us, length_us * 9 // 10)  # which leaves room around the first and the last
+        middle = ((own_us[0] + own_us[-1]) // 2 - audio.start_us) * audio.rate // SECOND_US
+        length = length_us * audio.rate // SECOND_US
+        first = int(max(0, min(middle - length // 2, len(audio) - length)))
+        audio, bin_us = audio.cut(first, first + length), floor_to(event["start_us"], BIN_US)
+        item = f"minute {(event['start_us'] - bin_us) // MINUTE_US}"
+        return Clip(bin_us, event["group"], audio.start_us, audio.rate, audio.samples[:, 0], own_us, True, item)
+
+    def _windows(self, last_us: int) -> Iterable[Window]:
+        """Of the bin of this click, with all looked through up to it."""
+        self._look(last_us + self._clip_us)
+        return self._bins[floor_to(int(last_us), BIN_US)].values()
+
+    def _look(self, until_us: int) -> None:
+        """Through the windows that end by then."""
         if self._tables:
             table = join_records(self._tables)
-            stop = len(table) if everything else table["time_us"].searchsorted(until_us)
+            stop = table["time_us"].searchsorted(floor_to(until_us, self._clip_us))
             self._tables = [table[stop:]] if stop < len(table) else []
-            self._consider(table[:stop])
+            if stop:
+                self._consider(table[:stop])
+        if until_us < self._heard_until_us:
+            return  # Later clicks still need their audio.
         self._fresh_bytes = 0
         while self._blocks and self._blocks[0].end_us < self._blocks[-1].end_us - self._clip_us - LAG_US:
             self._blocks.popleft()
 
     def _consider(self, table: np.ndarray) -> None:
-        scores: defaultdict[tuple[int, int], float] = defaultdict(float)
-        counts: defaultdict[int, int] = defaultdict(int)
-        starts = (table["time_us"] // self._clip_us * self._clip_us).tolist()
-        bands = (table["peak_hz"] // BAND_HZ).astype(int).tolist()
-        for start_us, band, snr_db in zip(starts, bands, table["snr_db"].tolist(), strict=True):
-            scores[start_us, band] += snr_db
-            scores[start_us, -1 - start_us % BIN_US // PART_US] += snr_db
-            counts[start_us] += 1
-        cut: dict[int, Block | None] = {}
-        for (start_us, key), score in sorted(scores.items(), key=lambda item: -item[1]):
+        times_us, cut = table["time_us"], dict[int, Block | None]()
+        for score, start_us, key in _scores(table, self._clip_us):
             windows = self._bins[floor_to(start_us, BIN_US)]
             if key not in windows or score > BETTER * windows[key].score:
                 audio = cut[start_us] = cut.get(start_us) or self._cut(start_us)
                 if audio:
-                    windows[key] = Window(score, counts[start_us], audio)
-                while len(windows) > 1 and sum(w.audio.samples.nbytes for w in windows.values()) > BIN_BYTES:
-                    del windows[min(windows, key=lambda key: windows[key].score)]
+                    first, stop = times_us.searchsorted((start_us, start_us + self._clip_us))
+                    windows[key] = Window(score, table[first:stop].copy(), audio)
+                    _trim(windows)
 
     def _cut(self, start_us: int) -> Block | None:
         parts = []
@@ -130,3 +165,50 @@ class Evidence:
             return None
         samples = np.concatenate([part.samples[:, :1] for part in parts])
         return Block(samples, parts[0].rate, parts[0].start_us, parts[0].index)
+
+
+def cluster_clips(nodes: Sequence[Node], excerpts: Sequence[Excerpt]) -> list[Clip]:
+    """The first cluster of each label in a bin gives that label's clip."""
+    clips, before = [], Counter[tuple[int, str]]()
+    for node, excerpt in zip(nodes, excerpts, strict=True):
+        key = int(node.start_us), node.label
+        clips.append(Clip(*key, *excerpt, f"cluster {before[key]}" if before[key] else None))
+        before[key] += 1
+    return clips
+
+
+def densest(times_us: np.ndarray, length_us: int) -> np.ndarray:
+    """The most of these times that fit in that length."""
+    stops = times_us.searchsorted(times_us + length_us)
+    first = np.argmax(stops - np.arange(len(stops)))
+    return times_us[first : stops[first]]
+
+
+def _within(times_us: np.ndarray, start_us: int, end_us: int) -> np.ndarray:
+    return times_us[slice(*times_us.searchsorted((start_us, end_us)))]
+
+
+def _clearest(shown: Sequence[tuple[Window, np.ndarray]]) -> tuple[Block, np.ndarray] | None:
+    """Of windows with the times of an item's clicks in each, the one with many of those and few others."""
+    best = max(shown, key=lambda each: len(each[1]) ** 2 / len(each[0].table), default=None)
+    return best and (best[0].audio, best[1])
+
+
+def _scores(table: np.ndarray, window_us: int) -> Iterable[tuple[float, int, int]]:
+    """The summed signal-to-noise ratio, the window's start and the key, for each key in each window, best first."""
+    windows, in_bin_us = table["time_us"] // window_us, table["time_us"] % BIN_US
+    band, part = (table["peak_hz"] // BAND_HZ).astype(int), in_bin_us // PART_US
+    minute_and_group = in_bin_us // MINUTE_US + BIN_US // MINUTE_US * table["group"].astype(int)
+    keys = np.concatenate([band, KEYS + part, 2 * KEYS + minute_and_group])
+    pairs, members = np.unique(np.tile(windows - windows[0], 3) * 3 * KEYS + keys, return_inverse=True)
+    scores = np.bincount(members, np.tile(table["snr_db"], 3))
+    order = np.argsort(-scores)
+    starts_us = (pairs[order] // (3 * KEYS) + windows[0]) * window_us
+    return zip(scores[order].tolist(), starts_us.tolist(), (pairs[order] % (3 * KEYS)).tolist(), strict=True)
+
+
+def _trim(windows: dict[int, Window]) -> None:
+    while (
+        len(windows) > 1 and sum({id(w.audio): w.audio.samples.nbytes for w in windows.values()}.values()) > BIN_BYTES
+    ):
+        del windows[min(windows, key=lambda key: windows[key].score)]

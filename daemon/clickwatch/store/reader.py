@@ -193,7 +193,11 @@ class StoreReader:
             start_us, position, _ = rows[-1]
 
     def clip_index(self, start_us: int | None = None, end_us: int | None = None) -> list[tuple[int, str]]:
-        """The bin's start and the label of each evidence clip."""
+        """The bin's start and the label of each label's evidence clip."""
+        return [(bin_us, key) for bin_us, key in self.clip_keys(start_us, end_us) if "/" not in key]
+
+    def clip_keys(self, start_us: int | None = None, end_us: int | None = None) -> list[tuple[int, str]]:
+        """As `clip_index`, with the clips of detections and of a label's further clusters. `clip` takes these too."""
         query = "SELECT bin_us, label FROM clips WHERE bin_us >= ? AND bin_us < ? ORDER BY 1, 2"
         return self._rows(query, *_range(start_us, end_us))
 

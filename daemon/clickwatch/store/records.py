@@ -69,15 +69,21 @@ class Run:
 
 @dataclass(frozen=True)
 class Clip:
-    """Audio of channel 0 that holds clicks of one type in one bin."""
+    """Audio of channel 0 that holds clicks of one cluster, or of one detection."""
 
     bin_us: int
-    label: str
+    label: str  # the cluster's as it was published, or the detection's group
     start_us: int
     rate: int
     samples: np.ndarray  # of a type in FULL_SCALE
-    click_times_us: np.ndarray  # the type's clicks in it
+    click_times_us: np.ndarray  # the cluster's or the detection's clicks in it
     recorded: bool  # False: the audio was not at hand, so the clicks' stored waves stand in silence
+    item: str | None = None  # `minute N` for a detection, and `cluster N` for a label's further clusters in the bin
+
+    @property
+    def key(self) -> str:
+        """Tells it from the bin's other clips. No label holds a slash."""
+        return f"{self.label}/{self.item}" if self.item else self.label
 
     def drawn_from(self, clicks: Clicks) -> "Clip":
         """The samples of a clip that was not recorded."""

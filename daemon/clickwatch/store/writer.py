@@ -119,7 +119,7 @@ class StoreWriter:
                 events = self._add_events(numbers.assign(_add_nodes(db, output), self._settings.station))
                 numbers.store(db)
                 add_heard(db, output.heard, output.checkpoint, self.keeps_detail)
-                rows = ((clip.bin_us, clip.label, pack_fields(clip)) for clip in clips)
+                rows = ((clip.bin_us, clip.key, pack_fields(clip)) for clip in clips)
                 db.executemany("REPLACE INTO clips VALUES (?, ?, ?)", rows)
                 if output.memory is not None:
                     db.execute("REPLACE INTO memory VALUES (1, ?)", (output.memory,))

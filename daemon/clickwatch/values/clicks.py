@@ -1,8 +1,9 @@
 """Detected clicks, and the listening that they came from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 
@@ -122,6 +123,12 @@ def stretches(heard: Sequence[Heard]) -> Iterator[Heard]:
             run = heard[first:stop]
             yield Heard(join_records([each.frames for each in run]), Clicks.join([each.clicks for each in run]))
             first, width = stop, 0
+
+
+def of_detection(table: np.ndarray, detection: Mapping[str, Any]) -> np.ndarray:
+    """Which of these CLICK records are the clicks of a `detection` event."""
+    during = (table["time_us"] >= detection["start_us"]) & (table["time_us"] <= detection["end_us"])
+    return during & (table["group"] == 1 + GROUPS.index(detection["group"])) & ~table["echo"]
 
 
 def join_records(parts: Sequence[np.ndarray]) -> np.ndarray:
