@@ -10,6 +10,8 @@ import numpy as np
 HZ_PER_BIN = 500
 DB_PER_STEP = 0.25
 WAVE_SAMPLES = 200
+MAIN_BAND, LOW_BAND, HIGH_BAND = range(3)  # see `DetectorSettings.bands_at`
+FAULTS = ("clipping", "dither only", "repeated buffer")
 GROUPS = ("dolphin", "nbhf", "beaked", "sperm")  # of toothed whales; nbhf is narrow-band, high-frequency
 
 # Levels are dB re 1 µPa when calibrated, otherwise dB re full scale.
@@ -23,10 +25,12 @@ CLICK = np.dtype(
         ("bandwidth_hz", "<f4"),  # within 10 dB of the peak
         ("duration_us", "<f4"),  # the envelope's main lobe, above half its height
         ("sweep_khz_per_ms", "<f4"),  # slope of frequency through the click; beaked whales rise
+        ("before_db", "<f4"),  # rms from 3 to 0.5 ms before it, over its largest sample
+        ("after_db", "<f4"),  # likewise from 1 to 5 ms after it; high if it rings
         ("bearing_deg", "<f4"),  # NaN when unknown
         ("spectrum_peak_db", "<f4"),
         ("wave_peak", "<f4"),  # of full scale, for a wave value of 127
-        ("low_hz", "<f4"),  # the band listened to; the spectrum means nothing outside it
+        ("low_hz", "<f4"),  # its band, in which all else is measured; its spectrum also covers the other bands
         ("high_hz", "<f4"),
         ("rate", "<i4"),
         ("clipped", "?"),
@@ -43,6 +47,11 @@ FRAME = np.dtype(
         ("end_us", "<i8"),
         ("noise_db", "<f4"),  # rms in the band
         ("threshold_db", "<f4"),  # peak-to-peak level of the weakest click that could be heard
+        ("low_threshold_db", "<f4"),  # those two are of the main band; this is of the low one, if it is listened to
+        ("high_threshold_db", "<f4"),
+        ("rate", "<i4"),
+        ("reach_hz", "<f4"),  # the highest frequency that the audio holds; 0 in frames where it was not measured
+        ("fault", "u1"),  # of the input: 1 + its place in FAULTS, or 0 for none
         ("thinned", "<i8"),  # impulses past the rate limit, counted but not kept
         ("impaired", "?"),  # live input that was resampled or clipping
     ]
@@ -66,9 +75,10 @@ class Clicks:
         parts = [part for part in parts if len(part)]
         if len(parts) <= 1:
             return parts[0] if parts else cls.empty()
+        columns = max(part.spectra.shape[1] for part in parts)  # they differ if the sample rate has changed
         return cls(
             join_records([part.table for part in parts]),
-            np.concatenate([part.spectra for part in parts]),
+            np.concatenate([_widened(part.spectra, columns) for part in parts]),
             np.concatenate([part.waves for part in parts]),
         )
 
@@ -129,6 +139,11 @@ def of_detection(table: np.ndarray, detection: Mapping[str, Any]) -> np.ndarray:
     """Which of these CLICK records are the clicks of a `detection` event."""
     during = (table["time_us"] >= detection["start_us"]) & (table["time_us"] <= detection["end_us"])
     return during & (table["group"] == 1 + GROUPS.index(detection["group"])) & ~table["echo"]
+
+
+def _widened(spectra: np.ndarray, columns: int) -> np.ndarray:
+    lacking = columns - spectra.shape[1]
+    return np.pad(spectra, ((0, 0), (0, lacking)), constant_values=255) if lacking else spectra
 
 
 def join_records(parts: Sequence[np.ndarray]) -> np.ndarray:

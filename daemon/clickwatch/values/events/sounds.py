@@ -5,6 +5,8 @@ from typing import Annotated, Literal, NotRequired
 from clickwatch.values.events.registry import Envelope, topic
 from clickwatch.values.events.survey import Place
 
+OUT_OF_BAND = "out of band"  # why a group is inaudible, when the sample rate or the settings cannot hold its clicks
+
 
 @topic("clicks", "detail", "frequent")
 class ClicksEvent(Envelope):
