@@ -51,7 +51,8 @@ def repeat_everything(minute: StoreReader, store: Path) -> int:
         for by_us in range(0, count * BIN_US, BIN_US):
             table = clicks.table.copy()
             table["time_us"] += by_us
-            frames = np.array([(start_us + by_us, end_us + by_us, 0, 0, 0, False)], FRAME)
+            frames = np.zeros(1, FRAME)
+            frames["start_us"], frames["end_us"] = start_us + by_us, end_us + by_us
             output = Output(Checkpoint(end_us + by_us, end_us + by_us), [later(event, by_us) for event in events])
             output.heard = [Heard(frames, replace(clicks, table=table))]
             output.nodes = [

@@ -26,7 +26,9 @@ def add_bin(folder: Path, start_s, seconds=300.0, types=None, strays=(), masked_
     start_us, end_us = at(start_s), at(start_s + seconds)
     sources = {label: made(start_s + np.asarray(times), **fields) for label, times in (types or {}).items()}
     clicks = mixed(*sources.values(), made(start_s + np.asarray(strays, float), **fields))
-    heard = Heard(np.array([(start_us, end_us, 90, 110, 0, False)], FRAME), clicks)
+    frames = np.zeros(1, FRAME)
+    frames[["start_us", "end_us", "noise_db", "threshold_db"]] = start_us, end_us, 90, 110
+    heard = Heard(frames, clicks)
     output = Output(Checkpoint(end_us, end_us + BIN_US), heard=[heard])
     for label, source in sources.items():
         cuts = np.flatnonzero(np.diff(source.time_us // PART_US)) + 1
