@@ -20,3 +20,5 @@ class Node:
     traits: dict[str, float] = field(default_factory=dict)  # further measures, such as coherence and sweep
     click_times_us: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # its members
     group: str | None = None  # of toothed whales; None for noise, and in format 1
+    noise_reason: str | None = None  # why the clicks are no animal's, whatever a library says
+    type_id: str | None = None  # of the type that gave it its label; None in format 1
