@@ -30,8 +30,29 @@ def summing_kernel(function: Function) -> Function:
     return _compiled(function, fastmath=True)
 
 
+def helper(function: Function) -> Function:
+    """A part of a kernel that makes no array. Called from Python, it runs uncompiled.
+
+    It gets no entry point and counts no references, so it compiles faster and costs less to call.
+    """
+    return _callable_by_kernels(function, fastmath={"contract"})
+
+
+def summing_helper(function: Function) -> Function:
+    """A `helper` whose sums may be reordered, as in `summing_kernel`."""
+    return _callable_by_kernels(function, fastmath=True)
+
+
+def _callable_by_kernels(function: Function, fastmath: bool | set[str]) -> Function:
+    """numba's `register_jitable` does the same, but compiles again for each caller with other options."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "no_rewrites": True, "_nrt": False}
+    compiled = numba.njit(error_model="numpy", fastmath=fastmath, **options)(function)
+    vars(function).update(compiled=compiled, _numba_type_=numba.typeof(compiled))  # the type's reference is weak
+    return function
+
+
 def _compiled(function: Function, fastmath: bool | set[str]) -> Function:
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError):  # nowhere to write: each start compiles, unless NUMBA_CACHE_DIR names a place
         cast(Any, compiled)._cache = _SourceKeyedCache(function)
     return cast(Function, compiled)

@@ -39,3 +39,4 @@ class Train:
 class Separated:
     trains: list[Train] = field(default_factory=list)
     counts: list[AnimalsEvent] = field(default_factory=list)  # none crosses the PART_US grid
+    echoes_us: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # all echoes among the clicks counted

@@ -44,6 +44,7 @@ class TrainEvent(Envelope, Place):
     start_us: Annotated[int, "this part's first click"]
     end_us: Annotated[int, "this part's last click"]
     click_times_us: Annotated[list[int], "all of this part's clicks"]
+    echo_times_us: NotRequired[Annotated[list[int], "echoes, later pulses and ringing of those clicks"]]
     ici_s: Annotated[float, "median interval between clicks, leaving out buzzes"]
     level_db: Annotated[float, "median of its clicks"]
     label: Annotated[str | None, "its type, `noise`, or null if not known"]
@@ -64,6 +65,7 @@ class AnimalsEvent(Envelope):
     count_low: Annotated[int, "the least that there were"]
     count_high: Annotated[int | None, "the most; null with `at_least`"]
     at_least: Annotated[bool, "there are too many to tell apart, so `count` is a lower bound"]
+    groups: NotRequired[Annotated[dict[str, int], "`count` for each group that has any; empty with `hamilton-2021`"]]
 
 
 @topic("bin")
