@@ -21,7 +21,9 @@ def test_a_type_stands_until_the_next_bin_has_had_time_to_name_it():
 
 def test_a_count_lapses_and_masking_is_told():
     now = Now()
-    now.take({"topic": "animals", "start_us": START_US, "end_us": START_US + 3 * SECOND_US, "count": 2})
+    now.take(
+        {"topic": "animals", "start_us": START_US, "end_us": START_US + 3 * SECOND_US, "count": 2, "at_least": False}
+    )
     assert at(now, 8)["animals"]["count"] == 2
     now.take(bin_event(START_US, masked_s=200))
     assert (at(now, 304)["animals"], at(now, 304)["masked"]) == (None, True)

@@ -27,7 +27,7 @@ RATE = 200_000
 STREAM_S = 6  # of wall time, without the dashboard
 DASHBOARD_S = 1_200
 LAST_EVENTS_S = 10
-SHOWN = ("detection", "train", "animals", "track", "type.", "bin", "encounter", "gap", "discovery")
+SHOWN = ("alarm", "detection", "train", "animals", "track", "type.", "bin", "encounter", "gap", "discovery")
 
 
 def demonstrate(name: str, dashboard: bool, store: Path, scratch: Path) -> None:
@@ -40,7 +40,7 @@ def demonstrate(name: str, dashboard: bool, store: Path, scratch: Path) -> None:
     speed = 1 if dashboard else scenes[0].seconds / STREAM_S
 
     with ExitStack() as stack:
-        station = stack.enter_context(Station(settings, store, library, "tcp://127.0.0.1:*"))
+        station = stack.enter_context(Station(settings, store, library, "tcp://127.0.0.1:*", alarm=True))
         assert station.publisher
         if dashboard:
             from clickwatch.web.server import serving

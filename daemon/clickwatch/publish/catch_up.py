@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 import msgpack
@@ -19,6 +20,10 @@ class Request(BaseModel, strict=True, defer_build=True):
     topics: list[str] = Field([""], max_length=100)
 
 
+class SoundRequest(BaseModel, strict=True, defer_build=True):
+    sound_after_us: int
+
+
 class CatchUp(threading.Thread):
     """Reads only the store, on its own thread, so a subscriber's backlog never delays the pipeline."""
 
@@ -27,12 +32,12 @@ class CatchUp(threading.Thread):
         self._socket, self._store = socket, store
         self._stopping = False
         self.last_asked = 0.0
+        self.sound: Callable[[int], dict[str, Any]] | None = None  # answers the dashboard's requests for live sound
 
     def run(self) -> None:
         while not self._stopping:
             if self._socket.poll(WAKE_MS):
                 self._socket.send_multipart(self._answer(self._socket.recv_multipart()[0]))
-                self.last_asked = time.monotonic()
 
     def stop(self) -> None:
         self._stopping = True
@@ -40,7 +45,11 @@ class CatchUp(threading.Thread):
 
     def _answer(self, message: bytes) -> list[bytes]:
         try:
-            head, bodies = self._page(Request.model_validate(msgpack.unpackb(message)))
+            request = msgpack.unpackb(message)
+            if self.sound and "sound_after_us" in request:
+                return [msgpack.packb(self.sound(SoundRequest.model_validate(request).sound_after_us))]
+            head, bodies = self._page(Request.model_validate(request))
+            self.last_asked = time.monotonic()
         except (ValueError, TypeError):
             head, bodies = {"error": "a request is a msgpack map with `since`, a seq, and `topics`, a list"}, []
         except InputError as error:

@@ -31,9 +31,9 @@ class Publisher:
             requests = sockets.bind(zmq.REP, beside, options={zmq.SNDHWM: 4, zmq.RCVHWM: 4, zmq.LINGER: 100})
             self.endpoint = self._socket.get_string(zmq.LAST_ENDPOINT)
             self.catch_up_endpoint = requests.get_string(zmq.LAST_ENDPOINT)
-            self._catch_up = CatchUp(requests, store)
-            self._catch_up.start()
-            stack.callback(self._catch_up.stop)
+            self.requests = CatchUp(requests, store)
+            self.requests.start()
+            stack.callback(self.requests.stop)
             self._opened = stack.pop_all()
         self._bound = time.monotonic()
         self._followed = False
@@ -64,7 +64,7 @@ class Publisher:
     def close(self) -> None:
         """Stays up to `farewell_s` for subscribers that are catching up, and as long again to empty its queues."""
         began = time.monotonic()
-        while self._followed and time.monotonic() < max(began, self._catch_up.last_asked) + QUIET_S:
+        while self._followed and time.monotonic() < max(began, self.requests.last_asked) + QUIET_S:
             if time.monotonic() > began + self._farewell_s:
                 break
             time.sleep(0.02)

@@ -53,7 +53,8 @@ class Daemon:
         recorder = Recorder(options.record, settings) if options.record else None
         if recorder:
             stack.callback(recorder.close)
-        station = Station(settings, options.store, options.templates, options.publish, options.jsonl, live=True)
+        outlets = options.publish, options.jsonl
+        station = Station(settings, options.store, options.templates, *outlets, live=True, alarm=True)
         self._station = stack.enter_context(station)
         if not options.listen:
             station.check_rate(layout.rate)

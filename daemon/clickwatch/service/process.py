@@ -12,12 +12,16 @@ import zmq
 TICK_MS = 200
 
 
+def start_log() -> None:
+    logging.basicConfig(format="%(levelname)s: %(message)s")
+    logging.getLogger("clickwatch").setLevel(logging.INFO)
+
+
 class Process:
     """SIGTERM and Ctrl-C only raise a flag, so that no step is left half done."""
 
     def __init__(self) -> None:
-        logging.basicConfig(format="%(levelname)s: %(message)s")
-        logging.getLogger("clickwatch").setLevel(logging.INFO)
+        start_log()
         self.stopping = False
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._stop)

@@ -5,11 +5,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
+from clickwatch.alarm.watch import Watch
 from clickwatch.detect.listener import Listener
 from clickwatch.navigation.source import open_fixes, recalled_fixes
 from clickwatch.pipeline.analysis import Analysis
 from clickwatch.publish.outlets import Outlets
 from clickwatch.service.commits import Clock, Commits
+from clickwatch.service.live_sound import LiveSound
 from clickwatch.settings import Settings
 from clickwatch.store.database import StoreError
 from clickwatch.store.evidence import Evidence
@@ -47,6 +49,7 @@ class Station:
         jsonl: str | Path | None = None,
         *,
         live: bool = False,
+        alarm: bool = False,
         clock: Clock = time,
     ) -> None:
         self.settings, self._clock = settings, clock
@@ -54,6 +57,7 @@ class Station:
         self.health = InputHealth(problems=[])  # the caller's part of each status
         self.clock_shift_us = 0  # what the caller adds to its clock to date live audio
         self._listener, self._evidence = Listener(settings), Evidence(settings.store.clip_s)
+        self._sound, self._alarm = LiveSound(), None
         self._rate = self._ungathered_us = 0
         self._status_at = clock.monotonic()
         with ExitStack() as stack:
@@ -66,6 +70,11 @@ class Station:
             self._outlets = Outlets(self.reader, self.store.last_seq(), settings.network, publish, jsonl, live)
             stack.callback(self._outlets.close)
             self.publisher = self._outlets.publisher
+            if self.publisher:
+                self.publisher.requests.sound = self._sound.answer
+            if alarm and settings.alarm.enabled:
+                self._alarm = Watch(settings, self.library, self.reader, clock.monotonic, clock.time_ns() // 1000)
+                stack.callback(self._alarm.close)
             self._commits = Commits(self.store, self._outlets, settings, live, clock)
             self.summary, stored = self._commits.summary, self.reader.checkpoint()
             self._analysis = Analysis(settings, self.library, self.reader.memory())
@@ -92,6 +101,8 @@ class Station:
 
     def close(self) -> None:
         with self._opened:
+            if self._alarm and self.checkpoint.gap:
+                self._alarm.stop()
             if not self.commit():
                 self._commits.write(retry=True)
             self._heartbeat(now=True)
@@ -116,6 +127,7 @@ class Station:
         """A caller that runs the detector itself gives each block here, and then what it found to `take`."""
         self.check_rate(block.rate)
         self._evidence.add_audio(block)
+        self._sound.add_audio(block)
 
     def check_rate(self, rate: int) -> None:
         """Refuse audio that does not reach the library's band."""
@@ -131,6 +143,9 @@ class Station:
             self._locate(item.end_us)
             self._analysis.take(item)
             self._evidence.add_heard(item)
+            self._sound.add_clicks(item.clicks)
+            if self._alarm:
+                self._alarm.listen(item)
             self._commits.note_listening(item.end_us - item.start_us)
             self._ungathered_us += item.end_us - item.start_us
             if self._ungathered_us > GATHER_US:
@@ -167,17 +182,23 @@ class Station:
     def poll(self) -> None:
         """Call at least five times a second. It is nearly free when nothing is due."""
         self._commits.poll(self._gather)
+        if self._alarm and self._alarm.unannounced:  # which does not wait for `store.hold_s`
+            self.commit()
         self._heartbeat()
 
     def commit(self) -> bool:
         """Store and publish all that was taken so far. False if it could not be stored."""
         self._gather()
-        return self._commits.commit()
+        is_stored = self._commits.commit()
+        if self._alarm and self._alarm.announce():
+            self._heartbeat(now=True)
+        return is_stored
 
     def status(self) -> StatusEvent:
         gps = dict(self._fixes.health()) if self._fixes else None
         no_fix = "no GPS fix" if gps and gps.get("fix") is False else None
-        problems = [*self.health["problems"], *filter(None, (self._commits.problem, self._outlets.problem, no_fix))]
+        own = self._commits.problem, self._outlets.problem, self._alarm.problem if self._alarm else None, no_fix
+        problems = [*self.health["problems"], *filter(None, own)]
         return {
             "topic": "status",
             "seq": None,
@@ -192,6 +213,8 @@ class Station:
             "disk": self.store.usage(),
             "level_reference": self.settings.calibration.level_reference,
             "gps": gps,
+            "labels": [template.label for template in self.library.templates] if self.library else [],
+            "alarm": self._alarm.state() if self._alarm else None,
             **self.health,
             "healthy": not problems,
             "problems": problems,
@@ -203,6 +226,8 @@ class Station:
 
     def _gather(self) -> None:
         fresh, self._ungathered_us = self._analysis.drain(), 0
+        if self._alarm:
+            fresh.events += self._alarm.steps(fresh.events)
         self._commits.add(fresh, self._evidence.clips(fresh.nodes, fresh.checkpoint.closed_until_us, fresh.events))
 
     def _heartbeat(self, now: bool = False) -> None:

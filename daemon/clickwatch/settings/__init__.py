@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from clickwatch.settings.alarm import AlarmSettings
 from clickwatch.settings.array import ArraySettings
 from clickwatch.settings.bins import BinSettings
 from clickwatch.settings.calibration import CalibrationSettings
@@ -25,6 +26,7 @@ class Settings(Section):
     trains: TrainSettings = Field(default_factory=TrainSettings)
     bins: BinSettings = Field(default_factory=BinSettings)
     types: TypeSettings = Field(default_factory=TypeSettings)
+    alarm: AlarmSettings = Field(default_factory=AlarmSettings)
     array: ArraySettings = Field(default_factory=ArraySettings)
     position: PositionSettings = Field(default_factory=PositionSettings)
     replay: ReplaySettings = Field(default_factory=ReplaySettings)

@@ -11,8 +11,9 @@ from clickwatch.settings.network import NetworkSettings
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import Event, topics_with
 from clickwatch.web.now import Now
+from clickwatch.web.sound import SoundClient
 
-RECENT_EVENTS = 3_000  # of topics that are not lasting; more than five busy minutes make
+RECENT_EVENTS = 4_000  # of topics that are not lasting; about as many as ten busy minutes make
 TOO_FAR_BEHIND = 10 * RECENT_EVENTS
 STALE_S = 7  # three heartbeats missed
 WAKE_S, RETRY_S = 0.2, 2
@@ -26,7 +27,7 @@ class Feed:
         self._network, self._stopping = network, stopping
         self._subscribe("status").close()  # so that missing keys stop the command rather than this thread
         self._lock = threading.Lock()
-        self._now = Now()
+        self._now, self._sound = Now(), SoundClient(endpoint, network)
         self._heard_at: float | None = None
         self._error: str | None = None
         self.changes = 0
@@ -41,6 +42,12 @@ class Feed:
             except InputError as error:
                 self._error = str(error)
                 self._stopping.wait(RETRY_S)
+        self._sound.close()
+
+    def sound(self, after_us: int) -> dict[str, Any]:
+        if not self.status:
+            raise InputError("the station has not answered yet")
+        return self._sound.ask(self.status["catch_up"], after_us)
 
     def _join(self) -> None:
         """Returns when it is quicker to join afresh than to catch up."""

@@ -31,6 +31,7 @@ def application(stations: Stations, token: str, private: bool) -> web.Applicatio
             web.get("/", _page),
             web.static("/static", STATIC),
             web.get("/api/live", _live),
+            web.get(r"/api/stations/{station:\d{1,4}}/sound/" + START, _sound),
             web.get(STORE + r"/history/{days:\d{1,4}}", _answering(history.history)),
             web.get(STORE + r"/history/{days:\d{1,4}}/" + START, _answering(history.history)),
             web.get(f"{STORE}/day/{START}", _answering(history.day)),
@@ -62,6 +63,16 @@ async def _live(request: web.Request) -> web.StreamResponse:
             with suppress(TimeoutError):
                 await socket.receive(PUSH_S)
     return socket
+
+
+async def _sound(request: web.Request) -> web.StreamResponse:
+    feeds, station = request.app[STATIONS].feeds, int(request.match_info["station"])
+    if station >= len(feeds):
+        raise web.HTTPNotFound(text="no such station")
+    try:
+        return web.json_response(await asyncio.to_thread(feeds[station].sound, int(request.match_info["start_us"])))
+    except InputError as error:
+        raise web.HTTPServiceUnavailable(text=str(error)) from None
 
 
 async def _from_store(request: web.Request, job: Callable[..., Any], **more: Any) -> Any:

@@ -1,5 +1,6 @@
 """Events about the station itself."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypedDict
 
 from clickwatch.values.events.registry import Envelope, topic
@@ -57,6 +58,12 @@ class StatusEvent(Envelope, InputStatus):
     heard_until_us: Annotated[int | None, "stream time"]
     healthy: Annotated[bool, "there is no problem"]
     problems: Annotated[list[str], "a line for each thing that is wrong"]
+    labels: Annotated[list[str], "of the library's types"]
+    alarm: Annotated[
+        Mapping[str, Any] | None,
+        "what is watched for (`groups`, `types`), `quiet_s`, and the alarms `standing`, each with `acknowledged`, "
+        "`clear_in_s` and whether that is `paused`; null with no alarm",
+    ]
     level_reference: Annotated[str, "as in `bin`"]
     disk: Annotated[dict[str, Any], "`free_bytes`, `store_bytes` and `quota_bytes`"]
     gps: Annotated[dict[str, Any] | None, "`fix`, `error`, `bad_sentences` and `clock_ahead_s`; needs `position.nmea`"]

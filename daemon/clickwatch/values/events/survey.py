@@ -71,7 +71,7 @@ class SightingEvent(Envelope, Signed):
     note: Annotated[str | None, "free text"]
 
 
-@topic("operation")
+@topic("operation", "lasting")
 class OperationEvent(Envelope, Signed):
     """From the operator's log: what was done with the sound source."""
 

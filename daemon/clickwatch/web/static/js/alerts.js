@@ -1,75 +1,84 @@
-// A sound or a notification when a chosen type appears at any station. Choices stay in this browser.
-import { card, el, fill } from "./dom.js";
+// Sounds and notifications, and this browser's choices about them.
+import { el, fill } from "./dom.js";
+import { SECOND_US } from "./format.js";
 import { nameOf, tag } from "./types.js";
 
 const ANY = "*";
-const choices = { labels: [], sound: true, notify: false, ...JSON.parse(localStorage.getItem("alerts")) };
-const heardBefore = new Map();
-let audio;
+const RETURN_US = 60 * SECOND_US; // a chosen type is announced again after this long away
+const lastHeardUs = new Map(); // by endpoint, and then by label
+const audio = new AudioContext();
+
+// Each choice has a key of its own, so that two tabs cannot overwrite each other's.
+const isChosen = (name) => (localStorage.getItem(`alert:${name}`) ?? String(name === "sound")) === "true";
 
 // Browsers keep a page silent until it has been touched.
-for (const touch of ["pointerup", "keydown", "change"]) {
-  addEventListener(touch, () => choices.labels.length && (audio ??= new AudioContext()).resume());
-}
+for (const touch of ["pointerup", "keydown"]) addEventListener(touch, () => audio.resume());
 
-function chime() {
-  [660, 880].forEach((frequency, index) => {
-    const [tone, gain] = [new OscillatorNode(audio, { frequency }), new GainNode(audio)];
+export const isSoundBlocked = () => isChosen("sound") && audio.state !== "running";
+
+export function play(frequencies) {
+  if (!isChosen("sound") || isSoundBlocked()) return;
+  frequencies.forEach((frequency, index) => {
+    const [tone, gain] = [new OscillatorNode(audio, { frequency, type: "triangle" }), new GainNode(audio)];
     const start = audio.currentTime + 0.22 * index;
-    gain.gain.setValueAtTime(0.3, start).exponentialRampToValueAtTime(0.001, start + 0.7);
+    gain.gain.setValueAtTime(0.6, start).exponentialRampToValueAtTime(0.001, start + 0.7);
     tone.connect(gain).connect(audio.destination);
     tone.start(start);
     tone.stop(start + 0.7);
   });
 }
 
-const isChosen = (label) => choices.labels.includes(label) || (choices.labels.includes(ANY) && label !== "noise");
-
-export function raiseAlerts(stations) {
-  for (const station of stations.filter((station) => station.live)) {
-    const { endpoint, heard } = station.live;
-    const fresh = heard.filter((label) => isChosen(label) && !(heardBefore.get(endpoint) ?? heard).includes(label));
-    heardBefore.set(endpoint, heard);
-    if (fresh.length && choices.sound && audio) chime();
-    for (const label of choices.notify ? fresh : []) new Notification(`${nameOf(station, label)} at ${station.name}`);
+/** Returns false where that cannot be done: Android's browsers grant permission and then throw. */
+export function notify(title) {
+  try {
+    return isChosen("notify") && Boolean(new Notification(title, { tag: title, renotify: true }));
+  } catch {
+    return false;
   }
 }
 
-function checkbox(content, checked, change) {
-  const input = el("input", { type: "checkbox", checked });
+export function announceTypes(stations) {
+  for (const station of stations.filter(({ live }) => live?.now_us)) {
+    const { endpoint, labels_now, now_us } = station.live;
+    if (!lastHeardUs.has(endpoint)) lastHeardUs.set(endpoint, new Map());
+    const heard = lastHeardUs.get(endpoint);
+    for (const label of labels_now) {
+      const isBack = Math.abs(now_us - (heard.get(label) ?? 0)) > RETURN_US;
+      heard.set(label, now_us);
+      if (!isBack || !(isChosen(`type ${label}`) || isChosen(`type ${ANY}`))) continue;
+      play([660, 880]);
+      notify(`${nameOf(station, label)} at ${station.name}`);
+    }
+  }
+}
+
+function checkbox(name, content, allow = () => true) {
+  const input = el("input", { type: "checkbox", name: `alert:${name}`, checked: isChosen(name) });
   input.onchange = async () => {
-    await change(input);
-    localStorage.setItem("alerts", JSON.stringify(choices));
+    localStorage.setItem(input.name, input.checked);
+    if (input.checked && !(await allow())) localStorage.setItem(input.name, (input.checked = false));
   };
   return el("label.check", input, content);
 }
 
-export function alertsCard(station) {
-  const silenced = !audio && choices.sound && choices.labels.length > 0;
-  const note = el("p.soft", silenced && "Sound starts once you have touched the page.");
-  addEventListener("pointerup", () => fill(note), { once: true });
-  const watch = (label, content) =>
-    checkbox(content, choices.labels.includes(label), ({ checked }) => {
-      choices.labels = [...choices.labels.filter((other) => other !== label), ...(checked ? [label] : [])];
-    });
-  async function allowNotifications(input) {
-    const allowed = input.checked && (await window.Notification?.requestPermission()) === "granted";
-    fill(note, input.checked && !allowed && "This browser does not allow notifications from this address.");
-    choices.notify = input.checked = allowed;
+addEventListener("storage", ({ key, newValue }) => {
+  for (const input of document.getElementsByName(key)) input.checked = newValue === "true";
+});
+
+export function alertChoices() {
+  const note = el("p.soft");
+  async function allowNotifications() {
+    const allowed = (await window.Notification?.requestPermission()) === "granted" && notify("Notifications are on");
+    fill(note, !allowed && "This browser cannot show notifications from this address.");
+    return allowed;
   }
-  return card(
-    "Alert me to",
-    null,
-    el(
-      "div.row",
-      watch(ANY, "Any type"),
-      [...station.types, { label: "unknown" }].map(({ label }) => watch(label, tag(station, label))),
-    ),
-    el(
-      "div.row.soft",
-      checkbox("with a sound", choices.sound, ({ checked }) => (choices.sound = checked)),
-      checkbox("with a notification", choices.notify, allowNotifications),
-    ),
-    note,
-  );
+  const trySound = () => audio.resume().then(() => play([660, 880]) ?? true);
+  const boxes = [checkbox("sound", "Sound", trySound), checkbox("notify", "Notification", allowNotifications)];
+  return [el("div.row", boxes), note];
 }
+
+/** The library's types can be chosen before they are heard. */
+export const typeChoices = (station) => [
+  checkbox(`type ${ANY}`, "Any type"),
+  [...Object.keys(station.colours), "unknown"].map((label) => checkbox(`type ${label}`, tag(station, label))),
+];

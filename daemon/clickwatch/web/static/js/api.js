@@ -20,18 +20,27 @@ export function write(station, topic, fields) {
   return ask(storeUrl(station, topic), { method: "POST", headers, body: JSON.stringify(fields) });
 }
 
-/** Keeps a connection open for good. `onMessage` is told which message is the first of a connection. */
+/** A WebSocket does not tell why it failed, so the server is asked whether it refuses this page. */
+async function refusal() {
+  const response = await fetch("./", { signal: AbortSignal.timeout(RETRY_MS) }).catch(() => null);
+  return response?.status === 403 ? response.text() : null;
+}
+
+/**
+ * Keeps a connection open for good. `onMessage` is told which message is the first of a connection, and `onLost` the
+ * server's reason if it refuses.
+ */
 export function follow(onMessage, onLost) {
   const socket = new WebSocket(new URL("api/live", location.href).href.replace(/^http/, "ws"));
   let first = true;
   let watchdog = setTimeout(giveUp, SILENT_MS);
 
   // A pulled cable closes nothing, so silence counts as a loss too.
-  function giveUp() {
+  async function giveUp() {
     clearTimeout(watchdog);
     socket.onclose = socket.onmessage = null;
     socket.close();
-    onLost();
+    onLost(await refusal());
     setTimeout(() => follow(onMessage, onLost), RETRY_MS);
   }
 

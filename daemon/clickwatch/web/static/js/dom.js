@@ -14,6 +14,10 @@ export function fill(element, ...children) {
   return element;
 }
 
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
 /** A function that refills `element` only when its argument has changed, which keeps focus and selection. */
 export function redrawn(element, build) {
   let shown;

@@ -1,12 +1,15 @@
 // The frame of the page: which station and view are shown, and keeping them current.
-import { raiseAlerts } from "./alerts.js";
+import { showAlarms } from "./alarm.js";
+import { announceTypes } from "./alerts.js";
 import { follow } from "./api.js";
 import { el, emptyCard, fill, redrawn } from "./dom.js";
 import { headline } from "./headline.js";
 import { historyView } from "./history.js";
 import { WINDOW_US, nowView } from "./now.js";
 import { reviewView } from "./review.js";
+import { showStationLinks } from "./station-links.js";
 import { Trace } from "./trace.js";
+import { TRACKS_US } from "./tracks.js";
 
 const VIEWS = new Map([
   ["Now", nowView],
@@ -16,7 +19,7 @@ const VIEWS = new Map([
 const byId = (id) => document.getElementById(id);
 
 /** What the views share: the chosen station, its recent clicks, and whether the server answers. */
-const app = { station: null, trace: null, connected: false };
+const app = { index: 0, station: null, trace: null, connected: false, refusal: null };
 let stations = [];
 let traces = [];
 let shown = { key: null };
@@ -28,17 +31,10 @@ function route() {
   return { index, view: VIEWS.has(wanted.get("view")) ? wanted.get("view") : usual };
 }
 
-const navLink = (style, view, station, current, ...content) =>
-  el(`a${style}`, { href: `#${new URLSearchParams({ view, station })}`, ariaCurrent: String(current) }, content);
+const addressOf = (view, station) => `#${new URLSearchParams({ view, station })}`;
 
 const showViews = redrawn(byId("views"), ({ index, view }) =>
-  [...VIEWS.keys()].map((name) => navLink("", name, index, name === view, name)),
-);
-
-const showStations = redrawn(byId("stations"), ({ index, view, states }) =>
-  states.map(({ name, mood, title }, at) =>
-    navLink(`.station.${mood}`, view, at, at === index, el("b", name), el("span.soft", title)),
-  ),
+  [...VIEWS.keys()].map((name) => el("a", { href: addressOf(name, index), ariaCurrent: String(name === view) }, name)),
 );
 
 /** A view may give `update`, called with each message, and `refresh`, called when its store has changed. */
@@ -53,15 +49,12 @@ function openView(view) {
 function render() {
   if (!stations.length) return;
   const { index, view } = route();
-  Object.assign(app, { station: stations[index], trace: traces[index] });
-  const states = stations.map((station) => {
-    const { mood, title } = headline(station, app.connected);
-    const ailing = mood !== "trouble" && station.live?.status?.problems.length;
-    return { name: station.name, mood: ailing ? "trouble" : mood, title: ailing ? `${title}; needs attention` : title };
-  });
+  Object.assign(app, { index, station: stations[index], trace: traces[index] });
+  const alarm = showAlarms(stations, app.connected);
   showViews({ index, view });
-  showStations({ index, view, states });
-  document.title = `${states[index].title} · ${app.station.name} · clickwatch`;
+  showStationLinks(stations, app, (at) => addressOf(view, at));
+  const title = alarm ? `ALARM: ${alarm}` : headline(app.station, app).title;
+  document.title = `${title} · ${app.station.name} · clickwatch`;
   const key = [index, view, app.station.store, !app.station.live, document.documentElement.dataset.theme].join();
   if (key !== shown.key) shown = { key, ...openView(view) };
   shown.update?.();
@@ -75,17 +68,21 @@ function take(message, first) {
   traces = stations.map(({ live }, index) => {
     const trace = (!first && traces[index]) || new Trace();
     for (const event of live?.events ?? []) trace.take(event);
-    trace.dropBefore((live?.now_us ?? 0) - 1.1 * WINDOW_US);
+    trace.dropBefore((live?.now_us ?? 0) - 1.1 * WINDOW_US, (live?.now_us ?? 0) - TRACKS_US);
     return trace;
   });
   app.connected = byId("lost").hidden = true;
-  raiseAlerts(stations);
+  app.refusal = null;
+  announceTypes(stations);
   render();
 }
 
-function lose() {
+function lose(refusal) {
+  app.refusal = refusal;
   app.connected = byId("lost").hidden = false;
-  byId("lost").textContent = "Connection to the dashboard lost. Trying again; the page will catch up by itself.";
+  byId("lost").textContent = refusal
+    ? `The dashboard refuses this page: ${refusal}.`
+    : "Connection to the dashboard lost. Trying again; the page will catch up by itself.";
   render();
 }
 

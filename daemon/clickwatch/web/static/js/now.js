@@ -1,10 +1,12 @@
 // The live view.
-import { alertsCard } from "./alerts.js";
 import { clusterCard } from "./cluster.js";
 import { card, el, emptyCard, fill, redrawn, terms } from "./dom.js";
 import * as format from "./format.js";
 import { headline } from "./headline.js";
+import { soundCards } from "./sound.js";
 import { traceCharts, trainKey } from "./trace-charts.js";
+import { tracksCard } from "./tracks.js";
+import { watchCard } from "./watch.js";
 
 export const WINDOW_US = 60 * format.SECOND_US;
 const COAST_US = 2.5 * format.SECOND_US; // the clock runs on this far between a quiet station's heartbeats
@@ -34,19 +36,21 @@ export function nowView(root, app) {
   }
   const top = el("section.card.headline", { ariaLive: "polite" });
   const [clicks, trains, clusters] = [el("div"), el("div.row.soft"), el("div.clusters")];
-  const [health, alerts] = [el("div"), el("div")];
+  const isCurrent = () => app.connected && !app.station.live.stale;
+  const isLive = () => isCurrent() && app.station.live.listening;
+  let edgeUs = 0;
+  const [health, watch, tracks] = [el("div"), watchCard(app, isCurrent), tracksCard(app, () => edgeUs)];
+  const [spectrogram, latest] = soundCards(app, isLive);
   const plots = card("Clicks, coloured by train", "The last minute, UTC", clicks, trains);
-  const body = el("div.stack", el("div.with-side", plots, el("div.stack", health, alerts)), clusters);
+  const columns = el("div.now", el("div.stack", spectrogram, plots, tracks), el("div.stack", latest, watch, health));
+  const body = el("div.stack", columns, clusters);
   fill(root, top, body);
 
-  let edgeUs = 0;
   let clock = { us: null, at: 0 };
   const span = () => [edgeUs - WINDOW_US, edgeUs];
   const showHeadline = redrawn(top, ({ title, detail }) => [el("h1", title), el("p", detail)]);
-  const showClicks = redrawn(clicks, ({ begun, unit, bearings }) =>
-    begun
-      ? traceCharts(app.trace, span, unit, bearings ? 170 : 280)
-      : el("p.empty.soft", "No audio has been heard yet."),
+  const showClicks = redrawn(clicks, ({ begun, unit }) =>
+    begun ? traceCharts(app.trace, span, unit, 190, false) : el("p.empty.soft", "No audio has been heard yet."),
   );
   const showTrains = redrawn(trains, ([shown]) => clock.us !== null && trainKey(app.station, shown));
   const showClusters = redrawn(clusters, ([heard]) => heard.map((cluster) => clusterCard(app.station, cluster)));
@@ -58,14 +62,12 @@ export function nowView(root, app) {
       terms("facts", facts),
     ),
   );
-  const showAlerts = redrawn(alerts, () => alertsCard(app.station));
 
-  const isCurrent = () => app.connected && !app.station.live.stale;
   let drawnAt = 0;
   function scroll(at) {
     if (!top.isConnected) return;
     requestAnimationFrame(scroll);
-    if (at - drawnAt < FRAME_MS || clock.us === null || !(isCurrent() && app.station.live.listening)) return;
+    if (at - drawnAt < FRAME_MS || clock.us === null || !isLive()) return;
     drawnAt = at;
     edgeUs = Math.max(edgeUs, clock.us + Math.min(COAST_US, 1000 * (performance.now() - clock.at)));
     clicks.firstChild.redraw();
@@ -83,18 +85,22 @@ export function nowView(root, app) {
         clock = { us: live.now_us, at: performance.now() };
       }
       if (trace !== app.trace) [trace, connections] = [app.trace, connections + 1];
-      const words = headline(app.station, app.connected);
+      const words = headline(app.station, app);
       top.className = `card headline ${words.mood}`;
       body.classList.toggle("stale", !isCurrent());
+      body.classList.toggle("stopped", !isLive());
+      const stoppedAt = live.now_us ? ` at ${format.second(live.now_us)} UTC` : "";
+      body.style.setProperty("--stopped", JSON.stringify(`Not live: stopped${stoppedAt}`));
       showHeadline(words);
-      showClicks({ begun: clock.us !== null, unit: live.level_reference, bearings: trace.hasBearings, connections });
-      if (!(isCurrent() && live.listening)) clicks.firstChild.redraw?.();
+      showClicks({ begun: clock.us !== null, unit: live.level_reference, connections });
+      if (!isLive()) clicks.firstChild.redraw?.();
       showTrains([trace.trainsSince(edgeUs - WINDOW_US), types, clock.us === null]);
-      showClusters([live.clusters, types]);
+      showClusters([live.clusters, types, app.station.colours]);
       const problems = live.status?.problems ?? [];
       const verdict = !isCurrent() ? "Health not known" : problems.length ? "Needs attention" : "Healthy";
       showHealth({ verdict, problems, facts: live.status ? healthFacts(live) : [] });
-      showAlerts(types);
+      watch.update();
+      tracks.update();
     },
   };
 }

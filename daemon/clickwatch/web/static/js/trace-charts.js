@@ -3,7 +3,7 @@ import { chart, colour, hatching } from "./chart.js";
 import { el, figure, fill } from "./dom.js";
 import { SECOND_US, interval, second, unit } from "./format.js";
 import { LOOSE, STYLES } from "./trace.js";
-import { nameOf, tinted } from "./types.js";
+import { sourceName, tinted } from "./types.js";
 
 const SHAPES = [
   { glyph: "◆", corners: [0, -1.2, 1.2, 0, 0, 1.2, -1.2, 0] },
@@ -12,7 +12,7 @@ const SHAPES = [
 ];
 const COLOURS = 5;
 const SHAPED_CLICKS = 3000; // more are drawn as dots, which is quicker and clearer
-const tintOf = (style) => (style === LOOSE ? "--loose" : `--train-${(style - 1) % COLOURS}`);
+export const tintOf = (style) => (style === LOOSE ? "--loose" : `--train-${(style - 1) % COLOURS}`);
 const shapeOf = (style) => SHAPES[style % SHAPES.length];
 const styleColours = () => Array.from({ length: STYLES + 1 }, (_, style) => colour(tintOf(style)));
 
@@ -51,12 +51,16 @@ function paintDots(context, clicks) {
   context.drawImage(layer.canvas, 0, 0);
 }
 
-function paintTrace(context, X, Y, { gaps, times, styles }, values, first, stop) {
+export function paintGaps(context, X, gaps) {
   for (const { start_us, end_us } of gaps) {
     const [left, right] = [Math.max(0, X(start_us / SECOND_US)), Math.min(context.canvas.width, X(end_us / SECOND_US))];
     context.fillStyle = hatching(context);
     if (left < right) context.fillRect(left, 0, right - left, context.canvas.height);
   }
+}
+
+function paintTrace(context, X, Y, { gaps, times, styles }, values, first, stop) {
+  paintGaps(context, X, gaps);
   (stop - first > SHAPED_CLICKS ? paintDots : paintShapes)(context, (mark) => {
     for (const loose of [true, false]) {
       for (let at = first; at < stop; at++) {
@@ -69,7 +73,7 @@ function paintTrace(context, X, Y, { gaps, times, styles }, values, first, stop)
 
 export function trainKey(station, trains) {
   const entry = (style, glyph, text) => el("span.tag", fill(tinted("i.train", tintOf(style)), glyph), text);
-  const words = ({ label, ici_s }) => `${label ? nameOf(station, label) : "Train"}, ${interval(ici_s)}`;
+  const words = (train) => `${sourceName(station, train) ?? "Train"}, ${interval(train.ici_s)}`;
   return [
     trains.map((train) => entry(train.style, shapeOf(train.style).glyph, words(train))),
     entry(LOOSE, "•", "In no train, or not yet"),
@@ -86,15 +90,25 @@ function levelRange(levels) {
   return [5 * Math.floor((low - 1) / 5), 5 * Math.ceil((high + 1) / 5)];
 }
 
+export const timeAxis = (span) => ({
+  range: () => span().map((us) => us / SECOND_US),
+  incrs: [1, 2, 5, 10, 15, 30, 60, 120, 300],
+  space: 84,
+  overhang: 26,
+  text: (seconds) => second(seconds * SECOND_US),
+});
+
+export const BEARING_CAPTION = "Bearing: 0° is ahead, 180° astern";
+export const BEARING_AXIS = {
+  range: [0, 180],
+  scale: { dir: -1 },
+  splits: [0, 45, 90, 135, 180],
+  text: (deg) => `${deg}°`,
+};
+
 /** Level, and bearing where there is one, over the times that `span()` gives. Call `redraw` when either changes. */
-export function traceCharts(trace, span, levelUnit, height) {
-  const x = {
-    range: () => span().map((us) => us / SECOND_US),
-    incrs: [1, 2, 5, 10, 15, 30, 60, 120, 300],
-    space: 84,
-    overhang: 26,
-    text: (seconds) => second(seconds * SECOND_US),
-  };
+export function traceCharts(trace, span, levelUnit, height, withBearings = trace.hasBearings) {
+  const x = timeAxis(span);
   const panel = (title, values, y, height) =>
     chart({
       title,
@@ -105,12 +119,11 @@ export function traceCharts(trace, span, levelUnit, height) {
     });
   const levelAxis = { range: () => levelRange(trace.levels), text: (level) => (trace.levels.length ? level : "") };
   const level = panel("Click level", trace.levels, levelAxis, height);
-  const bearingAxis = { range: [0, 180], scale: { dir: -1 }, splits: [0, 45, 90, 135, 180], text: (deg) => `${deg}°` };
-  const bearing = trace.hasBearings && panel("Bearing", trace.bearings, bearingAxis, 0.8 * height);
+  const bearing = withBearings && panel("Bearing", trace.bearings, BEARING_AXIS, 0.8 * height);
   const element = el(
     "div",
     figure(`Level, ${unit(levelUnit)}, peak to peak`, level),
-    bearing && figure("Bearing: 0° is ahead, 180° astern", bearing),
+    bearing && figure(BEARING_CAPTION, bearing),
   );
   element.redraw = () => [level, bearing].forEach((panel) => panel && panel.redraw());
   return element;
