@@ -9,6 +9,8 @@ from clickwatch.values.time import sample_at, time_of
 LOWEST_RATE, HIGHEST_RATE = 48_000, 1_000_000
 FULL_SCALE = {np.dtype(np.int16): 2.0**15, np.dtype(np.int32): 2.0**31, np.dtype(np.float32): 1.0}
 CLIPPED = 0.99  # of full scale
+TOO_CLIPPED = 0.01  # of samples
+LEAST_REACH = 0.6  # of the main band's top; a recorder's own anti-alias filter leaves more
 LARGEST_NUDGE_US = 200  # between blocks of one stream; under the least time between clicks, so they stay in order
 
 
@@ -64,3 +66,8 @@ class Break:
 
     cause: str
     span_us: tuple[int, int] | None = None  # when samples did come, but held nothing
+
+
+def is_resampled(reach_hz: float, low_hz: float, high_hz: float) -> bool:
+    """Whether audio that holds nothing above `reach_hz` lacks much of a band that its sample rate promises."""
+    return reach_hz < max(low_hz, LEAST_REACH * high_hz)
