@@ -8,9 +8,8 @@ from clickwatch.settings.alarm import AlarmSettings
 from clickwatch.values.clicks import GROUPS
 from clickwatch.values.events import Event
 from clickwatch.values.events.alarm import AlarmEvent, AlarmState, Kind, StandingAlarm, Step
-from clickwatch.values.time import BIN_US, SEAM_US, SECOND_US, floor_to
+from clickwatch.values.time import BIN_US, MINUTE_US, SEAM_US, SECOND_US, floor_to
 
-MINUTE_US = 60 * SECOND_US
 FINAL_DUE_US = MINUTE_US + 10 * SECOND_US  # from a minute's start, by when its final detection gives its last click
 RECOVERY_S = 5  # of good listening clears the input alarm
 PAUSED_S = 2  # of deafness, before a countdown is shown as paused
@@ -54,12 +53,13 @@ class Alarms:
         self._ever_audible: set[str] = set()
         self._loss = 0.0  # grows to 1 while the station cannot hear, and shrinks while it can
         self._gap_cause = "no audio"
-        self.heard_until_us = 0
+        self.heard_until_us = self._audible_until_us = 0
 
     def restore(self, steps: Iterable[Event], detections: Iterable[Event], heard_until_us: int) -> list[Event]:
         """From all stored steps and the latest detections. Quiet counts from zero. Returns each alarm's last step."""
         latest = {(step["kind"], step["subject"]): step for step in steps if self._note_step(step)}
-        self.heard_until_us, self._loss = heard_until_us, float(INPUT in self._standing)
+        self.heard_until_us = self._audible_until_us = heard_until_us
+        self._loss = float(INPUT in self._standing)
         for event in detections:
             if alarm := self._standing.get(("group", event["group"])):
                 alarm.last_heard_us = max(alarm.last_heard_us or 0, event["end_us"])
@@ -98,7 +98,8 @@ class Alarms:
             self._take_detection(event)
         elif topic == "animals" and event["count"]:  # keeps the countdown still between a minute's two detections
             for alarm in self._standing.values():
-                if event["end_us"] < alarm.held_until_us and alarm.provisional:
+                is_counted = not event.get("groups") or alarm.group in event["groups"]
+                if is_counted and alarm.provisional and event["end_us"] < alarm.held_until_us:
                     self._note_click(alarm, event["end_us"])
         elif topic == "train" and event["label"] in self._settings.types:
             self._hear("type", event["label"], event.get("group"), event["start_us"], event["end_us"]).confirmed = True
@@ -125,7 +126,9 @@ class Alarms:
         watched = GROUPS if settings.types else self._groups
         best_s = max(stretch.audible_s.get(group, 0) for group in watched)
         self._loss = min(1, max(0, self._loss + (length_s - best_s) / settings.masked_s - best_s / RECOVERY_S))
-        if self._loss >= 1 and not best_s:
+        if best_s:
+            self._audible_until_us = stretch.end_us
+        elif self._loss >= 1:
             self.lose_input(stretch.end_us, stretch.reasons.get(watched[0], "noise"))
         for alarm in list(self._standing.values()):
             if alarm.kind != "input":
@@ -144,7 +147,7 @@ class Alarms:
         for alarm in self._standing.values():
             alarm.quiet_s = 0
         if INPUT not in self._standing:
-            self._standing[INPUT] = Alarm(*INPUT, time_us, time_us, cause=cause)
+            self._standing[INPUT] = Alarm(*INPUT, min(self._audible_until_us or time_us, time_us), time_us, cause=cause)
             self._step(self._standing[INPUT], "raised", time_us)
         self._standing[INPUT].cause = cause
 

@@ -49,4 +49,4 @@ def _server(url: str, credentials: Credentials, insecure: bool) -> Destination:
         return HttpServer(url, f"{parts.scheme}://{host}:{port}", credentials, tls)
     from clickwatch.forward.mqtt import Broker
 
-    return Broker(host, port, unquote(parts.path).strip("/"), credentials, tls)
+    return Broker(host, port, unquote(url.partition(parts.netloc)[2]).strip("/"), credentials, tls)

@@ -8,10 +8,9 @@ from pydantic import BaseModel, Field
 from clickwatch.forward.digest import STATION_BYTES, STEPS_PER_DEGREE, AlarmStep, Digest, Hour, Presence, cut
 from clickwatch.values.clicks import GROUPS
 from clickwatch.values.events import NOISE, Event
-from clickwatch.values.time import BIN_US, SECOND_US, floor_to
+from clickwatch.values.time import BIN_US, HOUR_US, MINUTE_US, SECOND_US, floor_to
 
-MINUTE_US, HOUR_US = 60 * SECOND_US, 3_600 * SECOND_US
-TOPICS = ("alarm", "animals", "bin", "detection", "gap", "position", "type.")
+TOPICS = ("alarm", "animals", "bin", "detection", "gap", "position", "train", "type.")
 SETTLE_US = 30 * SECOND_US  # of audio after an hour, by when its last bin has closed
 DEAF_SETTLE_US = 180 * SECOND_US  # of the clock, when no audio comes; a sender's spool may still fill that bin
 NO_ANSWER = "no answer from the daemon"
@@ -24,14 +23,17 @@ class OpenHour(BaseModel):
     masked_s: float = 0
     noise_db: list[float] = []
     audible_s: dict[str, float] = {}
-    counts: dict[int, tuple[int, bool]] = {}  # the highest in each minute, and whether it is a lower bound
+    counts: dict[str, dict[int, tuple[int, bool]]] = {}  # each group's highest by minute, and if it is a lower bound
     group_minutes: dict[str, set[int]] = {}
+    train_minutes: dict[str, set[int]] = {}  # by label
+    type_groups: dict[str, str] = {}
     type_minutes: dict[str, set[int]] = {}
     position: tuple[int, int] | None = None
     problem: str | None = None
 
-    def presence(self, minutes: set[int]) -> Presence:
-        count, at_least = max((self.counts.get(minute, (0, False)) for minute in minutes), default=(0, False))
+    def presence(self, minutes: set[int], group: str) -> Presence:
+        counts = self.counts.get(group, {})
+        count, at_least = max((counts[minute] for minute in minutes & counts.keys()), default=(0, False))
         if minutes and not count:  # heard, but too briefly to be counted
             count, at_least = 1, True
         return Presence(len(minutes), -count if at_least else count)
@@ -66,7 +68,12 @@ class Digester(BaseModel):
             hour.problem = hour.problem or f"gap: {event['cause']}"
         elif topic == "animals":
             hour, minute = self._at(event["end_us"] - 1)
-            hour.counts[minute] = max(hour.counts.get(minute, (0, False)), (event["count"], event["at_least"]))
+            for group, count in (event.get("groups") or dict.fromkeys(GROUPS, event["count"])).items():
+                counts = hour.counts.setdefault(group, {})
+                counts[minute] = max(counts.get(minute, (0, False)), (count, event["at_least"]))
+        elif topic == "train" and event["label"] not in (None, NOISE):
+            for hour, minute in map(self._at, (event["start_us"], event["end_us"])):
+                hour.train_minutes.setdefault(event["label"], set()).add(minute)
         elif topic == "detection" and event["final"]:
             hour, minute = self._at(event["start_us"])
             hour.group_minutes.setdefault(event["group"], set()).add(minute)
@@ -106,11 +113,13 @@ class Digester(BaseModel):
             hour.audible_s[group] = hour.audible_s.get(group, 0) + sum(seconds)
 
     def _take_type(self, event: Event) -> None:
-        """A type is named for a whole bin, and gets those of its minutes in which its group was detected."""
+        """A type is named for a whole bin, and gets the minutes of its trains there, or else of its group."""
         hour, first = self._at(floor_to(event["start_us"], BIN_US))
-        detected = hour.group_minutes.get(event.get("group") or "", set())
-        minutes = detected.intersection(range(first, first + BIN_US // MINUTE_US))
-        hour.type_minutes.setdefault(event["label"], set()).update(minutes or {first})
+        label, group = event["label"], event.get("group") or GROUPS[0]
+        in_bin = set(range(first, first + BIN_US // MINUTE_US))
+        minutes = in_bin & hour.train_minutes.get(label, set()) or in_bin & hour.group_minutes.get(group, set())
+        hour.type_minutes.setdefault(label, set()).update(minutes or {first})
+        hour.type_groups[label] = group
 
     def _close(self, until_us: int) -> list[Digest]:
         digests = []
@@ -128,8 +137,8 @@ class Digester(BaseModel):
             free_mb=self.free_mb,
             problem=problem and cut(problem),
             audible_minutes=[round(hour.audible_s.get(group, 0) / 60) for group in GROUPS],
-            groups=[hour.presence(hour.group_minutes.get(group, set())) for group in GROUPS],
-            types={label: hour.presence(minutes) for label, minutes in hour.type_minutes.items()},
+            groups=[hour.presence(hour.group_minutes.get(group, set()), group) for group in GROUPS],
+            types={label: hour.presence(minutes, hour.type_groups[label]) for label, minutes in hour.type_minutes.items()},
         )
 
     def _digest(self, time_us: int, position: tuple[int, int] | None, content: Hour | AlarmStep) -> Digest:

@@ -7,7 +7,6 @@ from clickwatch.values.time import SECOND_US
 
 COUNT_STANDS_US = 12 * SECOND_US  # counts come every few seconds, a few seconds late
 NAME_STANDS_US = 22 * SECOND_US  # a train that goes on is reported every 15 s, a few seconds late
-GROUP_STANDS_US = 70 * SECOND_US  # a group that goes on is detected every minute
 
 
 class Clicking:
@@ -39,13 +38,13 @@ class Clicking:
         animals = self._animals
         if animals and not (animals["count"] and abs(now_us - animals["end_us"]) < COUNT_STANDS_US):
             animals = None
-        recent = self._since(now_us, NAME_STANDS_US if animals else COUNT_STANDS_US)
-        named = [(group, label) for group, label in recent if label not in (None, UNKNOWN)]
-        groups = [group for group, _ in recent or (self._since(now_us, GROUP_STANDS_US)[:1] if animals else [])]
-        unnamed = [(group, None) for group in dict.fromkeys(groups) if group and group not in dict(named)]
-        shown = [*named, *unnamed]
-        if animals and not animals["at_least"]:  # one animal is of one type
-            shown = shown[: animals["count"]]
+        recent = self._since(now_us, NAME_STANDS_US)
+        detected = {group: 1 for group, _ in self._since(now_us, COUNT_STANDS_US)}  # a short pass is never counted
+        counts = detected | (animals.get("groups") or {None: animals["count"]} if animals else {})
+        shown: dict[tuple[str | None, str | None], None] = {}
+        for group, count in counts.items():
+            named = [each for each in recent if each[1] not in (None, UNKNOWN) and group in (None, each[0])]
+            shown |= dict.fromkeys(named[:count] or ([(group, None)] if group else []))  # one animal is of one type
         return {
             "animals": animals,
             "clicking": [{"group": group, "label": label} for group, label in sorted(shown, key=str)],

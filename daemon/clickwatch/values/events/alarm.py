@@ -17,7 +17,7 @@ class AlarmEvent(Envelope):
     state: Annotated[Step, "`raised`, `acknowledged`, `cleared`, or `withdrawn` if its detection did not hold"]
     kind: Annotated[Kind, "`group`, `type` or `input`"]
     subject: Annotated[str, "the group, the type's label, or `input`"]
-    since_us: Annotated[int, "when this alarm first rose; it rises again if animals return after it was acknowledged"]
+    since_us: Annotated[int, "when this alarm first rose, or when hearing was lost; the same in each step"]
     last_heard_us: Annotated[int | None, "the latest click known at the time; null for the input"]
     cause: Annotated[str | None, "why the station cannot hear; null for animals"]
     all_clear: Annotated[bool, "no alarm of any kind stands after this step"]
