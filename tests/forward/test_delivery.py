@@ -65,10 +65,14 @@ def test_a_server_that_refuses_everything_for_a_while_costs_no_event(tmp_path, s
     assert serve(tmp_path, lambda _, number: number < requests and status)[:2] == (list(range(40)), [])
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_nor_does_one_that_fails_at_random(tmp_path, seed):
-    rng = random.Random(seed)
-    assert serve(tmp_path, lambda *_: rng.random() < 0.4 and 500, 200)[:2] == (list(range(200)), [])
+@pytest.mark.parametrize("share", [0.3, 0.5, 0.7, 0.9])
+def test_nor_does_one_that_fails_at_random(tmp_path, share):
+    rng = random.Random(share)
+    assert serve(tmp_path, lambda *_: rng.random() < share and 500, 99, for_s=1e6)[:2] == (list(range(99)), [])
+
+
+def test_an_event_that_crashes_the_handler_is_set_aside_too(tmp_path):
+    assert serve(tmp_path, lambda seqs, _: 2 in seqs and 1 / 0, 4)[:2] == ([0, 1, 3], [2])
 
 
 def test_a_server_that_takes_only_empty_arrays_holds_events_back(tmp_path):
@@ -85,7 +89,9 @@ def test_batches_shrink_to_fit(tmp_path):
 
 
 def test_waits_grow_to_a_minute_or_to_what_the_server_asks(tmp_path):
-    *_, times = serve(tmp_path, lambda _, number: 503 if number < 12 else number == 12 and (429, {"Retry-After": "600"}))
+    *_, times = serve(
+        tmp_path, lambda _, number: 503 if number < 12 else number == 12 and (429, {"Retry-After": "600"})
+    )
     waits = [after - before for before, after in pairwise(times)]
     assert waits[0] < 0.3 and waits[:9] == sorted(waits[:9])
     assert 45 <= waits[11] <= 60.1
@@ -131,7 +137,10 @@ def test_mqtt_with_tls_a_password_and_a_topic_that_is_forbidden(rig):
     broker = Mosquitto(rig, f"certfile {pem}", f"keyfile {pem}", "password_file users", "acl_file acl")
     broker.start()
     url = broker.url.replace("mqtt", "mqtts")
-    for credentials, cause in [(Credentials("buoy", "sesame"), "VERIFY"), (Credentials("buoy", "x", None, pem), "author")]:
+    for credentials, cause in [
+        (Credentials("buoy", "sesame"), "VERIFY"),
+        (Credentials("buoy", "x", None, pem), "author"),
+    ]:
         with pytest.raises(Unreachable, match=cause):
             open_destination(url, credentials, False, False).send([message(1)])
     messages = [message(1, "gap"), message(2), message(3, "gap"), message(4, "type.B.")]

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from clickwatch.cli.main import clickwatch
 from clickwatch.forward.digest import MOST_BYTES, AlarmStep, Digest, Hour, Presence, cut, pack, unpack, wrapped
-from clickwatch.forward.digester import Digester
-from clickwatch.values.time import HOUR_US, MINUTE_US
+from clickwatch.forward.digester import HOUR_US, Digester
+from clickwatch.values.time import MINUTE_US
 from made_deployment import START_US, bin_event, type_event
 
 AUDIBLE = {"dolphin": [60.0] * 5, "sperm": [30.0] * 5, "nbhf": [0.0] * 5, "beaked": [60.0] * 5}
@@ -39,7 +39,9 @@ def decode(*paths):
     return result, list(csv.DictReader(result.stdout.splitlines()))
 
 
-@given(st.text(max_size=99), st.lists(presences, min_size=4, max_size=4), st.dictionaries(labels, presences, max_size=200))
+@given(
+    st.text(max_size=99), st.lists(presences, min_size=4, max_size=4), st.dictionaries(labels, presences, max_size=200)
+)
 def test_any_hour_fits_and_keeps_the_types_most_heard(text, groups, types):
     hour = Hour(3600, 3600, -200, 10**9, cut(text + "é" * 99), [60] * 4, groups, types)
     data = pack(Digest(cut(text + "é" * 9, 16), 65_535, 10**6, 2**33, (-900_000, -1_800_000), hour))

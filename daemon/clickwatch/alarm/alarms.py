@@ -11,7 +11,7 @@ from clickwatch.values.events.alarm import AlarmEvent, AlarmState, Kind, Standin
 from clickwatch.values.time import BIN_US, MINUTE_US, SEAM_US, SECOND_US, floor_to
 
 FINAL_DUE_US = MINUTE_US + 10 * SECOND_US  # from a minute's start, by when its final detection gives its last click
-RECOVERY_S = 5  # of good listening clears the input alarm
+RECOVERY_S = 4  # of good listening clears the input alarm
 PAUSED_S = 2  # of deafness, before a countdown is shown as paused
 INPUT: tuple[Kind, str] = ("input", "input")
 

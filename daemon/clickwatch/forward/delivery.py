@@ -5,6 +5,7 @@ import os
 import random
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from clickwatch.forward.destination import Destination, Message, Refused, Unreachable
@@ -16,7 +17,9 @@ FIRST_WAIT_S, LONGEST_WAIT_S = 0.25, 60  # doubling; the longest is also how lat
 LONGEST_ASKED_WAIT_S = 3_600
 DOUBTFUL_TRIES = 8  # refusals in a row that may be the server's own fault, before the event is suspected
 MOST_TRIED = 500  # later events, in search of one that is accepted
-CONFIRMATIONS = 2  # further refusals, so that a server which fails every other request condemns nothing
+# In a round, another event is accepted and the suspect is refused twice. Failures that come at random, at any rate,
+# do that in at most 15 % of rounds, and in under 1 in 10,000 runs of five.
+CERTAIN_ROUNDS, DOUBTFUL_ROUNDS = 1, 5
 LONGEST_BLOCK_S = 3_600  # an event that is plainly refused for this long is set aside, whatever becomes of others
 
 
@@ -75,7 +78,7 @@ class Delivery:
             if refusal.certain and self._clock() > self._suspect.since + LONGEST_BLOCK_S:
                 self._set_aside(message, refusal)
             elif refusal.certain or self._suspect.refusals >= DOUBTFUL_TRIES:
-                self._test(message, self._suspect)
+                self._test(message, self._suspect, refusal)
             else:
                 raise
 
@@ -83,14 +86,13 @@ class Delivery:
         self._destination.send(messages)
         self._last_delivered = messages[-1:]
 
-    def _test(self, message: Message, suspect: Suspect) -> None:
+    def _test(self, message: Message, suspect: Suspect, refusal: Refused) -> None:
         """A server that refuses everything says nothing about one event, so it must be seen to accept another."""
-        self._destination.send(self._last_delivered)  # a repeat, or nothing, disturbs no order
-        for _ in range(CONFIRMATIONS):
-            try:
-                return self._deliver([message])
-            except Refused as again:
-                refusal = again
+        for _ in range(CERTAIN_ROUNDS if refusal.certain else DOUBTFUL_ROUNDS):
+            self._destination.send(self._last_delivered)  # a repeat, or nothing, disturbs no order
+            for _ in range(2):
+                with suppress(Refused):
+                    return self._deliver([message])
         if not self._last_delivered:  # then a later one must serve; each round tries the next
             if not (later := list(self._outbox.first(MOST_TRIED).values())[1:]):
                 raise refusal

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import urllib3
-from urllib3.exceptions import HTTPError
+from urllib3.exceptions import HTTPError, ProtocolError, ReadTimeoutError
 
 from clickwatch.forward.destination import TIMEOUT_S, Credentials, Destination, Message, Refused, Unreachable
 
@@ -33,6 +33,8 @@ class HttpServer(Destination):
         headers = self._headers | ({"Clickwatch-Store": messages[0].store_id} if messages else {})
         try:
             reply = self._pool.request("POST", self._url, body=body, headers=headers, preload_content=False)
+        except (ProtocolError, ReadTimeoutError) as error:  # A handler may crash or hang on one event.
+            raise Refused(_cause(error), certain=False) from None
         except HTTPError as error:
             raise Unreachable(_cause(error)) from None
         with suppress(HTTPError), reply:

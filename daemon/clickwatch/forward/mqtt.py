@@ -37,12 +37,16 @@ class Broker(Destination):
         self._most_bytes = float("inf")
 
     def send(self, messages: Sequence[Message]) -> None:
+        client = None
         try:
             client = self._client or self._connect()
             for message in messages:
                 self._publish(client, message)
-        except (OSError, Unreachable) as error:
+        except OSError as error:
             self.close()  # A client that was kept would resend by itself, and out of turn.
+            # Some brokers refuse a message by hanging up, or with a reason that the standard does not allow there.
+            if client and isinstance(error, ConnectionError):
+                raise Refused(str(error), certain=False) from None
             raise Unreachable(str(error)) from None
         finally:
             self._used_at = time.monotonic()
@@ -67,7 +71,7 @@ class Broker(Destination):
             client.tls_set_context(self._tls)
         reason, properties = self._ask(client, lambda: client.connect(*self._address, KEEP_ALIVE_S))
         if reason.is_failure:
-            raise Unreachable(f"the broker says: {reason}")
+            raise ConnectionRefusedError(f"the broker says: {reason}")
         self._most_bytes = getattr(properties, "MaximumPacketSize", float("inf"))
         return client
 
@@ -90,7 +94,7 @@ class Broker(Destination):
         while not self._answer:
             failed = client.loop(1)
             if not self._answer and (failed or time.monotonic() > deadline):
-                raise Unreachable("the connection was lost" if failed else "timed out")
+                raise ConnectionError("the connection was lost") if failed else TimeoutError("timed out")
         return self._answer
 
     def _note_answer(
