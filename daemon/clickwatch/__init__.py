@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from clickwatch.api.frames import ClickArrays as ClickArrays
     from clickwatch.api.grouping import Group as Group
     from clickwatch.api.grouping import Grouping as Grouping
     from clickwatch.api.grouping import group_clicks as group_clicks
@@ -31,6 +32,7 @@ _HOMES = {
     "Group": "api.grouping",
     "open_store": "api.results",
     "Results": "api.results",
+    "ClickArrays": "api.frames",
     "TABLES": "exports",
     "MakaraCodes": "exports.job",
     "Subscriber": "publish.client",

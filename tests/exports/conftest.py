@@ -11,7 +11,7 @@ from made_store import add_bin, encounter
 def store(tmp_path):
     """Hour 0: B, E and noise, then B alone. Hour 1: quiet. Hour 2: no audio. Hour 3: masked. Stored out of order."""
     folder, clicks = tmp_path / "store", np.arange(50) * 0.1
-    add_bin(folder, 3 * 3600, masked_s=290)
+    add_bin(folder, 3 * 3600, masked_s=295)
     add_bin(folder, 300, types={"B": 12 + clicks})
     add_bin(folder, 0, types={"B": 1 + clicks, "E": 2.03 + clicks[:40], "noise": 100 + clicks[:30]}, strays=[200, 201])
     add_bin(folder, 3600)

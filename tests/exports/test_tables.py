@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import clickwatch
-from clickwatch.exports.tables import Table, as_batches
+from clickwatch.exports.batches import of_rows
+from clickwatch.exports.tables import Table
 from clickwatch.results.labels import Label, Labels
 from clickwatch.results.selection import Overlaps
 from clickwatch.settings import Settings
@@ -233,7 +234,7 @@ def test_page_size_changes_nothing(store, monkeypatch, name):
     whole = table(store, name)
     monkeypatch.setattr("clickwatch.store.reader.PAGE_MERGED_EVENTS", 1)
     monkeypatch.setattr("clickwatch.store.reader.PAGE_BYTES", 1)
-    monkeypatch.setattr("clickwatch.exports.tables.BATCH_ROWS", 1)
+    monkeypatch.setattr("clickwatch.exports.batches.BATCH_ROWS", 1)
     chunks = list(clickwatch.open_store(store).chunks(name))
     assert len(chunks) > 1
     pd.testing.assert_frame_equal(pd.concat(chunks, ignore_index=True), whole)
@@ -241,10 +242,9 @@ def test_page_size_changes_nothing(store, monkeypatch, name):
 
 def test_a_misspelt_column_fails():
     with pytest.raises(KeyError, match="efort_s"):
-        Table(None, "bin", "start_utc efort_s")
-    table = Table(None, "bin", "effort_s tpyes:str")
-    with pytest.raises(KeyError, match="tpyes"):
-        as_batches([table.nulls | {"types": ["B"]}], table.schema).read_all()
+        Table("bin", list, "bin", "start_utc efort_s")
+    with pytest.raises(KeyError, match="types"):
+        next(of_rows([{"tpyes": ["B"]}], Table("bin", list, "bin", "types").own_schema))
 
 
 spans = st.lists(st.tuples(st.integers(0, 50), st.integers(1, 20))).map(sorted)

@@ -82,7 +82,7 @@ def analyze(
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
-    weakref.finalize(results._reader, shutil.rmtree, folder, ignore_errors=True)  # iterators hold the reader
+    weakref.finalize(results._readers[0], shutil.rmtree, folder, ignore_errors=True)  # iterators hold the reader
     return results
 
 

@@ -8,20 +8,18 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
+from clickwatch.api.frames import ClickArrays, as_frame, click_arrays, joined_arrays
 from clickwatch.exports.job import MakaraCodes, export
 from clickwatch.exports.tables import read_table
 from clickwatch.results.selection import Selection
 from clickwatch.results.stations import Stores, cautions, open_stores, select
-from clickwatch.store.reader import StoreReader
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import Event
 from clickwatch.values.time import parse_time, to_us
 
 Time = str | datetime | date | np.datetime64 | int  # UTC unless it has a zone; an integer is microseconds since 1970
 FURTHEST_US = to_us(datetime.max.replace(tzinfo=UTC))  # nanoseconds given for microseconds lie beyond
-NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}  # as floats, they would hide what they are
 
 
 class Results:
@@ -30,10 +28,6 @@ class Results:
     def __init__(self, store: Stores) -> None:
         self._readers = open_stores(store)
 
-    @property
-    def _reader(self) -> StoreReader:
-        return self._readers[0]
-
     def __repr__(self) -> str:
         return f"Results({', '.join(repr(str(reader.folder)) for reader in self._readers)})"
 
@@ -41,14 +35,25 @@ class Results:
         self, name: str, start: Time | None = None, end: Time | None = None, types: str | Iterable[str] = ()
     ) -> pd.DataFrame:
         """One of `clickwatch.TABLES`: the rows that overlap the range and now have one of these labels."""
-        return read_table(self._select(start, end, types), name).read_all().to_pandas(types_mapper=NULLABLE.get)
+        return as_frame(read_table(self._select(start, end, types), name).read_all())
 
     def chunks(
         self, name: str, start: Time | None = None, end: Time | None = None, types: str | Iterable[str] = ()
     ) -> Iterator[pd.DataFrame]:
         """As `table`, some thousands of rows at a time."""
-        batches = read_table(self._select(start, end, types), name)
-        return (batch.to_pandas(types_mapper=NULLABLE.get) for batch in batches)
+        return map(as_frame, read_table(self._select(start, end, types), name))
+
+    def clicks(
+        self, start: Time | None = None, end: Time | None = None, types: str | Iterable[str] = ()
+    ) -> ClickArrays:
+        """The clicks table with each click's spectrum and waveform, which take about 2 kB a click."""
+        return joined_arrays(list(click_arrays(self._select(start, end, types))))
+
+    def click_chunks(
+        self, start: Time | None = None, end: Time | None = None, types: str | Iterable[str] = ()
+    ) -> Iterator[ClickArrays]:
+        """As `clicks`, some thousands at a time."""
+        return click_arrays(self._select(start, end, types))
 
     def events(
         self, topic: str | Sequence[str] = "", start: Time | None = None, end: Time | None = None

@@ -2,6 +2,6 @@
 
 FORMATS = ("csv", "parquet", "jsonl", "raven", "tpws", "makara", "geojson")
 TABLES = (
-    *("clicks", "trains", "bins", "types", "encounters", "presence"),
-    *("gaps", "counts", "tracks", "log", "positions"),
+    *("clicks", "trains", "buzzes", "bins", "types", "encounters", "presence", "daily", "hourly", "minutes"),
+    *("gaps", "counts", "tracks", "distance", "log", "positions", "checks", "error_rates"),
 )

@@ -5,8 +5,8 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from clickwatch.exports.batches import spaced
 from clickwatch.exports.job import Job
-from clickwatch.exports.tables import spaced
 from clickwatch.results.encounters import encounter_rows
 from clickwatch.results.selection import Row, Selection
 from clickwatch.results.survey import log_entries, logbook, track_rows
@@ -38,7 +38,7 @@ def _features(selection: Selection) -> Iterator[Feature]:
     yield from (_trackline(run, on) for run, on in _runs(selection.events("position"), efforts) if len(run) > 1)
     for encounter in encounter_rows(selection):
         encounter["types"] = spaced(encounter["types"])
-        yield _point(encounter, "start_us", "end_us", "types", "click_count", "max_animals", "truncated")
+        yield _point(encounter, "start_us", "end_us", "group", "types", "click_count", "max_animals", "truncated")
     yield from map(_track, track_rows(selection, located=True))
     for entry in logbook(selection):
         if entry["topic"] == "sighting":

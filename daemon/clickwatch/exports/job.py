@@ -27,13 +27,13 @@ SUFFIXES = {
 
 @dataclass(frozen=True)
 class MakaraCodes:
-    """Codes from Makara's own lists. Those left as None are taken from the store, or marked as unknown."""
+    """Codes from Makara's own lists. The organization is required, and the deployment is otherwise the station."""
 
     organization: str | None = None
     deployment: str | None = None
     analysis: str = "CLICKWATCH"
-    sources: Mapping[str, str] = field(default_factory=dict)  # by label: SOURCE, or SOURCE:CALL_TYPE
-    other_source: str = "UNDO:OD_CLICK"  # for all animals that `sources` does not name
+    sources: Mapping[str, str] = field(default_factory=dict)  # by label or group: SOURCE, or SOURCE:CALL_TYPE
+    other_source: str | None = None  # for the dolphins that `sources` does not name
 
 
 @dataclass

@@ -22,7 +22,9 @@ GROUP_ROWS = 100_000
 
 def _export(job: Job, suffix: str, write: Callable[[pa.RecordBatchReader, BinaryIO], int]) -> None:
     names = list(dict.fromkeys(job.tables))
-    in_name = [name for name in TABLES if name in re.split("[^a-z]", job.out.stem.lower())]
+    in_name = [name for name in TABLES if re.search(f"(?<![a-z]){name}(?![a-z])", job.out.stem.lower())]
+    if len(in_name) > 1:  # in daily_presence.csv, `daily` only describes the table
+        in_name = [name for name in in_name if name not in ("daily", "hourly", "minutes", "distance")]
     if job.into_folder or (job.may_be_folder and len(names) != 1):
         paths = {name: job.out / (name + suffix) for name in names or TABLES}
     elif len(names) > 1:

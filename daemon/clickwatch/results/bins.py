@@ -1,13 +1,15 @@
-"""Effort: the five-minute bins that were heard, with their types, and the gaps that were not."""
+"""Effort: the five-minute bins that were heard, with their types."""
 
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from clickwatch.results.encounters import changed_bins, most_animals
-from clickwatch.results.selection import EARLIEST, LATEST, Overlaps, Row, Selection, bin_of, by_clicks, span_fields
-from clickwatch.values.time import SEAM_US
+import numpy as np
+
+from clickwatch.results.counts import changed_bins, most_animals
+from clickwatch.results.selection import Overlaps, Row, Selection, bin_of, by_clicks
 
 SUMMED = {"effort_s", "masked_s", "click_count", "thinned_count", "typed_count", "reference_count"}
 
@@ -39,25 +41,11 @@ def joined(parts: Sequence[Row]) -> Row:
     for name in SUMMED & row.keys():
         values: list[Any] = [part.get(name) for part in parts]
         row[name] = None if None in values else round(sum(values), 6)
+    if audible := [part["audible_s"] for part in parts if part.get("audible_s")]:
+        row["audible_s"] = {group: np.sum([each[group] for each in audible], axis=0).tolist() for group in audible[0]}
+        row["inaudible"] = dict(ChainMap(*(part.get("inaudible", {}) for part in (row, *parts))))
     return row
 
 
 def type_rows(selection: Selection) -> Iterator[Row]:
     return (cluster._asdict() | selection.naming(cluster.label) for cluster in selection.clusters())
-
-
-def gap_rows(selection: Selection) -> Iterator[Row]:
-    """From the record of listening: a gap that was reported may since have been filled by replaying more files."""
-    reported = Overlaps(selection.spans("gap"))
-    edges = [EARLIEST, *(edge for span in selection.reader.heard() for edge in span), LATEST]
-    for start_us, end_us in zip(edges[::2], edges[1::2], strict=True):
-        if end_us - start_us <= SEAM_US or not selection.overlaps(start_us, end_us):
-            continue
-        gaps = reported.over(start_us, end_us)
-        if not gaps and (start_us == EARLIEST or end_us == LATEST):
-            continue
-        if start_us == EARLIEST:
-            start_us = gaps[0]["start_us"]
-        if end_us == LATEST:
-            end_us = gaps[-1]["end_us"]
-        yield span_fields(start_us, end_us) | {"topic": "gap", "cause": gaps[0]["cause"] if gaps else "no audio"}

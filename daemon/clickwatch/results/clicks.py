@@ -1,28 +1,33 @@
 """Clicks and trains with their labels. Both take them from the summary nodes, which is where labels are amended."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from clickwatch.results.selection import Overlaps, Row, Selection, bin_of
-from clickwatch.values.clicks import Clicks
+from clickwatch.results.selection import Overlaps, Row, Selection, bin_of, span_fields
+from clickwatch.settings.calibration import CalibrationSettings
+from clickwatch.values.clicks import GROUPS, Clicks
 from clickwatch.values.events import NOISE, UNKNOWN
 from clickwatch.values.events.sounds import TrainEvent
-from clickwatch.values.time import floor_to
+from clickwatch.values.time import SECOND_US, floor_to
 from clickwatch.values.trains import PART_US
 
 NO_LABEL = 0
 NO_TRAIN = -(2**63)
 LEAST_SHARE = 0.25  # of a train's clicks, for a node to lend it its label
 LABEL_FIELDS = ("label", "automatic", "corrected")
+CODE_FIELDS = (*LABEL_FIELDS, "group")
+ECHO_REACH_US = 5 * SECOND_US  # a train's echoes lie within this of its clicks
 
 
 class _Codes(dict[tuple, int]):
-    """Numbers each combination of `LABEL_FIELDS`, so that a million clicks need no million strings."""
+    """Numbers each combination of `CODE_FIELDS`, so that a million clicks need no million strings."""
 
     def __init__(self) -> None:
-        super().__init__({(None, None, None): NO_LABEL})
+        super().__init__({(None, None, None, None): NO_LABEL})
 
     def __missing__(self, labels: tuple) -> int:
         return self.setdefault(labels, len(self))
@@ -54,34 +59,75 @@ class LabelledClicks(NamedTuple):
     clicks: Clicks
     train_ids: np.ndarray
     codes: np.ndarray  # into `labels`
-    labels: list[tuple]  # of `LABEL_FIELDS`
+    labels: list[tuple]  # of `CODE_FIELDS`
+    echoes: np.ndarray  # true for a reflection, a later pulse or ringing
 
 
 def labelled_clicks(selection: Selection) -> Iterator[LabelledClicks]:
-    """Some thousands at a time. A click has its node's label, or else its train's."""
+    """Some thousands at a time. A click has its node's label and group, or else its train's, or else its own group."""
     numbered = _Codes()
-    nodes = _node_codes(selection, numbered)
-    groups = (
-        _group(times, np.full((len(times), 2), (event["id"], numbered[labels])))
-        for event, times, labels in _trains(selection)
+    own_codes = np.array([numbered[None, None, None, group] for group in (None, *GROUPS)])
+    nodes, nearby = (
+        _node_codes(selection, numbered),
+        selection.between(selection.start_us - ECHO_REACH_US, selection.end_us),
     )
-    trains = _ByClick(groups, np.array([NO_TRAIN, NO_LABEL]))
+    groups = (_train_group(event, times, numbered[labels]) for event, times, labels in _trains(nearby))
+    trains = _ByClick(groups, np.array([NO_TRAIN, NO_LABEL, False]))
     for clicks in selection.reader.clicks(selection.start_us, selection.end_us):
-        train_ids, train_codes = trains.at(clicks.time_us).T
-        codes = nodes.at(clicks.time_us)
-        codes = np.where(codes == NO_LABEL, train_codes, codes)
+        train_ids, train_codes, echoes = trains.at(clicks.time_us).T
+        codes, echoes = nodes.at(clicks.time_us), clicks.table["echo"] | (echoes > 0)
+        for otherwise in (train_codes, own_codes[clicks.table["group"]]):
+            codes = np.where(codes == NO_LABEL, otherwise, codes)
         if selection.types:
-            kept = np.array([selection.wants(label) for label, _, _ in numbered])[codes]
-            clicks, train_ids, codes = clicks[kept], train_ids[kept], codes[kept]
+            kept = np.array([selection.wants(label) for label, *_ in numbered])[codes]
+            clicks, train_ids, codes, echoes = clicks[kept], train_ids[kept], codes[kept], echoes[kept]
         if len(clicks):
-            yield LabelledClicks(clicks, train_ids, codes, list(numbered))
+            yield LabelledClicks(clicks, train_ids, codes, list(numbered), echoes)
+
+
+def _train_group(train: TrainEvent, times_us: np.ndarray, code: int) -> tuple:
+    """For each of its clicks and echoes: the train's id, its code, and whether it is an echo."""
+    with_echoes = np.concatenate([times_us, np.array(train.get("echo_times_us", ()), np.int64)])
+    values = np.full((len(with_echoes), 3), (train["id"], code, False))
+    values[len(times_us) :, 2] = True
+    return train["start_us"] - ECHO_REACH_US, train["end_us"] + ECHO_REACH_US, with_echoes, values
+
+
+class LevelReferences:
+    """The unit of the levels at each time, which a calibration added part-way changes. Times must come in order."""
+
+    def __init__(self, selection: Selection) -> None:
+        self._bins = Overlaps(selection.widened().events("bin"))
+        calibration = selection.settings.get("calibration", {})
+        self._open_bin = CalibrationSettings.model_construct(**calibration).level_reference
+
+    def at(self, times_us: np.ndarray) -> tuple[list[str], np.ndarray]:
+        """Some units, and each time's place among them."""
+        bins = self._bins.over(int(times_us[0]), int(times_us[-1]) + 1)
+        starts_us, ends_us = (np.array([each[name] for each in bins], np.int64) for name in ("start_us", "end_us"))
+        places = starts_us.searchsorted(times_us, "right") - 1
+        places[times_us >= np.append(ends_us, 0)[places]] = -1
+        return [*(each["level_reference"] for each in bins), self._open_bin], places % (len(bins) + 1)
 
 
 def labelled_trains(selection: Selection) -> Iterator[tuple[TrainEvent, Row]]:
-    """Each `train` event, and the `LABEL_FIELDS` that most of its clicks now have."""
-    for event, _, labels in _trains(selection):
+    """Each `train` event with its present group, and the `LABEL_FIELDS` that most of its clicks now have."""
+    for event, _, (*labels, group) in _trains(selection):
         if selection.wants(labels[0]):
-            yield event, dict(zip(LABEL_FIELDS, labels, strict=True))
+            yield event | {"group": group}, dict(zip(LABEL_FIELDS, labels, strict=True))
+
+
+def buzz_rows(selection: Selection) -> Iterator[Row]:
+    """Those of animals' trains, in time order."""
+    nearby = selection.between(selection.start_us - PART_US, selection.end_us)  # a buzz can outlast its part
+    for _, parts in groupby(labelled_trains(nearby), lambda part: part[0]["start_us"] // PART_US):
+        rows = [
+            {**train, **labels, **span_fields(*buzz), "train_id": train["id"]}
+            for train, labels in parts
+            for buzz in train.get("buzzes", ())
+            if labels["label"] != NOISE and selection.wants(labels["label"]) and selection.overlaps(*buzz)
+        ]
+        yield from sorted(rows, key=itemgetter("start_us"))
 
 
 def train_rows(selection: Selection) -> Iterator[Row]:
@@ -91,6 +137,7 @@ def train_rows(selection: Selection) -> Iterator[Row]:
         times = np.array(train["click_times_us"])
         low_hz, peak_hz, high_hz = np.sort(bands.at(times), axis=0)[len(times) // 2].tolist()
         counts = {"train_id": train["id"], "click_count": len(times), "buzz_count": len(train.get("buzzes", ()))}
+        counts["echo_count"] = len(train.get("echo_times_us", ()))
         yield {**train, **labels, **counts, "low_hz": low_hz, "peak_hz": peak_hz, "high_hz": high_hz}
 
 
@@ -113,7 +160,7 @@ def _trains(selection: Selection) -> Iterator[tuple[TrainEvent, np.ndarray, tupl
         labels = list(numbered)[code] if votes[code] >= LEAST_SHARE * len(times) else None
         # A train with a machine's rhythm stays noise, even if its clicks were clustered with an animal's.
         if labels is None or published == NOISE != labels[1]:
-            labels = published, published, None
+            labels = published, published, None, event.get("group")
         yield event, times, labels
 
 
@@ -121,7 +168,8 @@ def _node_codes(selection: Selection, numbered: _Codes) -> _ByClick:
     def groups() -> Iterator[tuple]:
         bins = selection.widened()
         for position, node in selection.reader.placed_nodes(bins.start_us, bins.end_us):
-            code = numbered[selection.labels.of(node.start_us, position, node.label)[:3]]
+            now = selection.labels.of(node.start_us, position, node.label)
+            code = numbered[*now[:3], selection.group_after(node.label, node.group, now.label)]
             yield node.start_us, bin_of(node.start_us)[1], node.click_times_us, np.full(len(node.click_times_us), code)
 
     return _ByClick(groups(), np.array(NO_LABEL))

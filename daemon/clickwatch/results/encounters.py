@@ -1,123 +1,107 @@
-"""Encounters and counts of animals, worked out again wherever a cluster was changed to or from noise."""
+"""Each group's encounters, found again wherever a person or a library changed what they rest on."""
 
 import heapq
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator
-from itertools import groupby, pairwise
-from operator import attrgetter, itemgetter
+from bisect import bisect_right, insort
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import groupby, islice, pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
-from clickwatch.results.clicks import labelled_trains
-from clickwatch.results.selection import LATEST, Cluster, Overlaps, Row, Selection, bin_of, by_clicks, span_fields
+from clickwatch.results.counts import all_rejected, changed_bins, judged_trains, most_animals
+from clickwatch.results.detections import changed_detections, detection_rows
+from clickwatch.results.gaps import gap_rows
+from clickwatch.results.hearing import is_format_1
+from clickwatch.results.selection import LATEST, Overlaps, Row, Selection, bin_of, by_clicks, span_fields
 from clickwatch.settings.bins import BinSettings
+from clickwatch.values.clicks import GROUPS
 from clickwatch.values.events import NOISE
 from clickwatch.values.events.survey import Place
-from clickwatch.values.time import BIN_US, SECOND_US
+from clickwatch.values.time import BIN_US, MINUTE_US, SECOND_US, floor_to
+
+PLACE = tuple(Place.__annotations__)
 
 
-class _Train(NamedTuple):
+class _Clicks(NamedTuple):
+    """A detection, or in format 1 a train."""
+
     start_us: int
     end_us: int
-    id: int
     click_count: int
-    was_animal: bool
-    is_animal: bool
-    place: Row
-
-
-def changed_bins(selection: Selection) -> dict[int, bool]:
-    """By the start of each bin in which a cluster became or stopped being noise: whether only noise is left."""
-    bins = selection.widened()
-    edited = [start_us for start_us in list(selection.labels.noise_edits) if bins.start_us <= start_us < bins.end_us]
-    clusters = selection.between(min(edited), max(edited) + 1).clusters() if edited else iter(())
-    by_bin = ((start_us, list(group)) for start_us, group in groupby(clusters, attrgetter("start_us")))
-    return {start_us: _rejected(group) for start_us, group in by_bin if any(map(_changed, group))}
-
-
-def _changed(cluster: Cluster) -> bool:
-    return cluster.stored is not None and (cluster.stored == NOISE) != (cluster.label == NOISE)
-
-
-def _rejected(clusters: list[Cluster]) -> bool:
-    """Some were published as animals', and all are now noise."""
-    return all(each.label == NOISE for each in clusters) and any(map(_changed, clusters))
-
-
-def _trains(selection: Selection, changed: dict[int, bool]) -> Iterator[_Train]:
-    for train, labels in labelled_trains(selection):
-        bin_us, was_animal = bin_of(train["start_us"])[0], train["label"] != NOISE
-        is_animal = (labels["label"] != NOISE and not changed[bin_us]) if bin_us in changed else was_animal
-        span, place = (train["start_us"], train["end_us"]), {name: train.get(name) for name in Place.__annotations__}
-        yield _Train(*span, train["id"], len(train["click_times_us"]), was_animal, is_animal, place)
-
-
-def count_rows(selection: Selection) -> Iterator[Row]:
-    """Counts are of all animals. Asked for a type, this gives those from the bins that hold it."""
-    clusters, changed = Overlaps.of_tuples(selection.clusters()), changed_bins(selection)
-    for span, events in groupby(selection.widened().events("animals"), lambda count: bin_of(count["start_us"])):
-        counts = list(events) if not selection.types or clusters.over(*span) else []
-        rows = _counted_again(counts, selection.between(*span), changed) if span[0] in changed else counts
-        yield from (row for row in rows if selection.overlaps(row["start_us"], row["end_us"]))
-
-
-def _counted_again(counts: Iterable[Row], one_bin: Selection, changed: dict[int, bool]) -> Iterator[Row]:
-    """Where a train became noise, no more animals than the trains that remain. Where one stopped being, one or more."""
-    trains = list(_trains(one_bin, changed))
-    for count in counts:
-        during = [each for each in trains if each.start_us < count["end_us"] and each.end_us >= count["start_us"]]
-        left = len({each.id for each in during if each.is_animal})
-        if changed[one_bin.start_us] or any(each.was_animal and not each.is_animal for each in during):
-            capped = {name: min(count.get(name) or 0, left) for name in ("count", "count_low", "count_high")}
-            if not count.get("at_least"):
-                count |= capped
-            elif left < count["count"]:
-                count |= capped | {"count_high": left, "at_least": False}
-        if not count["count"] and any(each.is_animal and not each.was_animal for each in during):
-            count |= {"count": 1, "count_low": 1, "count_high": left}
-        yield count
-
-
-def most_animals(selection: Selection, default: tuple[int, bool]) -> Row:
-    """`max_animals` and `at_least`, from the counts in the range."""
-    counts = ((count["count"], bool(count.get("at_least"))) for count in count_rows(selection))
-    return dict(zip(("max_animals", "at_least"), max(counts, default=default), strict=True))
 
 
 def encounter_rows(selection: Selection) -> Iterator[Row]:
-    """Each with the `types` in its bins. An open one has no end and no totals."""
-    clusters = None
+    """Each with the `types` of its group in its bins. An open one has no end and no totals."""
+    clusters, gaps = None, Overlaps(gap | {"end_us": gap["end_us"] or LATEST} for gap in gap_rows(selection.between()))
     for encounter in encounters(selection):
-        start_us, end_us = encounter["start_us"], encounter["end_us"]
+        start_us, end_us, group = encounter["start_us"], encounter["end_us"], encounter.get("group")
         clusters = clusters or Overlaps.of_tuples(selection.between(start_us).clusters())
-        types = by_clicks(each for each in clusters.over(start_us, end_us + 1) if each.label != NOISE)
+        animals = (each for each in clusters.over(start_us, end_us + 1) if each.label != NOISE)
+        types = by_clicks(each for each in animals if not group or each.group in (group, None))
         if not selection.types or any(map(selection.wants, types)):
-            so_far = {} if encounter["final"] else dict.fromkeys(("click_count", "max_animals", "at_least"))
-            yield encounter | span_fields(start_us, end_us) | so_far | {"types": types}
+            row = encounter | span_fields(start_us, end_us) | {"types": types, "group": group}
+            if not encounter["final"]:
+                row |= dict.fromkeys(("click_count", "max_animals", "at_least"))
+            elif encounter.get("truncated"):
+                row["truncated"] = not _ends_in_a_planned_pause(encounter, gaps, _gap_us(selection))
+            yield row
+
+
+def _ends_in_a_planned_pause(encounter: Row, gaps: Overlaps, gap_us: int) -> bool:
+    """The quiet that closes it ran out while a duty cycle had the recorder off, and nothing was lost before that."""
+    closed_us = encounter["end_us"] + gap_us
+    after = [gap for gap in gaps.over(encounter["start_us"], closed_us + 1) if gap["end_us"] > encounter["end_us"]]
+    return bool(after) and after[-1]["end_us"] >= closed_us and all(gap["lost_s"] == 0 for gap in after)
+
+
+def _gap_us(selection: Selection) -> int:
+    gap_s = selection.settings.get("bins", {}).get("encounter_gap_s") or BinSettings().encounter_gap_s
+    return round(gap_s * SECOND_US)
 
 
 def encounters(selection: Selection) -> Iterator[Row]:
-    """As `encounter` events, of every type. An open one ends at `LATEST`."""
+    """As `encounter` events, of every group and type. An open one ends at `LATEST`."""
     whole = selection.between()
-    gap_s = selection.settings.get("bins", {}).get("encounter_gap_s") or BinSettings().encounter_gap_s
-    gap_us, changed = round(gap_s * SECOND_US), changed_bins(whole)
-    published = ((each["start_us"], each["end_us"], each) for each in _published(whole))
-    bins = ((start_us, start_us + BIN_US, None) for start_us in changed)
-    for start_us, end_us, run in _runs(heapq.merge(published, bins, key=itemgetter(0)), gap_us):
+    changed = sorted({bin_of(time_us)[0] for time_us in (*changed_detections(whole), *changed_bins(whole))})
+    published = list(whole.spans("encounter"))
+    by_group = (_as_edited(selection, published, group, changed, partial(_from_detections, group)) for group in GROUPS)
+    return heapq.merge(format_1_encounters(selection, published), *by_group, key=itemgetter("start_us"))
+
+
+def format_1_encounters(selection: Selection, published: Iterable[Row] | None = None) -> Iterator[Row]:
+    """Those that have no group, and rest on trains."""
+    whole = selection.between()
+    events = [each for each in (whole.spans("encounter") if published is None else published) if not each.get("group")]
+    changed = changed_bins(whole) if events or any(map(is_format_1, islice(whole.events("bin"), 1))) else {}
+    old_bins = filter(is_format_1, whole.between(min(changed), max(changed) + BIN_US).events("bin")) if changed else ()
+    changed = {at: changed[at] for each in old_bins if (at := bin_of(each["start_us"])[0]) in changed}
+    yield from _as_edited(selection, events, None, list(changed), partial(_from_trains, changed))
+
+
+def _as_edited(
+    selection: Selection, events: Iterable[Row], group: str | None, changed_us: list[int], find_again: Callable
+) -> Iterator[Row]:
+    """One group's. Those near a bin that was changed come from `find_again`."""
+    own = _joined(each for each in events if each.get("group") == group)
+    published = ((each["start_us"], each["end_us"], each) for each in own)
+    bins = ((start_us, start_us + BIN_US, None) for start_us in changed_us)
+    for start_us, end_us, run in _runs(heapq.merge(published, bins, key=itemgetter(0)), _gap_us(selection)):
         if start_us >= selection.end_us:
             return
         found = [encounter for _, _, encounter in run if encounter]
         if len(found) < len(run) and selection.overlaps(start_us, end_us):
-            here = whole.between(start_us, end_us + 1)
-            key = (*((each["seq"], each.get("click_count")) for each in found), *here.clusters())
-            if key not in whole.recounts or end_us == LATEST:
-                whole.recounts[key] = list(_found_again(here, found, changed, gap_us))
-            found = whole.recounts[key]
+            here = selection.between(start_us, end_us + 1)
+            checks = (item for at, _, each in run if not each for item in here.labels.checks.in_bin(at).items())
+            versions = ((each["seq"], each.get("click_count")) for each in found)
+            key = (group, start_us, *versions, *here.clusters(), *((minute, check.found) for minute, check in checks))
+            if key not in here.recounts or end_us == LATEST:
+                here.recounts[key] = list(find_again(here, found))
+            found = here.recounts[key]
         yield from (each for each in found if selection.overlaps(each["start_us"], each["end_us"]))
 
 
-def _published(whole: Selection) -> Iterator[Row]:
+def _joined(events: Iterable[Row]) -> Iterator[Row]:
     """Filling a hole in a replayed encounter publishes another inside it, and the two are one."""
-    events = whole.spans("encounter")
     spans = ((each["start_us"], each["end_us" if each["final"] else "start_us"], each) for each in events)
     for _, _, ((_, _, first), *others) in _runs(spans, 0):
         for _, _, other in others:
@@ -142,35 +126,60 @@ def _runs(spans: Iterable[tuple], gap_us: int) -> Iterator[tuple[int, int, list]
         yield run[0][0], end_us, run
 
 
-def _found_again(here: Selection, published: list[Row], changed: dict[int, bool], gap_us: int) -> Iterator[Row]:
+def _from_detections(group: str, here: Selection, published: list[Row]) -> Iterator[Row]:
+    heard = [
+        _Clicks(row["start_us"], row["end_us"], row["click_count"])
+        for row in detection_rows(here)
+        if row["group"] == group
+    ]
+    changed = changed_detections(here)
+    for each in published:  # the minute that opened it may not have its final detection yet
+        if not each["final"] and floor_to(each["start_us"], MINUTE_US) not in changed:
+            insort(heard, _Clicks(each["start_us"], each["start_us"], 0))
+    last_us = max([*(each.end_us for each in heard), *changed], default=0)
+    return (row | {"group": group} for row in _found_again(here, published, published, heard, last_us))
+
+
+def _from_trains(changed: dict[int, bool], here: Selection, published: list[Row]) -> Iterator[Row]:
     """From the trains that are now animals'. Without the trains, an encounter can only be kept or dropped whole."""
     kept, dropped = list[Row](), list[Row]()
     for each in published:
         clusters = list(here.between(each["start_us"], each["end_us"] + 1).clusters())
-        (dropped if each["final"] and _rejected(clusters) else kept).append(each)
-    if not kept and _rejected(list(here.clusters())):
+        (dropped if each["final"] and all_rejected(clusters) else kept).append(each)
+    if not kept and all_rejected(list(here.clusters())):
         return
-    trains = list(_trains(here, changed))
+    trains = list(judged_trains(here, changed))
     if not trains or here.start_us < (here.reader.clicks_kept_from_us() or here.start_us):
         yield from kept
         return
     animals = (train for train in trains if train.is_animal and not _during(dropped, train.start_us, train.end_us))
+    heard = [_Clicks(train.start_us, train.end_us, train.click_count) for train in animals]
+    yield from _found_again(here, published, kept, heard, trains[-1].end_us)
+
+
+def _found_again(
+    here: Selection, published: list[Row], kept: list[Row], heard: list[_Clicks], last_us: int
+) -> Iterator[Row]:
+    """The encounters that these clicks make. `last_us` is how far an open one is known to have gone."""
+    gap_us = _gap_us(here)
     # The end of a replay closes its encounter, however soon the next one starts.
     cuts = [after["start_us"] for before, after in pairwise(published) if before.get("truncated")]
-    for _, between_cuts in groupby(animals, lambda train: bisect_right(cuts, train.start_us)):
+    for _, between_cuts in groupby(heard, lambda each: bisect_right(cuts, each.start_us)):
         for start_us, end_us, run in _runs(between_cuts, gap_us):
             old = (_during(kept, start_us, end_us) or [{"final": True, "end_us": end_us}])[-1]
             totals = {"start_us": start_us, "end_us": end_us, "click_count": sum(each.click_count for each in run)}
             if totals.items() <= old.items():
                 yield old
                 continue
-            if not old["final"] and trains[-1].end_us - end_us < gap_us:
+            if not old["final"] and last_us - end_us < gap_us:
                 totals["end_us"] = LATEST
             truncated = bool(old.get("truncated")) and old["end_us"] - end_us < gap_us
             state = {"final": totals["end_us"] != LATEST, "truncated": truncated}
             counted = most_animals(here.between(start_us, end_us + 1), (1, False))
             counted["max_animals"] = max(1, counted["max_animals"])  # a train can be too short to be counted
-            yield {"topic": "encounter", "station": here.station, **run[0].place, **totals, **state, **counted}
+            first_bin: Row = next(here.between(*bin_of(start_us)).events("bin"), {})
+            place = {name: (old if old.get("start_us") == start_us else first_bin).get(name) for name in PLACE}
+            yield {"topic": "encounter", "station": here.station, **place, **totals, **state, **counted}
 
 
 def _during(encounters: list[Row], start_us: int, end_us: int) -> list[Row]:

@@ -12,7 +12,8 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from clickwatch.results.labels import LABEL_TOPICS, Labels
 from clickwatch.results.libraries import Libraries
-from clickwatch.store.joined import Reader
+from clickwatch.store.joined import JoinedReader, Reader
+from clickwatch.store.reader import StoreReader
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import NOISE
 from clickwatch.values.time import BIN_US, SECOND_US, floor_to, format_time
@@ -73,6 +74,11 @@ class Selection:
         self.recounts: dict[tuple, list[Row]] = {}  # encounters found again after corrections, which is slow
 
     @property
+    def stores(self) -> list[StoreReader]:
+        """Those that make up the station's record."""
+        return self.reader.stores if isinstance(self.reader, JoinedReader) else [self.reader]
+
+    @property
     def published_labels(self) -> list[str]:
         """In the order that the station first gave them."""
         return [topic[len("type.") : -1] for topic in self.topics if topic.startswith("type.")]
@@ -95,6 +101,12 @@ class Selection:
 
     def group_of(self, label: str) -> str | None:
         return self.libraries.group(label)
+
+    def group_after(self, stored: str | None, stored_group: str | None, label: str) -> str | None:
+        """The group of something that was stored with one label, and now has this one."""
+        if label == NOISE:
+            return None
+        return stored_group if label == stored else self.group_of(label) or stored_group
 
     def cautions(self, labels: Iterable[str] = ()) -> list[str]:
         """Why there may be less here than the user expects."""
@@ -166,7 +178,7 @@ class Selection:
         self, part_us: int, seq: int, node: int, label: str, certainty: float | None, group: str | None, *rest: Any
     ) -> Cluster:
         (start_us, end_us), now = bin_of(part_us), self.labels.of(part_us, node, label, certainty)
-        group_now = group if now.label == label else None if now.label == NOISE else self.group_of(now.label) or group
+        group_now = self.group_after(label, group, now.label)
         return Cluster(start_us, end_us, part_us, *now, label, seq, node, group_now, group, *rest)
 
 

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from clickwatch.results.doubts import doubt_notes
 from clickwatch.results.selection import Selection
 from clickwatch.store.joined import JoinedReader, shared_time
 from clickwatch.store.reader import StoreReader
+from clickwatch.store.set_aside import station_stores
 from clickwatch.values.clicks import Clicks
 from clickwatch.values.errors import InputError
 
@@ -16,10 +18,11 @@ Stores = str | Path | Iterable[str | Path]
 
 
 def open_stores(stores: Stores) -> list[StoreReader]:
-    """A folder that is given twice is read once."""
+    """With what was salvaged from the damaged stores that they replaced. A folder that is given twice is read once."""
     folders = [Path(store).expanduser() for store in ([stores] if isinstance(stores, str | Path) else stores)]
     if not folders:
         raise InputError("no store was given")
+    folders = [each for folder in folders for each in station_stores(folder)]
     return [StoreReader(folder) for folder in {folder.resolve(): folder for folder in folders}.values()]
 
 
@@ -48,7 +51,8 @@ def select(
 def _different_recorders(one: StoreReader, other: StoreReader) -> bool:
     """A backup keeps its store's id. Audio that was processed twice has the same files, or the same clicks."""
     shared = shared_time(one.heard(), other.heard())
-    if not shared or one.store_id == other.store_id:
+    salvaged = one.folder in station_stores(other.folder) or other.folder in station_stores(one.folder)
+    if not shared or salvaged or one.store_id == other.store_id:
         return False
     files = [{(file.start_us, file.fingerprint) for file in reader.files()} for reader in (one, other)]
     batches = [next(reader.clicks(*shared[0]), Clicks.empty()) for reader in (one, other)]
@@ -58,6 +62,5 @@ def _different_recorders(one: StoreReader, other: StoreReader) -> bool:
 
 def cautions(selections: Sequence[Selection], labels: Iterable[str] = ()) -> list[str]:
     """Why there may be less here than the user expects."""
-    if len(selections) == 1:
-        return selections[0].cautions(labels)
-    return [f"{each.station}: {note}" for each in selections for note in each.cautions(labels)]
+    notes = ((each.station, note) for each in selections for note in (*each.cautions(labels), *doubt_notes(each)))
+    return [f"{station}: {note}" if len(selections) > 1 else note for station, note in notes]

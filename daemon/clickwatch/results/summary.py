@@ -9,8 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from clickwatch.results.bins import gap_rows, joined
+from clickwatch.results.bins import joined
+from clickwatch.results.doubts import doubtful_times
 from clickwatch.results.encounters import encounter_rows
+from clickwatch.results.gaps import gap_rows
 from clickwatch.results.labels import Labels
 from clickwatch.results.minutes import AUDIBLE, DETECTION, DETECTION_FIELDS, Minutes, audible_records, detection_records
 from clickwatch.results.selection import CLUSTER_FIELDS, Cluster, Row, Selection
@@ -18,6 +20,7 @@ from clickwatch.store.reader import StoreReader
 from clickwatch.types.discovery import discovered
 from clickwatch.types.library import Template
 from clickwatch.values.events import NOISE, UNKNOWN, topics_without
+from clickwatch.values.spans import merged, overlaps
 from clickwatch.values.time import BIN_US, floor_to
 
 LEVELS = ("noise_db", "threshold_db")
@@ -81,24 +84,20 @@ class Summary:
 
     @cached_property
     def open_gap(self) -> Row | None:
-        gaps = gap_rows(self.whole.between(self.span_us[1]))
+        gaps = gap_rows(self.whole.between(self.span_us[1], self.whole.end_us))
         return next((gap for gap in gaps if gap["end_us"] is None), None)
 
     @cached_property
     def span_us(self) -> tuple[int, int]:
         """The first and last moment heard in a closed bin. Needs a bin."""
         first_us, last_us = int(self.bins["start_us"][0]), int(self.bins["start_us"][-1]) + BIN_US
-        heard = self.whole.reader.heard() or [(first_us, last_us)]
-        return max(first_us, heard[0][0]), min(last_us, heard[-1][1])
+        heard = list(overlaps([(first_us, last_us)], self.whole.reader.heard())) or [(first_us, last_us)]
+        return heard[0][0], heard[-1][1]
 
     def misdated(self, start_us: int, end_us: int) -> list[tuple[int, int]]:
-        """The spans of this time that were dated from the store's last moment, as the clock was behind it."""
-        spans: list[tuple[int, int]] = []
-        for event, following in pairwise([*self.whole.events("clock"), {"time_us": self.span_us[1]}]):
-            first_us, last_us = max(event["time_us"], start_us), min(following["time_us"], end_us)
-            if event["shift_s"] and first_us < last_us:
-                spans.append((spans.pop()[0] if spans and spans[-1][1] == first_us else first_us, last_us))
-        return spans
+        """The spans of this time that may be dated wrongly."""
+        doubts = doubtful_times(self.whole.between(start_us, end_us))
+        return list(overlaps([(start_us, end_us)], merged(each[:2] for each in doubts)))
 
     @cached_property
     def by_label(self) -> dict[str, list[Cluster]]:
@@ -134,6 +133,19 @@ class Summary:
     def rows(self, start_us: int, end_us: int) -> slice:
         """Of the bins that overlap this time."""
         return slice(*self.bins["start_us"].searchsorted((floor_to(start_us, BIN_US), end_us)).tolist())
+
+
+def summary_of(selection: Selection) -> Summary:
+    """Of the bins that the range touches."""
+    bins, records = selection.widened(), Records()
+    records.read_on(bins)
+    records.parts = records.parts[
+        (records.parts["start_us"] >= bins.start_us) & (records.parts["start_us"] < bins.end_us)
+    ]
+    records.clusters = [each for each in records.clusters if bins.start_us <= each[0] < bins.end_us]
+    summary = Summary(bins, "", records)
+    bins.all_clusters = None  # an encounter can reach beyond the range, and needs its clusters there too
+    return summary
 
 
 def _joined_bins(parts: np.ndarray) -> np.ndarray:

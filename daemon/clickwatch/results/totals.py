@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from clickwatch.results.presence import HOUR_US
 from clickwatch.results.summary import Summary
 from clickwatch.types.band import Band
 from clickwatch.values.events import UNKNOWN
-from clickwatch.values.time import floor_to
+from clickwatch.values.time import DAY_US, HOUR_US, floor_to
 
-DAY_US = 24 * HOUR_US
-MOST_DAYS = 366
+MOST_DAYS = 366  # of a period
 
 
 class Period:
@@ -20,10 +18,7 @@ class Period:
         self.end_us = self.start_us + days * DAY_US
         self.rows = rows = summary.rows(self.start_us, self.end_us)
         self.bins = bins = summary.bins[rows]
-        hours = (bins["start_us"] - self.start_us) // HOUR_US
-
-        def total(values: np.ndarray) -> np.ndarray:
-            return np.bincount(hours, values, 24 * days).reshape(days, 24)
+        self._hours, total = (bins["start_us"] - self.start_us) // HOUR_US, self.total
 
         def mean(values: np.ndarray) -> np.ndarray:
             counts = total(np.isfinite(values))
@@ -34,6 +29,10 @@ class Period:
         self.any_type_s = total(bins["effort_s"] * summary.any_type[rows])
         self.present_s = {label: total(bins["effort_s"] * held) for label, held in present.items()}
         self.noise_db, self.threshold_db = mean(bins["noise_db"]), mean(bins["threshold_db"])
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """Of a value for each of its bins, by hour."""
+        return np.bincount(self._hours, values, 24 * self.days).reshape(self.days, 24)
 
 
 def days_heard(summary: Summary) -> np.ndarray:

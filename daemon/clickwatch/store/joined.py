@@ -1,11 +1,9 @@
 """Several stores of one station, read as if they were one."""
 
 import heapq
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,10 +13,9 @@ from clickwatch.store.records import AudioFile, Run, Topics
 from clickwatch.values.clicks import Clicks
 from clickwatch.values.events import Event, time_of_event, type_topic
 from clickwatch.values.nodes import Node
+from clickwatch.values.spans import Span, holds, merged, overlaps
 from clickwatch.values.time import BIN_US, SECOND_US, floor_to
 from clickwatch.vessel.log import LOG_TOPICS
-
-Span = tuple[int, int]
 
 ROUNDING_US = SECOND_US  # recorders name their files to the second
 SEQS_APART = 2**40  # more events than a store will ever hold
@@ -28,36 +25,13 @@ LOG = (*LOG_TOPICS, "amendment")
 LABEL_FIELDS = ("label", "previous", "corrected", "removed")
 
 
-def overlaps(spans: Sequence[Span], others: Sequence[Span]) -> Iterator[Span]:
-    """The time that is in both lists. Each is in order."""
-    for start_us, end_us in spans:
-        at = bisect_right(others, start_us, key=itemgetter(1))
-        while at < len(others) and others[at][0] < end_us:
-            yield max(start_us, others[at][0]), min(end_us, others[at][1])
-            at += 1
-
-
 def shared_time(spans: Sequence[Span], others: Sequence[Span]) -> list[Span]:
     """As `overlaps`, without the rounding where one store's audio meets the next one's."""
     return [(start_us, end_us) for start_us, end_us in overlaps(spans, others) if end_us - start_us > ROUNDING_US]
 
 
-def _merged(spans: Iterable[Span]) -> list[Span]:
-    merged: list[Span] = []
-    for start_us, end_us in sorted(spans):
-        if merged and start_us <= merged[-1][1]:
-            start_us, end_us = merged[-1][0], max(end_us, merged.pop()[1])
-        merged.append((start_us, end_us))
-    return merged
-
-
 def _whole_bins(spans: Iterable[Span]) -> list[Span]:
-    return _merged((floor_to(start_us, BIN_US), -floor_to(-end_us, BIN_US)) for start_us, end_us in spans)
-
-
-def _holds(spans: Sequence[Span], time_us: int) -> bool:
-    at = bisect_right(spans, time_us, key=itemgetter(1))
-    return at < len(spans) and spans[at][0] <= time_us
+    return merged((floor_to(start_us, BIN_US), -floor_to(-end_us, BIN_US)) for start_us, end_us in spans)
 
 
 @dataclass
@@ -79,13 +53,17 @@ class _Member:
     def topic(self, stored: str) -> str:
         return next((type_topic(new) for old, new in self.renamed.items() if stored == type_topic(old)), stored)
 
+    def topics(self, wanted: Sequence[str]) -> list[str]:
+        """As they are stored."""
+        return [stored for stored in self.reader.topics() if self.topic(stored) in wanted]
+
     def position(self, start_us: int, stored: int) -> int:
-        return stored + self.number * NODES_APART * _holds(self.shared_bins, start_us)
+        return stored + self.number * NODES_APART * holds(self.shared_bins, start_us)
 
     def events(self, stored: Iterable[Any]) -> Iterator[Event]:
         for event in stored:
             topic, time_us = event["topic"], time_of_event(event)
-            if time_us is not None and topic not in (*TIMELESS, *LOG) and not _holds(self.own, time_us):
+            if time_us is not None and topic not in (*TIMELESS, *LOG) and not holds(self.own, time_us):
                 continue
             event["seq"] += self.first_seq
             if event.get("node") is not None:
@@ -99,7 +77,7 @@ class _Member:
 
     def nodes(self, start_us: int | None, end_us: int | None) -> Iterator[tuple[int, Node]]:
         for position, node in self.reader.placed_nodes(start_us, end_us):
-            if _holds(self.own, node.start_us):
+            if holds(self.own, node.start_us):
                 label = self.renamed.get(node.label, node.label)
                 yield self.position(node.start_us, position), replace(node, label=label)
 
@@ -118,10 +96,11 @@ class JoinedReader:
             edges = [EARLIEST, *chain(*_whole_bins(shared_time(heard, given))), LATEST]
             own = list(zip(edges[::2], edges[1::2], strict=True))
             members.append(_Member(reader, list(overlaps(heard, own)), own))
-            given = _merged(given + members[-1].heard)
+            given = merged(given + members[-1].heard)
         self._heard, self._members = given, sorted(members, key=lambda member: member.heard[:1])
         self._last_seqs = [member.reader.last_seq() for member in self._members]
         self._tell_apart()
+        self.stores = [member.reader for member in self._members]
         self.folder = self._members[-1].reader.folder
         self.store_id = " ".join(dict.fromkeys(member.reader.store_id for member in self._members))
 
@@ -131,7 +110,7 @@ class JoinedReader:
         for number, member in enumerate(self._members):
             bins = _whole_bins(member.heard)
             member.number, member.shared_bins = number, list(overlaps(bins, earlier_bins))
-            earlier_bins = _merged(earlier_bins + bins)
+            earlier_bins = merged(earlier_bins + bins)
             for event in member.reader.events("discovery"):
                 if first_found.setdefault(event["label"], event["start_us"]) != event["start_us"]:
                     member.renamed[event["label"]] = f"{event['label']}_{number + 1}"
@@ -165,22 +144,25 @@ class JoinedReader:
         self, topics: Sequence[str], start_us: int, end_us: int, until: int, final: bool = False
     ) -> Iterator[Event]:
         def of(member: _Member, last_seq: int) -> Iterator[Event]:
-            stored = [topic for topic in member.reader.topics() if member.topic(topic) in topics]
-            return member.events(member.reader.events_by_time(stored, start_us, end_us, last_seq, final))
+            return member.events(member.reader.events_by_time(member.topics(topics), start_us, end_us, last_seq, final))
 
         return _without_copies(heapq.merge(*(of(*each) for each in self._each(until)), key=time_of_event))  # type: ignore[arg-type]
 
     def fields(self, topic: str, names: Sequence[str], since: int, until: int, final: bool = False) -> list[tuple]:
-        events = self.events_by_time([topic], EARLIEST, LATEST, until, final)
-        return [tuple(map(event.get, names)) for event in events if event["seq"] > since]
+        events = (
+            event
+            for member, last_seq in self._each(until)
+            for stored in member.topics([topic])
+            for event in member.events(member.reader.events(stored, since=since - member.first_seq, until=last_seq))
+        )
+        return [
+            tuple(map(event.get, names))
+            for event in events
+            if event["topic"] == topic and event.get("final", True) >= final
+        ]
 
     def latest(self, topic: str) -> Event | None:
-        found = (
-            (member, member.reader.latest(stored))
-            for member in self._members
-            for stored in member.reader.topics()
-            if member.topic(stored) == topic
-        )
+        found = ((each, each.reader.latest(stored)) for each in self._members for stored in each.topics([topic]))
         events = (event for member, latest in found if latest for event in member.events([latest]))
         return max(events, key=lambda event: (time_of_event(event), event["seq"]), default=None)
 
@@ -210,9 +192,7 @@ class JoinedReader:
         return self._heard
 
     def files(self) -> list[AudioFile]:
-        files = (
-            file for member in self._members for file in member.reader.files() if _holds(member.own, file.start_us)
-        )
+        files = (file for member in self._members for file in member.reader.files() if holds(member.own, file.start_us))
         return sorted(files, key=lambda file: file.start_us)
 
     def memory(self) -> bytes | None:

@@ -8,6 +8,8 @@ from clickwatch.values.errors import InputError
 SECOND_US = 1_000_000
 MINUTE_US = 60 * SECOND_US
 BIN_US = 300 * SECOND_US
+HOUR_US = 60 * MINUTE_US
+DAY_US = 24 * HOUR_US
 SEAM_US = 1_000  # stretches of audio this close together have no gap between them
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

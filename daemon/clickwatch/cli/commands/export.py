@@ -23,7 +23,7 @@ from clickwatch.values.time import parse_time
 @click.option("--start", metavar="TIME", help="From this time, such as 2024-06-01T12:00; UTC unless it has a zone.")
 @click.option("--end", metavar="TIME", help="Up to this time, which is left out.")
 @click.option("--type", "types", metavar="LABEL", multiple=True, help="Only this click type; repeatable.")
-@click.option("--organization", metavar="CODE", help="Makara: your organization's code.")
+@click.option("--organization", metavar="CODE", help="Makara: your organization's code; required.")
 @click.option("--deployment", metavar="CODE", help="Makara: the deployment's code.  [default: the station's name]")
 @click.option("--analysis", metavar="CODE", help="Makara: the analysis's code.  [default: CLICKWATCH]")
 @click.option(
@@ -31,7 +31,7 @@ from clickwatch.values.time import parse_time
     "sources",
     metavar="[LABEL=]CODE[:CALL]",
     multiple=True,
-    help="Makara: a type's sound source and call type, or those of all others; repeatable.  [default: UNDO:OD_CLICK]",
+    help="Makara: the sound source and call type of a type or group, or of all other dolphins; repeatable.",
 )
 def command(
     stores: tuple[Path, ...],
@@ -51,6 +51,7 @@ def command(
     """
     from clickwatch.exports.job import MakaraCodes, export
     from clickwatch.results.stations import cautions, open_stores, select
+    from clickwatch.values.clicks import GROUPS
 
     if not out:
         raise InputError("--out is empty; give a file or a folder")
@@ -65,5 +66,5 @@ def command(
     selections = select(open_stores(stores), start_us, end_us, labels)
     job = export(selections, out, kind, tables, MakaraCodes(**codes) if codes else None)
     written = [f"Wrote {what} to {path}" for path, what in job.written.items()]
-    for line in [*written, *job.notes, *cautions(selections, job.makara.sources)]:
+    for line in [*written, *job.notes, *cautions(selections, job.makara.sources.keys() - GROUPS)]:
         click.echo(line, err=True)
