@@ -96,7 +96,9 @@ def make_deployment(folder: Path, days: int, station: str = "Shelf edge", provis
     for first, stop in _stretches(~truth.listening):
         output.events.append({"topic": "gap", **_span(first, stop), "final": True, "cause": "device lost"})
     for first, stop in _stretches(truth.listening):
-        output.heard.append(Heard(np.array([(*_span(first, stop).values(), 92, 113, 0, False)], FRAME), Clicks.empty()))
+        frames = np.zeros(1, FRAME)
+        frames[["start_us", "end_us"]] = tuple(_span(first, stop).values())
+        output.heard.append(Heard(frames, Clicks.empty()))
     with StoreWriter(folder, settings.model_copy(update={"station": station})) as store:
         store.begin_run()
         store.write(output)

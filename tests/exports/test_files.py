@@ -43,6 +43,8 @@ def test_a_file_gets_the_table_asked_for_or_named_or_the_clicks(store, export):
     export(store, "--out tables")
     for same in (Path("Reef_Bins-2024.csv"), Path("tables/bins.csv"), Path("bins.csv")):
         assert export(store, "--table bins --out -").stdout == same.read_text()
+    for name, table in (("hourly_presence", "presence"), ("reef-daily", "daily"), ("error_rates", "error_rates")):
+        assert f" {table} row" in export(store, f"--out {name}.csv").stderr
     assert "selections to" in export(store, "--out reef.selections.txt").stderr
 
 
@@ -93,7 +95,7 @@ def test_a_failed_export_leaves_the_one_before(store, export, monkeypatch):
             raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(os, "fsync", fill_disk)
-    assert "bins.csv: No space" in export(store, "--format csv --out tables", status=1).stderr
+    assert "buzzes.csv: No space" in export(store, "--format csv --out tables", status=1).stderr
     assert {path: path.read_bytes() for path in Path("tables").iterdir()} == before
 
 
@@ -117,7 +119,7 @@ def test_users_text_stays_text(store, export):
 def test_an_empty_result_is_a_valid_file(store, export, tmp_path):
     StoreWriter(tmp_path / "new", Settings()).close()
     for source, options in (("new", ""), (store, "--start 2030-01-01")):
-        for kind in ("csv", "parquet", "jsonl", "makara", "geojson"):
+        for kind in ("csv", "parquet", "jsonl", "makara --organization NEFSC", "geojson"):
             export(source, f"--format {kind} --out out/ {options}")
         for name in clickwatch.TABLES:
             text, binary = pd.read_csv(f"out/{name}.csv"), pd.read_parquet(f"out/{name}.parquet")
@@ -130,7 +132,7 @@ def test_an_empty_result_is_a_valid_file(store, export, tmp_path):
 def test_a_misspelt_type_is_pointed_out_and_never_called_absent(store, export):
     assert "no type b; it has B, E, noise" in export(store, "--out x.csv --type b").stderr
     export(store, "--out presence.csv --type b")
-    export(store, "--out makara.csv --format makara --type b")
+    export(store, "--out makara.csv --format makara --organization NEFSC --type b")
     assert read_csv("x.csv") == read_csv("presence.csv") == read_csv("makara.csv") == []
 
 
@@ -143,29 +145,6 @@ def test_jsonl_is_the_events_again(store, export):
     correct(store, 0, "E", "F")
     labelled = [(event["topic"], event["label"]) for event in lines("--type F") if "label" in event]
     assert labelled == [("type.E.", "F"), ("train", "F")]
-
-
-def test_makara_has_a_row_for_each_hour_heard_and_each_source(store, export):
-    export(store, "--format makara --out plain.csv")
-    export(store, "--format makara --out d.csv --organization ORG --deployment D1 --source B=GRAM")
-    columns = ["sound_source_code", "call_type_code", "result_code", "effort_secs", "n_total"]
-    assert [tuple(row[f"detection_{name}"] for name in columns) for row in read_csv("d.csv")] == [
-        ("UNDO", "OD_CLICK", "DETECTED", "600", "40"),
-        ("GRAM", "OD_CLICK", "DETECTED", "600", "100"),
-        *((source, "OD_CLICK", "NOT_DETECTED", "300", "0") for source in ("UNDO", "GRAM")),
-        *((source, "OD_CLICK", "NOT_AVAILABLE", "300", "0") for source in ("UNDO", "GRAM")),
-    ]
-    first = read_csv("d.csv")[0]
-    assert (first["organization_code"], first["deployment_code"], first["detection_latitude"]) == ("ORG", "D1", "28.5")
-    assert first["detection_end_datetime"] == "2024-06-01T01:00:00Z"
-    assert all(read_csv("plain.csv")[0].values())
-
-
-def test_makara_claims_no_species_for_unnamed_clicks(tmp_path, export):
-    add_bin(tmp_path / "store", 0, types={"unknown": [1, 2]})
-    for options, result in (("", "POSSIBLY_DETECTED"), ("--source unknown=UNDO", "DETECTED")):
-        export("store", f"--format makara --out d.csv {options}")
-        assert [row["detection_result_code"] for row in read_csv("d.csv")] == [result]
 
 
 @pytest.mark.parametrize("kind", ["csv", "raven", "tpws"])

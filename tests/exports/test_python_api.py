@@ -37,6 +37,17 @@ def test_an_array_gives_what_replay_gives(scene, tmp_path):
             pd.testing.assert_frame_equal(results.table(name), replayed.table(name), atol=0.02)
 
 
+def test_clicks_come_with_their_spectra_and_waveforms(scene):
+    results = clickwatch.analyze(scene.samples(), scene.rate, START_US, settings={"calibration.full_scale_db": 165})
+    table, hz, spectra_db, waveforms, rates = results.clicks()
+    pd.testing.assert_frame_equal(table, results.table("clicks"))
+    assert list(spectra_db[table.index, hz.searchsorted(table.peak_hz)]) == list(np.nanmax(spectra_db, axis=1))
+    assert 20 * np.log10(np.ptp(waveforms, axis=1)) + 165 == pytest.approx(table.level_db.to_numpy(), abs=1)
+    assert np.isnan(spectra_db[:, hz < 2_000]).all() and set(rates) == {scene.rate}
+    assert sum(len(chunk.waveforms) for chunk in results.click_chunks(types=table.label.mode()[0])) > 30
+    assert len(results.clicks(end=START_US + 1).waveforms) == 0
+
+
 def test_times_count_from_the_first_sample_unless_it_is_dated(scene):
     samples = np.column_stack([np.zeros_like(scene.samples()), scene.samples()])
     results = clickwatch.analyze(samples, float(scene.rate), settings={"replay.channel": 1})

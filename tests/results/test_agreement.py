@@ -12,7 +12,7 @@ import pytest
 from click.testing import CliRunner
 from scipy.io import loadmat
 
-from clickwatch import open_store
+from clickwatch import MakaraCodes, open_store
 from clickwatch.cli.main import clickwatch
 from clickwatch.report import figures
 from clickwatch.report.document import report
@@ -218,6 +218,21 @@ def check_report(store):
     encounters = pick(rows(store, "encounters"), "max_animals click_count")
     assert [(int(cells[2]), int(cells[3].replace(",", ""))) for cells in listed] == encounters
     assert sum(int(cells[1]) for cells in report_table(page, "Cause")) == len(rows(store, "gaps"))
+    (day,), daily = report_table(page, "Day"), rows(store, "daily")
+    shown = {"present": "{dpm}", "absent": "0", "possible": "?"}
+    assert day[2:] == [shown.get(row["status"], "–").format(**row) for row in daily]
+    groups = [(cells[3], cells[4]) for cells in report_table(page, "Group")]
+    assert groups == [
+        tuple("–" if count is None else str(count) for count in each) for each in pick(daily[:4], "dpm dph")
+    ]
+    for name in ("hourly", "minutes"):
+        finer = Counter()
+        for row in rows(store, name):
+            finer[row["group"], row["label"], row["species"]] += row["dpm"] or 0
+        assert list(finer.values()) == [row["dpm"] or 0 for row in daily]
+    hourly = [row for row in rows(store, "hourly") if row["label"] not in (None, "(species)")]
+    fields = "start_us label status effort_s audible_s"
+    assert pick(hourly, fields) == pick([row for row in rows(store, "presence") if row["label"] != "(any)"], fields)
     animals = Counter(row["max_animals"] for row in rows(store, "bins"))
     assert {int(count): int(bins) for count, bins in report_table(page, "Most animals")} == animals
 
@@ -226,18 +241,18 @@ def check_files(store, out):
     results, trains = open_store(store), rows(store, "trains")
     out.mkdir()
 
-    def written(name, kind=None, delimiter=","):
-        with results.export(out / name, kind)[0].open(encoding="utf-8") as file:
+    def written(name, kind=None, delimiter=",", **options):
+        with results.export(out / name, kind, **options)[0].open(encoding="utf-8") as file:
             return list(csv.DictReader(file, delimiter=delimiter))
 
     species = {row["label"]: row["species"] or "" for row in rows(store, "presence")}
     labels = [(row["label"], species.get(row["label"], "")) for row in trains]
     assert pick(written("trains.selections.txt", delimiter="\t"), "Annotation Species") == labels
     assert pick(written("trains.csv"), "label") == pick(trains, "label")
-    hours = [row for row in rows(store, "presence") if row["label"] == "(any)" and row["effort_s"]]
+    hours = [row for row in rows(store, "hourly") if not row["label"] and row["effort_s"]]
     assert [
         (row["detection_result_code"] == "NOT_DETECTED", int(row["detection_n_total"]))
-        for row in written("makara.csv", "makara")
+        for row in written("makara.csv", "makara", makara=MakaraCodes("NEFSC"))
     ] == [(row["status"] == "absent", row["click_count"]) for row in hours]
     features = json.loads(results.export(out / "map.geojson")[0].read_text())["features"]
     fields = "types click_count max_animals"

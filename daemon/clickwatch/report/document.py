@@ -2,7 +2,6 @@
 
 import hashlib
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -12,19 +11,29 @@ import numpy as np
 from clickwatch.plots.types import types_figure
 from clickwatch.report import figures
 from clickwatch.results.bins import bin_rows
-from clickwatch.results.summary import LEVELS, Summary, SummaryCache
+from clickwatch.results.doubts import damage_notes
+from clickwatch.results.error_rates import check_rows, rate_rows
+from clickwatch.results.schedule import DUTY_CYCLE
+from clickwatch.results.stations import Stores, open_stores, select
+from clickwatch.results.summary import LEVELS, Summary, summary_of
 from clickwatch.results.survey import logbook, track_rows
-from clickwatch.results.totals import DAY_US, MOST_DAYS, Period, days_heard, type_totals
+from clickwatch.results.totals import MOST_DAYS, DailyTotals, Period, days_heard, type_totals
 from clickwatch.values.events import NOISE, UNKNOWN
-from clickwatch.values.time import to_datetime
+from clickwatch.values.time import DAY_US, to_datetime
 
 FIGURE_NODES = 200
+GROUP_NAMES = {"dolphin": "Dolphins", "nbhf": "Porpoises and Kogia", "beaked": "Beaked whales", "sperm": "Sperm whales"}
 UNREPORTED = ("network",)  # says nothing of the results, and names key files
 
 
-def report(store: str | Path) -> str:
-    """The text of an HTML file that needs no other."""
-    summary = SummaryCache(store).summary()
+def report(stores: Stores, start_us: int | None = None, end_us: int | None = None) -> str:
+    """The text of an HTML file that needs no other, with a part for each station."""
+    with matplotlib.rc_context(figures.STYLE):  # type: ignore[arg-type]
+        stations = [_station(summary_of(each)) for each in select(open_stores(stores), start_us, end_us)]
+    return _pages().get_template("page.html").render(stations=stations)
+
+
+def _pages() -> jinja2.Environment:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("clickwatch.report"),
         autoescape=True,
@@ -38,27 +47,40 @@ def report(store: str | Path) -> str:
         "number": "{:,.0f}".format,
         "percent": lambda share: f"{100 * share:.1f} %",
         "duration": _duration,
-        "named": lambda label: _name(summary, label),
+        "group": GROUP_NAMES.get,
     }
-    with matplotlib.rc_context(figures.STYLE):  # type: ignore[arg-type]
-        findings = _findings(summary) if len(summary.bins) else {}
-    return pages.get_template("report.html").render(
+    return pages
+
+
+def _station(summary: Summary) -> dict[str, Any]:
+    pages, findings = _pages(), _findings(summary) if len(summary.bins) else {}
+    pages.filters["named"] = lambda label: _name(summary, label)
+    part = pages.get_template("report.html").render(
         summary=summary, whole=summary.whole, runs=_runs(summary), **findings
     )
+    return {"name": summary.whole.station, "part": part, "daily": findings.get("daily")}
 
 
 def _findings(summary: Summary) -> dict[str, Any]:
     bins = summary.bins
     heard = [each for each in type_totals(summary, FIGURE_NODES) if len(each.bins_us)]
-    lost_s = Counter[str]()
-    for gap in summary.gaps:
-        lost_s[gap["cause"]] += gap["duration_s"]
+    daily, whole, lost_s = DailyTotals(summary.whole), summary.whole, Counter[str]()
+    # A gap that only leads up to the range, or on from it, is no part of it.
+    within = [gap for gap in summary.gaps if whole.start_us <= gap["start_us"] and gap["end_us"] <= whole.end_us]
+    gaps = [gap for gap in within if gap["cause"] != DUTY_CYCLE]
+    for gap in gaps:
+        lost_s[gap["cause"]] += gap["lost_s"]
     return {
+        "daily": daily,
+        "gaps": gaps,
+        "pauses": [gap for gap in within if gap["cause"] == DUTY_CYCLE],
+        "damage": damage_notes(whole),
+        "rates": rate_rows(whole),
+        "checks": check_rows(whole),
         "total": {name: bins[name].sum() for name in ("effort_s", "masked_s", "click_count")},
-        "with_type_s": bins["effort_s"][summary.any_type].sum(),
         "noise_clicks": sum(each.click_count or 0 for each in summary.by_label.get(NOISE, ())),
         "lost_s": lost_s.most_common(),
-        "periods": [_period_figures(summary, period) for period in _periods(summary)],
+        "periods": [_period_figures(summary, daily, period) for period in _periods(summary)],
         "types": heard,
         "type_figures": {one.label: figures.embedded(types_figure({"": one.nodes})) for one in heard if one.nodes},
         "tracks": list(track_rows(summary.whole, located=True)),
@@ -97,11 +119,16 @@ def _periods(summary: Summary) -> list[Period]:
     return periods
 
 
-def _period_figures(summary: Summary, period: Period) -> dict[str, Any]:
+def _period_figures(summary: Summary, daily: DailyTotals, period: Period) -> dict[str, Any]:
     return {
         "start_us": period.start_us,
         "last_us": period.end_us - 1,
-        "calendar": figures.embedded(figures.calendar(summary, period)),
+        "calendar": figures.embedded(figures.calendar(daily, period)),
+        "groups": {
+            each.subject.names["group"]: figures.embedded(figures.positive_minutes(period, each))
+            for each in daily.groups
+            if each.days_present
+        },
         "presence": {
             label: figures.embedded(figures.presence(period, each)) for label, each in period.present_s.items()
         },
@@ -111,7 +138,7 @@ def _period_figures(summary: Summary, period: Period) -> dict[str, Any]:
 
 def _name(summary: Summary, label: str) -> str:
     naming = summary.whole.naming(label)
-    given = naming["name"] or naming["species"]
+    given = ", ".join(filter(None, dict.fromkeys((naming["name"], naming["species"]))))
     return {UNKNOWN: "Unknown type", NOISE: "Noise"}.get(label) or (f"{given} ({label})" if given else f"Type {label}")
 
 

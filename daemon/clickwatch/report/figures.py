@@ -11,13 +11,13 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from clickwatch.results.bins import mostly_masked
-from clickwatch.results.summary import Summary
-from clickwatch.results.totals import DAY_US, Period
-from clickwatch.values.time import BIN_US, SECOND_US
+from clickwatch.results import presence as statuses
+from clickwatch.results.totals import DailyTotals, Period, SubjectTotals
+from clickwatch.values.time import BIN_US, DAY_US, SECOND_US
 
 WIDTH_IN, DPI = 10, 150
-PRESENT, SILENT, MASKED, SOFT = "#0072b2", "#cfdbe4", "#4d565e", "#566673"
+PRESENT, POSSIBLE, SILENT, MASKED, SOFT = "#0072b2", "#e69f00", "#cfdbe4", "#4d565e", "#566673"
+STATUS_COLOURS = {statuses.PRESENT: PRESENT, statuses.POSSIBLE: POSSIBLE, statuses.ABSENT: SILENT}
 STYLE = {
     "font.size": 9,
     "text.parse_math": False,
@@ -59,11 +59,12 @@ def _date_axis(axes: Axes, period: Period) -> None:
     axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=False))
 
 
-def calendar(summary: Summary, period: Period) -> Figure:
+def calendar(totals: DailyTotals, period: Period) -> Figure:
     """A cell for each five minutes, paler if only part of it was heard."""
     bins = period.bins
-    states = np.where(summary.any_type[period.rows], 2, mostly_masked(bins))
-    colours = np.array([to_rgb(colour) for colour in (SILENT, MASKED, PRESENT)])[states]
+    shown = [STATUS_COLOURS.get(totals.bin_statuses[start_us], MASKED) for start_us in bins["start_us"].tolist()]
+    used, places = np.unique(shown, return_inverse=True)
+    colours = np.array([to_rgb(colour) for colour in used])[places]
     opacity = 0.4 + 0.6 * np.minimum(1, bins["effort_s"] * SECOND_US / BIN_US)
     image = np.zeros((period.days, DAY_US // BIN_US, 4))
     image.reshape(-1, 4)[(bins["start_us"] - period.start_us) // BIN_US] = np.column_stack([colours, opacity])
@@ -81,27 +82,41 @@ def calendar(summary: Summary, period: Period) -> Figure:
         axes.imshow(image.swapaxes(0, 1), aspect="auto", interpolation="nearest", extent=(first, last, 24, 0))
         axes.set(yticks=HOUR_TICKS, ylabel="Hour, UTC")
         _date_axis(axes, period)
-    states_named = {"With a type": PRESENT, "Masked by noise": MASKED, "Listening, no type": SILENT}
-    handles = [Patch(color=colour, label=name) for name, colour in states_named.items()]
-    figure.legend(handles=[*handles, Patch(label="Not listening", **HATCHED)], loc="outside upper left", ncols=4)
+    states_named = {"Toothed whales": PRESENT, "Possibly": POSSIBLE, "None": SILENT, "Heard too poorly": MASKED}
+    handles = [
+        Patch(color=colour, label=name) for name, colour in states_named.items() if colour != POSSIBLE or colour in used
+    ]
+    figure.legend(handles=[*handles, Patch(label="Not listening", **HATCHED)], loc="outside upper left", ncols=5)
     return figure
 
 
 def presence(period: Period, seconds: np.ndarray) -> Figure:
-    """One type by day, over the effort, and by hour of day, as a share of it."""
+    """One type, by the time listened in the bins that hold it."""
+    return _by_day_and_hour(period, seconds / 3600, period.effort_s / 3600, "Hours")
+
+
+def positive_minutes(period: Period, totals: SubjectTotals) -> Figure:
+    """One group, over the minutes in which it could have been heard."""
+    starts_us, nothing = range(period.start_us, period.end_us, DAY_US), np.zeros((2, 24))
+    positive, audible = np.stack([totals.hours.get(start_us, nothing) for start_us in starts_us], axis=1).astype(float)
+    return _by_day_and_hour(period, positive, audible, "Minutes")
+
+
+def _by_day_and_hour(period: Period, present: np.ndarray, effort: np.ndarray, unit: str) -> Figure:
+    """By day, over the effort, and by hour of day, as a share of it. Both arrays are shaped (days, 24)."""
     figure = Figure((WIDTH_IN, 1.5))
     figure.subplots_adjust(left=0.06, right=0.99, top=0.83, bottom=0.17, wspace=0.16)
     by_day, by_hour = figure.subplots(1, 2, width_ratios=(5, 2))
-    for hours, colour in ((period.effort_s, SILENT), (seconds, PRESENT)):
-        by_day.stairs(hours.sum(axis=1) / 3600, _edges(period), fill=True, color=colour)
-    by_day.set(title="By day", ylabel="Hours")
+    for amounts, colour in ((effort, SILENT), (present, PRESENT)):
+        by_day.stairs(amounts.sum(axis=1), _edges(period), fill=True, color=colour)
+    by_day.set(title="By day", ylabel=unit)
     _date_axis(by_day, period)
     if period.days <= FEW_DAYS:
         by_day.set_xticks(*_each_day(period))
-    effort_s = period.effort_s.sum(axis=0)
-    share = 100 * seconds.sum(axis=0) / np.where(effort_s, effort_s, np.nan)
+    hourly = effort.sum(axis=0)
+    share = 100 * present.sum(axis=0) / np.where(hourly, hourly, np.nan)
     by_hour.bar(np.arange(24) + 0.5, share, 0.85, color=PRESENT)
-    for hour in np.flatnonzero(effort_s == 0):
+    for hour in np.flatnonzero(hourly == 0):
         by_hour.axvspan(hour, hour + 1, **HATCHED)
     by_hour.set(title="By hour of day, UTC", ylabel="% of effort", xlim=(0, 24), xticks=HOUR_TICKS)
     return figure

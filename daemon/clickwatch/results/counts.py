@@ -71,7 +71,13 @@ def _counted_again(counts: Iterable[Row], one_bin: Selection, changed: dict[int,
         yield count
 
 
-def most_animals(selection: Selection, default: tuple[int, bool]) -> Row:
-    """`max_animals` and `at_least`, from the counts in the range."""
-    counts = ((count["count"], bool(count.get("at_least"))) for count in count_rows(selection))
+def most_animals(selection: Selection, default: tuple[int, bool], group: str | None = None) -> Row:
+    """`max_animals` and `at_least`, from the counts in the range: of one group, where a count tells groups apart."""
+    counts = (
+        (
+            min(each["count"], each["groups"].get(group, 0)) if group and each.get("groups") else each["count"],
+            bool(each.get("at_least")),
+        )
+        for each in count_rows(selection)
+    )
     return dict(zip(("max_animals", "at_least"), max(counts, default=default), strict=True))

@@ -84,12 +84,14 @@ class _Details:
                 own = minutes[counted & (found.codes == code)]
                 self.loud_clicks[label, group] += np.bincount(own, minlength=DAY_MINUTES)
 
-    def columns(self, steps: Steps, subject: Subject, positive: np.ndarray, unheard: np.ndarray) -> Columns:
+    def added_to(self, columns: Columns, steps: Steps, subject: Subject, positive: np.ndarray) -> Columns:
         """Only minutes that are detection-positive count."""
-        unknown = unheard | (steps.total(self.dropped) > 0)
+        unknown = columns["dpm"].mask | (steps.total(self.dropped) > 0)
         uncalibrated = steps.total(steps.day.hearing.has_bin & np.isnan(self.levels_db)) > 0
         loud_clicks = steps.total(self.loud_clicks.of(subject) * positive)
         return {
+            **columns,
+            **subject.names,
             "bpm": np.ma.masked_where(unknown, steps.total((self.buzzing.of(subject) > 0) & positive)),
             "buzz_count": np.ma.masked_where(unknown, steps.total(self.buzzes.of(subject) * positive)),
             "reference_count": np.ma.masked_where(unknown | uncalibrated, loud_clicks),
@@ -97,18 +99,20 @@ class _Details:
         }
 
 
-def figure_columns(selection: Selection, step_us: int, details: bool = True) -> Iterator[Columns]:
-    """A day at a time. Without `details`, no train or click is read, and the columns that need them are left out."""
+def figure_columns(selection: Selection, step_us: int) -> Iterator[Columns]:
+    """A day at a time."""
     wanted = subjects(selection)
     for day in days(selection) if wanted else ():
         if len(steps := Steps(day, step_us)):
-            counted = _Details(day) if details else None
-            yield steps.interleaved([_figures(steps, subject, counted) for subject in wanted])
+            details, found = _Details(day), ((subject, subject.evidence(day)) for subject in wanted)
+            yield steps.interleaved(
+                [details.added_to(figures(steps, each), steps, subject, each.positive) for subject, each in found]
+            )
 
 
-def _figures(steps: Steps, subject: Subject, details: _Details | None) -> Columns:
-    found = subject.evidence(steps.day)
-    columns = steps.presence(found) | subject.names
+def figures(steps: Steps, found: Evidence) -> Columns:
+    """Those that need no train or click."""
+    columns = steps.presence(found)
     status = columns["status"]
     unheard = (status != PRESENT) & (status != POSSIBLE) & (status != ABSENT)  # a zero would read as "no animals"
     counts = {
@@ -116,5 +120,4 @@ def _figures(steps: Steps, subject: Subject, details: _Details | None) -> Column
         "dph": steps.count(found.positive, HOUR_US // MINUTE_US),
         "click_count": steps.total(found.click_count),
     }
-    columns |= {name: np.ma.masked_where(unheard, values) for name, values in counts.items()}
-    return columns | (details.columns(steps, subject, found.positive, unheard) if details else {})
+    return columns | {name: np.ma.array(values, mask=unheard) for name, values in counts.items()}

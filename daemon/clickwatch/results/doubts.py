@@ -39,18 +39,27 @@ def during(doubts: list[Doubt], starts_us: np.ndarray, ends_us: np.ndarray) -> n
 
 
 def doubt_notes(selection: Selection) -> list[str]:
-    """A sentence for each doubt, and for each damaged store whose results are missing from the record."""
+    return [*damage_notes(selection), *_notes("Times", doubtful_times(selection))]
+
+
+def damage_notes(selection: Selection) -> list[str]:
+    """A sentence for each damaged store whose results are missing from the record, and for each span lost."""
     notes = [
         f"Earlier results are missing: a damaged store was set aside as {damaged}. "
         f"`clickwatch salvage {store.folder}` recovers what is readable."
         for store in selection.stores
         for damaged in unsalvaged(store.folder)
     ]
-    for what, doubts in (("Times", doubtful_times(selection)), ("Results", lost_results(selection))):
-        for start_us, end_us, cause in doubts[:MOST_NOTES]:
-            notes.append(f"{what} from {format_time(start_us)} to {format_time(end_us)} are in doubt: {cause}.")
-        if len(doubts) > MOST_NOTES:
-            notes.append(f"{what} are in doubt in {len(doubts) - MOST_NOTES} more spans.")
+    return notes + _notes("Results", lost_results(selection))
+
+
+def _notes(what: str, doubts: list[Doubt]) -> list[str]:
+    notes = [
+        f"{what} from {format_time(start_us)} to {format_time(end_us)} are in doubt: {cause}."
+        for start_us, end_us, cause in doubts[:MOST_NOTES]
+    ]
+    if len(doubts) > MOST_NOTES:
+        notes.append(f"{what} are in doubt in {len(doubts) - MOST_NOTES} more spans.")
     return notes
 
 

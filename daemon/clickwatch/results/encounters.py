@@ -82,7 +82,7 @@ def _as_edited(
     selection: Selection, events: Iterable[Row], group: str | None, changed_us: list[int], find_again: Callable
 ) -> Iterator[Row]:
     """One group's. Those near a bin that was changed come from `find_again`."""
-    own = _joined(each for each in events if each.get("group") == group)
+    own = _joined(each for each in events if each.get("group") == group and not each.get("retracted"))
     published = ((each["start_us"], each["end_us"], each) for each in own)
     bins = ((start_us, start_us + BIN_US, None) for start_us in changed_us)
     for start_us, end_us, run in _runs(heapq.merge(published, bins, key=itemgetter(0)), _gap_us(selection)):
@@ -137,7 +137,7 @@ def _from_detections(group: str, here: Selection, published: list[Row]) -> Itera
         if not each["final"] and floor_to(each["start_us"], MINUTE_US) not in changed:
             insort(heard, _Clicks(each["start_us"], each["start_us"], 0))
     last_us = max([*(each.end_us for each in heard), *changed], default=0)
-    return (row | {"group": group} for row in _found_again(here, published, published, heard, last_us))
+    return _found_again(here, published, published, heard, last_us, group)
 
 
 def _from_trains(changed: dict[int, bool], here: Selection, published: list[Row]) -> Iterator[Row]:
@@ -158,7 +158,7 @@ def _from_trains(changed: dict[int, bool], here: Selection, published: list[Row]
 
 
 def _found_again(
-    here: Selection, published: list[Row], kept: list[Row], heard: list[_Clicks], last_us: int
+    here: Selection, published: list[Row], kept: list[Row], heard: list[_Clicks], last_us: int, group: str | None = None
 ) -> Iterator[Row]:
     """The encounters that these clicks make. `last_us` is how far an open one is known to have gone."""
     gap_us = _gap_us(here)
@@ -175,11 +175,11 @@ def _found_again(
                 totals["end_us"] = LATEST
             truncated = bool(old.get("truncated")) and old["end_us"] - end_us < gap_us
             state = {"final": totals["end_us"] != LATEST, "truncated": truncated}
-            counted = most_animals(here.between(start_us, end_us + 1), (1, False))
+            counted = most_animals(here.between(start_us, end_us + 1), (1, False), group)
             counted["max_animals"] = max(1, counted["max_animals"])  # a train can be too short to be counted
             first_bin: Row = next(here.between(*bin_of(start_us)).events("bin"), {})
             place = {name: (old if old.get("start_us") == start_us else first_bin).get(name) for name in PLACE}
-            yield {"topic": "encounter", "station": here.station, **place, **totals, **state, **counted}
+            yield {"topic": "encounter", "station": here.station, "group": group, **place, **totals, **state, **counted}
 
 
 def _during(encounters: list[Row], start_us: int, end_us: int) -> list[Row]:

@@ -1,4 +1,4 @@
-"""A recorder's duty cycle, recognised by its regularity, so that the time that it planned to skip is not called lost."""
+"""A recorder's duty cycle, recognised by its regularity, so that its planned pauses are not called time lost."""
 
 from collections.abc import Sequence
 

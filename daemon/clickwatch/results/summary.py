@@ -66,7 +66,8 @@ class Summary:
     def __init__(self, whole: Selection, revision: str, records: Records) -> None:
         self.whole = whole
         self.revision = revision  # differs whenever anything else here does
-        self.level_reference = whole.last_bin["level_reference"] if whole.last_bin else None
+        parts = records.parts
+        self.level_reference = parts["level_reference"][parts["start_us"].argmax()] if len(parts) else None
         self.clusters = whole.all_clusters = list(whole.labelled(sorted(records.clusters)))
         self.bins = _joined_bins(records.parts)  # in time order; levels on an earlier reference are NaN
         self.minutes = Minutes(whole, self.bins["start_us"].copy(), records.detections, records.audible)

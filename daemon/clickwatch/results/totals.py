@@ -1,13 +1,19 @@
-"""A summary added up: by hour over whole UTC days, and by type."""
+"""Results added up: by hour over whole UTC days, by group, and by type."""
 
 import numpy as np
 
+from clickwatch.results.daily import Subject, figures, subjects
+from clickwatch.results.days import Evidence, days
+from clickwatch.results.hearing import LEAST_AUDIBLE_S
+from clickwatch.results.presence import ABSENT, MASKED, NOT_LISTENING, OUT_OF_BAND, POSSIBLE, PRESENT, TOO_SHORT, Steps
+from clickwatch.results.selection import Row, Selection
 from clickwatch.results.summary import Summary
 from clickwatch.types.band import Band
 from clickwatch.values.events import UNKNOWN
-from clickwatch.values.time import DAY_US, HOUR_US, floor_to
+from clickwatch.values.time import BIN_US, DAY_US, HOUR_US, floor_to
 
 MOST_DAYS = 366  # of a period
+OVERALL = (PRESENT, POSSIBLE, ABSENT, MASKED, TOO_SHORT, OUT_OF_BAND, NOT_LISTENING)
 
 
 class Period:
@@ -38,6 +44,51 @@ class Period:
 def days_heard(summary: Summary) -> np.ndarray:
     """The start of each day that has audio."""
     return np.unique(summary.bins["start_us"] // DAY_US) * DAY_US
+
+
+class SubjectTotals:
+    """The rows of the `daily` table for one group, type or species, and their sums."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self.days: dict[int, Row] = {}  # by each day's start
+        self.hours: dict[int, np.ndarray] = {}  # for each hour of that day: minutes positive, and minutes audible
+
+    def add(self, whole_day: Steps, found: Evidence) -> None:
+        columns = figures(whole_day, found)
+        self.days[whole_day.day.start_us] = {name: values.tolist()[0] for name, values in columns.items()}
+        audible = found.positive | (found.heard.audible_s >= LEAST_AUDIBLE_S)
+        self.hours[whole_day.day.start_us] = np.reshape([found.positive, audible], (2, 24, -1)).sum(axis=2, dtype="u1")
+
+    def total(self, name: str) -> float:
+        return sum(row[name] or 0 for row in self.days.values())
+
+    @property
+    def days_present(self) -> int:
+        return sum(bool(row["present"]) for row in self.days.values())
+
+    @property
+    def overall(self) -> Row:
+        """The day whose `status` and `reason` stand for the whole time."""
+        return min(self.days.values(), key=lambda row: OVERALL.index(row["status"]))
+
+
+class DailyTotals:
+    """Every subject's days, and the status of any toothed whale in each five minutes."""
+
+    def __init__(self, selection: Selection) -> None:
+        self.subjects = list(map(SubjectTotals, subjects(selection)))
+        self.groups = [each for each in self.subjects if not each.subject.labels]
+        self.listened_s: dict[int, float] = {}  # by each day's start
+        self.bin_statuses: dict[int, str] = {}  # by each bin's start
+        self.positive_minutes = 0
+        for day in days(selection):
+            whole_day, bins, anything = Steps(day, DAY_US), Steps(day, BIN_US), day.of_any()
+            for each in self.subjects:
+                each.add(whole_day, each.subject.evidence(day))
+            self.listened_s[day.start_us] = float(day.hearing.listened_s.sum())
+            self.bin_statuses |= zip(bins.start_us.tolist(), bins.presence(anything)["status"], strict=True)
+            self.positive_minutes += int(anything.positive.sum())
 
 
 class TypeTotals:

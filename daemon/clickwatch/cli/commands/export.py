@@ -1,5 +1,6 @@
 """`clickwatch export`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,16 @@ import click
 from clickwatch.exports import FORMATS, TABLES
 from clickwatch.values.errors import InputError
 from clickwatch.values.time import parse_time
+
+
+def range_options(command: Callable) -> Callable:
+    start = "From this time, such as 2024-06-01T12:00; UTC unless it has a zone."
+    command = click.option("--end", metavar="TIME", help="Up to this time, which is left out.")(command)
+    return click.option("--start", metavar="TIME", help=start)(command)
+
+
+def time_range(start: str | None, end: str | None) -> list[int | None]:
+    return [None if text is None else parse_time(text) for text in (start, end)]
 
 
 @click.command("export")
@@ -20,8 +31,7 @@ from clickwatch.values.time import parse_time
 )
 @click.option("--out", metavar="PATH", required=True, help="A file, a folder, or - for standard output.")
 @click.option("--table", "tables", type=click.Choice(TABLES), multiple=True, help="For csv and parquet; repeatable.")
-@click.option("--start", metavar="TIME", help="From this time, such as 2024-06-01T12:00; UTC unless it has a zone.")
-@click.option("--end", metavar="TIME", help="Up to this time, which is left out.")
+@range_options
 @click.option("--type", "types", metavar="LABEL", multiple=True, help="Only this click type; repeatable.")
 @click.option("--organization", metavar="CODE", help="Makara: your organization's code; required.")
 @click.option("--deployment", metavar="CODE", help="Makara: the deployment's code.  [default: the station's name]")
@@ -61,7 +71,7 @@ def command(
             codes.setdefault("sources", {})[label.strip()] = code
         else:
             codes["other_source"] = code
-    start_us, end_us = (None if text is None else parse_time(text) for text in (start, end))
+    start_us, end_us = time_range(start, end)
     labels = [label for text in types for label in text.replace(",", " ").split() or [text]]
     selections = select(open_stores(stores), start_us, end_us, labels)
     job = export(selections, out, kind, tables, MakaraCodes(**codes) if codes else None)
