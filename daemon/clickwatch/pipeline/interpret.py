@@ -72,6 +72,7 @@ class Interpreter:
             start_us=train.times_us[0],
             end_us=train.times_us[-1],
             click_times_us=train.times_us,
+            echo_times_us=train.echo_times_us,
             ici_s=round(train.ici_s, 5),
             level_db=round(train.level_db, 2),
             label=label,

@@ -124,7 +124,8 @@ class Measurer:
         if tally := self.bins.at(train.start_us):
             tally.add_train(replace(train, machine=machine, tracked=bool(bearings) and not noise))
         level_db = float(np.sort(table["level_db"])[len(table) // 2])
-        return m.TrainSummary(train.id, times_us.tolist(), train.ici_s, level_db, train.buzzes, noise, sketch, bearings)
+        times = times_us.tolist(), train.echo_times_us.tolist()
+        return m.TrainSummary(train.id, *times, train.ici_s, level_db, train.buzzes, noise, sketch, bearings)
 
     def _close_bins(self, until_us: int) -> Stream:
         while self.bins.tallies and self.bins.tallies[0].end_us <= until_us:

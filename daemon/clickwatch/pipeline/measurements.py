@@ -18,6 +18,7 @@ class Count(NamedTuple):
 class TrainSummary(NamedTuple):
     id: int  # its first click that this run heard, so the one value here that depends on where the run began
     times_us: list[int]
+    echo_times_us: list[int]
     ici_s: float
     level_db: float
     buzzes: list[list[int]]

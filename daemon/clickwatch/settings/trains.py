@@ -33,7 +33,7 @@ class TrainSettings(Section):
     """Tell animals apart by rhythm."""
     use_bearing: bool = True
     """Tell animals apart by bearing, where clicks have one."""
-    max_echo_lag_s: float = Field(0.05, ge=0, le=0.5)
+    max_echo_lag_s: float = Field(4.0, ge=0, le=8)  # to the seabed and back in 3,000 m of water
     """Longest lag at which a train that copies another is taken for its echo; 0 keeps echoes."""
     buzz_ici_s: float = Field(0.01, ge=0.002, le=0.5)
     """Ten or more intervals in a row under this are a buzz."""

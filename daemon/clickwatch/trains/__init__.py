@@ -3,21 +3,24 @@
 import numpy as np
 
 from clickwatch.settings.trains import TrainSettings
+from clickwatch.trains.by_group import TrackersByGroup
 from clickwatch.trains.hamilton import Hamilton
-from clickwatch.trains.stream import IsNoise, Separator
-from clickwatch.trains.tracker import Tracker
+from clickwatch.trains.stream import IsNoise, Present, Separator
 from clickwatch.values.clicks import Clicks
 from clickwatch.values.time import SECOND_US
 from clickwatch.values.trains import MEMORY_US, Separated, Train
 
 
-def separator(settings: TrainSettings, is_noise: IsNoise | None = None) -> Separator:
-    return Separator(settings, Tracker if settings.method == "tracker" else Hamilton, is_noise)
+def separator(settings: TrainSettings, is_noise: IsNoise | None = None, present: Present | None = None) -> Separator:
+    """Without `present`, the clicks' groups may be unknown, and every train that is not noise is counted."""
+    if settings.method == "tracker":
+        return Separator(settings, lambda: TrackersByGroup(settings, present), is_noise)
+    return Separator(settings, lambda: Hamilton(settings), is_noise)
 
 
-def separate(clicks: Clicks, settings: TrainSettings) -> Separated:
+def separate(clicks: Clicks, settings: TrainSettings, present: Present | None = None) -> Separated:
     """All the trains and counts of a finished recording, as the stream would have given them."""
-    stage, steps = separator(settings), []
+    stage, steps = separator(settings, present=present), []
     seconds = np.unique(clicks.time_us // SECOND_US)
     # Long after the last click nothing is left to give out, so silences can be skipped.
     for second in np.unique(seconds[:, None] + np.arange(MEMORY_US // SECOND_US)).tolist():
@@ -26,7 +29,8 @@ def separate(clicks: Clicks, settings: TrainSettings) -> Separated:
             steps.append(stage.step(clicks.between(until_us - SECOND_US, until_us), until_us))
     steps.append(stage.flush())
     trains = [train for step in steps for train in step.trains]
-    return Separated(trains, [count for step in steps for count in step.counts])
+    counts = [count for step in steps for count in step.counts]
+    return Separated(trains, counts, np.concatenate([step.echoes_us for step in steps]))
 
 
 def whole_trains(separated: Separated) -> list[list[Train]]:

@@ -2,22 +2,26 @@
 
 import numpy as np
 
-from clickwatch.trains.model import TRACK, click_score, fit_track, update_track
-from clickwatch.trains.rhythm import LONGEST_SILENCE_S, longest_silence
-from clickwatch.trains.slots import FREE, MOST_LIVE, SLOTS, clicks_by_slot, count_before
-from clickwatch.values.jit import kernel
+from clickwatch.trains.model import IMPOSSIBLE, TRACK, click_score, update_track
+from clickwatch.trains.rhythm import longest_silence
+from clickwatch.trains.slots import FREE, MOST_LIVE, SLOTS, clicks_by_slot, clicks_of, count_before
+from clickwatch.values.jit import helper, kernel
 
 # Tuned on simulated scenes.
 BEAM, MARGIN = 12, 9.0  # hypotheses kept, and how far their score may fall behind the best
-FIXED_CLICKS, STATE_CLICKS = 3, 20  # a track's first clicks are never reassigned; its last ones set its state
+HALF = BEAM * MOST_LIVE
+FIXED_CLICKS = 3  # a track's first clicks are never reassigned
+EARLIEST_BEATS, LEVEL_GATE_DB = 0.55, 14.0  # a click that is sooner, or further off in level, is not scored
 
-# A track after one more click. Hypotheses share these, so each is scored once for each click.
-NODE = np.dtype([(name, "i8") for name in ("row", "parent", "key", "tried", "child")] + [("score", "f8")])
+# A track after one more click, which added `gain`. Hypotheses share these, so each gets one `score` for each click.
+NODE = np.dtype(
+    [(name, "i8") for name in ("row", "parent", "key", "tried", "child")] + [("gain", "f8"), ("score", "f8")]
+)
 # A hypothesis: its parent's place in the beam, and the track that takes the click.
 CHOICE = np.dtype([("score", "f8"), ("key", "i8"), ("parent", "i8"), ("taker", "i8")])
 
 
-@kernel
+@helper
 def _key(row: int, previous_row: int, taker: int) -> int:
     """A hash of a track's last two clicks. Any large odd multipliers would do.
 
@@ -28,7 +32,7 @@ def _key(row: int, previous_row: int, taker: int) -> int:
     return (mixed ^ (mixed >> 29)) * 0x2545F4914F6CDD1D
 
 
-@kernel
+@helper
 def _offer(choices: np.ndarray, size: int, score: float, key: int, parent: int, taker: int) -> int:
     """Insert a hypothesis among the best BEAM, best first and one for each key. Returns how many there are."""
     place = 0
@@ -49,72 +53,78 @@ def _offer(choices: np.ndarray, size: int, score: float, key: int, parent: int, 
 
 
 @kernel
-def assign(cues: np.ndarray, owners: np.ndarray, first: int) -> None:
-    """Decide afresh who owns each click from `first` on."""
+def assign(states: np.ndarray, cues: np.ndarray, owners: np.ndarray, first: int, confirmed: np.ndarray) -> None:
+    """Decide afresh who owns each click from `first` on, and record the tracks' states after those clicks."""
     room = MOST_LIVE + BEAM * (len(cues) - first)
     tracks, nodes = np.empty(room, TRACK), np.empty(room, NODE)
-    beam, next_beam = np.empty((BEAM, MOST_LIVE), np.int64), np.empty((BEAM, MOST_LIVE), np.int64)
-    slots, live = np.empty(MOST_LIVE, np.int64), 0
-    starts, rows = clicks_by_slot(owners)
-    # Take each live track back to its state before `first`, and free its later clicks.
-    for slot in range(SLOTS):
-        own = rows[starts[slot] : starts[slot + 1]]
-        if len(own) and live < MOST_LIVE and cues[first].time - cues[own[-1]].time < LONGEST_SILENCE_S:
-            kept = min(max(count_before(own, first), FIXED_CLICKS), len(own))
-            fit_track(tracks[live], cues, own[max(kept - STATE_CLICKS, 0) : kept])
-            if cues[first].time - tracks[live].time <= longest_silence(tracks[live]):
-                for row in own[kept:]:
-                    owners[row] = FREE
-                node = nodes[live]
-                node.row, node.parent, node.key, node.tried = own[kept - 1], -1, 0, -1
-                beam[0, live], slots[live] = live, slot
+    # A hypothesis is a node for each live track. The beam's two halves hold those before and after a click.
+    beam, slots, takers = np.empty(2 * HALF, np.int64), np.empty(MOST_LIVE, np.int64), np.empty(MOST_LIVE, np.int64)
+    index, live = clicks_by_slot(owners), 0
+    for slot in range(SLOTS):  # take each live track back to its state before `first`, and free its later clicks
+        own = clicks_of(index, slot)
+        confirmed[slot] &= len(own) > 0
+        kept = min(max(count_before(own, first), FIXED_CLICKS), len(own))
+        if kept and live < MOST_LIVE:
+            last = own[kept - 1]
+            if cues[first].time - cues[last].time <= longest_silence(states[last]):
+                for place in range(kept, len(own)):
+                    owners[own[place]] = FREE
+                tracks[live], node = states[last], nodes[live]
+                node.row, node.parent, node.key, node.tried = last, -1, 0, -1
+                beam[live], slots[live] = live, slot
                 live += 1
 
     # For each free click, extend every hypothesis by giving the click to each track, or to none.
     held, choices = np.empty(BEAM, CHOICE), np.empty(BEAM, CHOICE)
     held[0].score, held[0].key = 0.0, 0
-    size, used = 1, live
+    size, used, now = 1, live, 0
     for row in range(first, len(cues)):
-        if owners[row] != FREE:
+        click, near = cues[row], 0
+        if owners[row] != FREE or click.source:
             continue
-        click, offered, floor = cues[row], 0, held[0].score - MARGIN
+        for taker in range(live):
+            takers[near] = taker
+            near += not abs(click.level - tracks[beam[now + taker]].level) > LEVEL_GATE_DB * (1 + click.slow)
+        offered, floor = np.int64(0), held[0].score - MARGIN
         for parent in range(size):
             score, key = held[parent].score, held[parent].key
-            for taker in range(live):
-                at = beam[parent, taker]
-                node = nodes[at]
-                if node.tried != row:
-                    node.tried, node.child = row, -1
-                    node.score = click_score(tracks[at], click) if row > node.row else -np.inf
-                if score + node.score > floor:
-                    new_key = key - node.key + _key(row, node.row, taker)
-                    offered = _offer(choices, offered, score + node.score, new_key, parent, taker)
-                    floor = max(floor, score + node.score - MARGIN)
-            if score > floor:
-                offered = _offer(choices, offered, score, key, parent, FREE)
-        size = 0
-        while size < offered and choices[size].score >= floor:
-            parent, taker = choices[size].parent, choices[size].taker
-            for track in range(live):
-                next_beam[size, track] = beam[parent, track]
+            for place in range(near + 1):
+                taker, gain, new_key = takers[place] if place < near else FREE, 0.0, key
+                if taker != FREE:
+                    at = beam[now + parent * MOST_LIVE + taker]
+                    node, track = nodes[at], tracks[at]
+                    if node.tried != row:
+                        due = click.time - track.time > EARLIEST_BEATS * track.period * (not track.resumed)
+                        node.tried, node.child, node.score = row, -1, click_score(track, click) if due else IMPOSSIBLE
+                    gain = node.score
+                    if score + gain <= floor:
+                        continue
+                    new_key += _key(row, node.row, taker) - node.key
+                if score + gain > floor:
+                    offered = _offer(choices, offered, score + gain, new_key, parent, taker)
+                    floor = max(floor, score + gain - MARGIN, choices[BEAM - 1].score if offered == BEAM else floor)
+        size, then = 0, HALF - now
+        while size < offered and choices[size].score >= choices[0].score - MARGIN:
+            old, new, taker = now + choices[size].parent * MOST_LIVE, then + size * MOST_LIVE, choices[size].taker
+            for other in range(live):
+                beam[new + other] = beam[old + other]
             if taker != FREE:
-                at = beam[parent, taker]
+                at = beam[old + taker]
                 if nodes[at].child < 0:
-                    tracks[used] = tracks[at]
+                    tracks[used], node = tracks[at], nodes[used]
                     update_track(tracks[used], click)
-                    node = nodes[used]
                     node.row, node.parent, node.key, node.tried = row, at, _key(row, nodes[at].row, taker), -1
-                    nodes[at].child = used
+                    node.gain, nodes[at].child = nodes[at].score, used
                     used += 1
-                next_beam[size, taker] = nodes[at].child
+                beam[new + taker] = nodes[at].child
             held[size] = choices[size]
             size += 1
-        for place in range(size):
-            for track in range(live):
-                beam[place, track] = next_beam[place, track]
+        now = then
 
     for taker in range(live):  # write out the best hypothesis
-        at = beam[0, taker]
+        at = beam[now + taker]
         while nodes[at].parent >= 0:
-            owners[nodes[at].row] = slots[taker]
+            row = nodes[at].row
+            owners[row], states[row] = slots[taker], tracks[at]
+            cues[row].score, cues[row].evidence = nodes[at].gain, np.nan
             at = nodes[at].parent

@@ -1,107 +1,140 @@
-"""How many animals are clicking at the same time. `animals` holds each click's slot if it is an animal's own."""
+"""How many animals of one group are clicking at the same time."""
+
+from itertools import accumulate
 
 import numpy as np
 
 from clickwatch.trains.cues import shape_distance
-from clickwatch.trains.echoes import BLURRED_S
-from clickwatch.trains.slots import FREE, SLOTS, clicks_by_slot
+from clickwatch.trains.slots import FREE, SLOTS, clicks_by_slot, clicks_of
+from clickwatch.trains.stream import COUNT_US, AnimalCount
+from clickwatch.trains.tracker import Tracker
 from clickwatch.values.jit import kernel
+from clickwatch.values.time import SECOND_US
 
-RUN = np.dtype([("first", "i8"), ("stop", "i8"), ("start", "f8"), ("end", "f8")])
 # Tuned on simulated scenes.
 RUN_BREAK, RECENT_INTERVALS = 4.5, 3  # a run of clicks ends at a silence this many times the least of these intervals
 RUN_CLICKS, EDGE_CLICKS = 5, 2  # the shortest run, and the clicks at each end that are too unsure to count as overlap
 EDGE_S, SURE_S = 0.1, 0.5  # more left off each end: for the count, and for its lower bound
-STEADY_SHARE = 0.004  # a lag is steady if it changes by less than this share of the interval
-IN_STEP_S, IN_STEP_SHARE = 0.012, 0.08  # clicks coincide if nearer than both this time and this share of the interval
-IN_STEP_CLICKS, IN_STEP_MARGIN_S = 0.7, 1  # the share of clicks that must, in the counted time and this much around it
+FAINT_RUN_CLICKS, FAINT_RUN_DB = 30, 15.0  # the shortest run that is barely heard and this far under the loudest click
+STRAY_ECHO_S = 0.012  # a click in no train that comes this soon after an animal's is probably its echo
 SPREAD_RATE = 0.05  # the least weight of a click in the running mean of distances between spectra
-IN_STEP_S, IN_STEP_SHARE = 0.012, 0.08  # nearer than both this time and this share of the interval
+TOO_MANY, TOO_MANY_WITH_BEARINGS = 6, 10  # counts from here on are only "at least"; see docs/validation.md
+SOME_UNTRACKED, MANY_UNTRACKED = 0.15, 0.4  # animal-like clicks in no train, as a share of those in one
+HIDING_CLICKS = 300  # this many in no train, in one count's time, could be a school too dense to follow
+
+# The count by click rate.
+SOONEST_SHARE = 0.6  # of its usual interval; with 15 % jitter, a whale clicks sooner less than once in 200 clicks
+STRAYS_ALLOWED = 1  # clicks that fit no whale, yet do not show a further one
+USUAL_PERCENTILE = 40  # of the intervals in tracks: their median, once the fifth that span a missed click are left out
+GUESSED_INTERVAL_S, GUESS_WEIGHT = {"beaked": 0.4, "sperm": 0.5}, 4  # counts as so many intervals beside those heard
+
+
+def count_animals(tracker: Tracker, start_us: int, ignored: list[int], detected: bool) -> AnimalCount:
+    """In the COUNT_US from a time, bar some trains. With `detected`, the group is known to be there."""
+    cues, owners = tracker.cues, tracker.owners
+    first, stop = cues["time_us"].searchsorted((start_us, start_us + COUNT_US)).tolist()
+    if not detected and stop - first <= HIDING_CLICKS and not tracker.confirmed.any():
+        return AnimalCount(0, 0, 0)
+    counted = tracker.confirmed > tracker.machine
+    if ignored:
+        counted &= ~np.isin(tracker.names, ignored)
+    if detected:  # a train whose clicks mostly look like no whale's is noise
+        counted[:SLOTS] &= np.bincount(owners + 1, cues["grouped"] - 0.5, SLOTS + 1)[1:] > 0
+    animals = np.where(counted[owners], owners, FREE)
+    recent = cues[first:stop]
+    strays = ~tracker.confirmed[owners[first:stop]] & (recent["source"] == 0)
+    strays &= recent["grouped"] | (not detected)
+    start = (start_us - tracker.origin_us) / SECOND_US
+    sure, count, present, left = _count_tracks(cues, animals, first, stop, start, start + COUNT_US / SECOND_US)
+    count = max(count, min(present, 1), int(detected and np.count_nonzero(strays) >= RUN_CLICKS))
+    if tracker.slow and (detected or present):
+        times = recent["time"][strays | (animals[first:stop] != FREE)].tolist()
+        count = max(count, _fewest_whales(times, _usual_interval(cues["time"], animals, tracker.group)))
+        left = min(left, MANY_UNTRACKED)  # they have been counted
+    limit = TOO_MANY_WITH_BEARINGS if 2 * np.count_nonzero(np.isnan(recent["bearing"])) < len(recent) else TOO_MANY
+    if count >= limit:
+        count = max(limit, count - 1)  # among so many, one train may well be made of others' clicks
+    at_least = count >= limit or left > MANY_UNTRACKED or np.count_nonzero(strays) > HIDING_CLICKS
+    high = None if at_least else max(present, count + (left > SOME_UNTRACKED))
+    return AnimalCount(count, min(max(sure, 1), count), high, tracker.group)
+
+
+def _usual_interval(times: np.ndarray, animals: np.ndarray, group: str) -> float:
+    intervals = [GUESSED_INTERVAL_S[group]] * GUESS_WEIGHT
+    latest: dict[int, float] = {}
+    for time, slot in zip(times.tolist(), animals.tolist(), strict=True):
+        if slot != FREE and slot in latest:
+            intervals.append(time - latest[slot])
+        latest[slot] = time
+    return sorted(intervals)[len(intervals) * USUAL_PERCENTILE // 100]
+
+
+def _fewest_whales(times: list[float], interval_s: float) -> int:
+    """The fewest that could have made these clicks, with none clicking much sooner than usual."""
+    for whales in range(1, len(times) + 1):
+        turns, strays = [-np.inf] * whales, 0  # each whale's last click, the oldest first
+        for time in times:
+            if time - turns[0] >= SOONEST_SHARE * interval_s:
+                turns = [*turns[1:], time]
+            else:
+                strays += 1
+        if strays <= STRAYS_ALLOWED:
+            return whales
+    return 0
+
+
+def _count_tracks(
+    cues: np.ndarray, animals: np.ndarray, first: int, stop: int, start: float, end: float
+) -> tuple[int, int, int, float]:
+    """Between two times: tracks that surely overlap, that overlap and that are there at all; and `_untracked_ratio`."""
+    edges = np.empty(len(cues))
+    size, present = _find_runs(
+        cues, animals, start, end, float(cues["loudness"][first:stop].max(initial=-np.inf)), edges
+    )
+    runs, left = edges[:size].reshape(-1, 2).tolist(), _untracked_ratio(cues, animals, first, stop)
+    return _most_at_once(runs, SURE_S, start, end), _most_at_once(runs, EDGE_S, start, end), present, left
 
 
 @kernel
-def _find_runs(cues: np.ndarray, starts: np.ndarray, rows: np.ndarray, start: float, end: float) -> np.ndarray:
-    """Unbroken runs that reach between two times, as places in `rows`."""
-    runs, size = np.empty(len(cues) // RUN_CLICKS + 1, RUN), 0
-    for slot in range(SLOTS):
-        first = starts[slot]
-        for stop in range(starts[slot] + 1, starts[slot + 1] + 1):
-            if stop < starts[slot + 1]:
-                interval = np.inf
-                for near in range(max(stop - RECENT_INTERVALS, starts[slot] + 1), stop + 1):
-                    interval = min(interval, cues[rows[near]].time - cues[rows[near - 1]].time)
-                if cues[rows[stop]].time - cues[rows[stop - 1]].time <= RUN_BREAK * interval:
-                    continue
-            if stop - first >= RUN_CLICKS:
-                run = runs[size]
-                run.first, run.stop = first, stop
-                run.start, run.end = cues[rows[first + EDGE_CLICKS]].time, cues[rows[stop - 1 - EDGE_CLICKS]].time
-                size += run.start < end and run.end >= start
-            first = stop
-    return runs[:size]
+def _find_runs(
+    cues: np.ndarray, animals: np.ndarray, start: float, end: float, loudest: float, edges: np.ndarray
+) -> tuple[int, int]:
+    """Put in `edges` the start and end of each unbroken run between two times. Returns how many, and how many tracks.
 
-
-@kernel
-def _in_step(cues: np.ndarray, one: np.ndarray, other: np.ndarray, start: float, end: float, most_lag: float) -> bool:
-    """Whether two runs click almost together, in either order, or at a steady lag.
-
-    Such runs are one animal, heard by two paths of like strength or with an echo too brief to have been marked.
+    A brief, faint run beside a much louder animal is left out: that is how an echo at the edge of hearing looks.
     """
-    near = close = shared = 0
-    last_lag = np.inf
-    for row in one:
-        time = cues[row].time
-        while near < len(other) - 2 and cues[other[near + 1]].time < time:
-            near += 1
-        before, after = cues[other[near]].time, cues[other[near + 1]].time
-        if max(start, before) <= time <= min(end, after):
-            shared += 1
-            lag = time - before if time - before < after - time else time - after
-            together = abs(lag) < min(IN_STEP_S, IN_STEP_SHARE * (after - before))
-            steady = abs(lag - last_lag) < min(BLURRED_S, STEADY_SHARE * (after - before))
-            close, last_lag = close + ((together or steady) and abs(lag) < most_lag), lag
-    return close > IN_STEP_CLICKS * shared
-
-
-@kernel
-def _most_at_once(runs: np.ndarray, duplicates: np.ndarray, trim: float, start: float, end: float) -> int:
-    """The most runs at one moment, leaving out duplicates. That moment is always the start of some run."""
-    most, counted = 0, np.empty(len(runs), np.int64)
-    for opening in range(len(runs)):
-        moment, count = max(runs[opening].start + trim, start), 0
-        for run in range(len(runs)):
-            alone = moment < end and runs[run].start + trim <= moment <= runs[run].end - trim
-            for earlier in counted[:count]:
-                alone &= not duplicates[run, earlier]
-            counted[count] = run
-            count += alone
-        most = max(most, count)
-    return most
-
-
-@kernel
-def count_tracks(
-    cues: np.ndarray, animals: np.ndarray, start: float, end: float, most_lag: float
-) -> tuple[int, int, int]:
-    """Between two times: tracks that surely overlap, those that overlap, and those that are there at all."""
-    starts, rows = clicks_by_slot(animals)
-    present = 0
+    index, size, present = clicks_by_slot(animals), 0, 0
     for slot in range(SLOTS):
-        own = rows[starts[slot] : starts[slot + 1]]
-        present += len(own) >= RUN_CLICKS and cues[own[0]].time < end and cues[own[-1]].time >= start
-    runs = _find_runs(cues, starts, rows, start, end)
-    duplicates = np.empty((len(runs), len(runs)), np.bool_)
-    since, until = start - IN_STEP_MARGIN_S, end + IN_STEP_MARGIN_S
-    for run in range(len(runs)):
-        for earlier in range(run):
-            one, other = rows[runs[run].first : runs[run].stop], rows[runs[earlier].first : runs[earlier].stop]
-            duplicates[run, earlier] = _in_step(cues, one, other, since, until, most_lag)
-    sure = _most_at_once(runs, duplicates, SURE_S, start, end)
-    return sure, _most_at_once(runs, duplicates, EDGE_S, start, end), present
+        own, first = clicks_of(index, slot), 0
+        if len(own) < RUN_CLICKS or cues[own[0]].time >= end or cues[own[-1]].time < start:
+            continue
+        present, faint = present + 1, 0
+        for stop in range(1, len(own) + 1):
+            faint += cues[own[stop - 1]].faint and cues[own[stop - 1]].loudness < loudest - FAINT_RUN_DB
+            if stop < len(own):
+                interval = np.inf
+                for near in range(max(stop - RECENT_INTERVALS, 1), stop + 1):
+                    interval = min(interval, cues[own[near]].time - cues[own[near - 1]].time)
+                if cues[own[stop]].time - cues[own[stop - 1]].time <= RUN_BREAK * interval:
+                    continue
+            if stop - first >= (FAINT_RUN_CLICKS if 2 * faint > stop - first else RUN_CLICKS):
+                edges[size], edges[size + 1] = (
+                    cues[own[first + EDGE_CLICKS]].time,
+                    cues[own[stop - 1 - EDGE_CLICKS]].time,
+                )
+                size += 2 * (edges[size] < end and edges[size + 1] >= start)
+            first, faint = stop, 0
+    return size, present
+
+
+def _most_at_once(runs: list[list[float]], trim: float, start: float, end: float) -> int:
+    spans = [(max(first + trim, start), min(last - trim, end)) for first, last in runs]
+    changes = sorted(change for first, last in spans if first < last for change in ((first, 1), (last, -1)))
+    return max(accumulate(step for _, step in changes), default=0)
 
 
 @kernel
-def untracked_ratio(cues: np.ndarray, animals: np.ndarray, first: int, stop: int) -> float:
+def _untracked_ratio(cues: np.ndarray, animals: np.ndarray, first: int, stop: int) -> float:
     """The number of animal-like clicks in no train, divided by the number of clicks in trains.
 
     Such a click is about as close in spectrum to the last animal's click as those are to each other, and comes too long
@@ -114,6 +147,6 @@ def untracked_ratio(cues: np.ndarray, animals: np.ndarray, first: int, stop: int
                 taken += 1
                 spread += max(SPREAD_RATE, 1 / taken) * (shape_distance(cues[row], cues[last]) - spread)
             last = row
-        elif taken and not cues[row].echo and cues[row].time - cues[last].time > IN_STEP_S:
+        elif taken and not cues[row].source and cues[row].time - cues[last].time > STRAY_ECHO_S:
             left += shape_distance(cues[row], cues[last]) <= spread
     return left / max(taken, 1)

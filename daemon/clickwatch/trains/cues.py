@@ -6,7 +6,8 @@ import numpy as np
 
 from clickwatch.settings.trains import TrainSettings
 from clickwatch.values.clicks import DB_PER_STEP, HZ_PER_BIN, Clicks
-from clickwatch.values.jit import kernel, summing_kernel
+from clickwatch.values.jit import helper, kernel, summing_helper
+from clickwatch.values.time import SECOND_US
 
 Record = Any  # one row of a structured array, inside a kernel
 
@@ -14,18 +15,23 @@ BANDS = 24  # of the spectrum
 CUE = np.dtype(
     [
         ("time_us", "i8"),
-        ("time", "f8"),  # seconds, from an origin that moves with the window
+        ("time", "f8"),  # seconds, from the tracker's origin
         ("shape", "f4", (BANDS,)),  # the spectrum, as a unit vector
         ("level", "f4"),  # NaN when the cue is unknown or switched off
         ("bearing", "f4"),  # likewise
         ("clutter", "f4"),  # nearby clicks a second that look like this one, as a density over the cues
         ("rate", "f4"),  # clicks a second of any kind
-        ("time_density", "f4"),  # density of this click's time, by its own track's rhythm
-        ("timing_spread", "f4"),  # the spread of that rhythm, in seconds
+        ("score", "f4"),  # what it adds to its track's score
+        ("evidence", "f4"),  # likewise, by the strict test; NaN until that is needed
+        ("source", "i4"),  # for an echo, how many rows back the click is that it repeats; otherwise 0
+        ("last_echo", "?"),  # it is the latest echo that came by its path
+        ("chained", "?"),  # a new track has just taken it
+        ("slow", "?"),  # it looks like a beaked or sperm whale's
         ("loudness", "f4"),  # the level, even with that cue off
+        ("grouped", "?"),  # it looks like some toothed whale's
+        ("faint", "?"),  # it was barely heard, so others like it will have been missed
         ("rhythmic", "?"),  # False when the interval cue is off
         ("tonal", "?"),
-        ("echo", "?"),
     ],
     align=True,
 )
@@ -42,41 +48,68 @@ NEIGHBOURS, REACH_S = 16, 2.5  # clutter is measured from at most this many clic
 LEVEL_KERNEL_DB, BEARING_KERNEL_DEG = 2.5, 1.5  # how far apart two clicks of one source typically are
 WRONG_BEARINGS = 0.02  # the share of bearings that come from a wrong correlation peak
 STRAY_PER_S, STRAY_SHAPE = 1.0, 0.08  # clutter assumed even in silence: its rate, and its distance from any click
+FAINT_DB = 6.0  # over the trigger
 TONE_BANDWIDTH_HZ, TONE_DURATION_US = 6_000, 250  # a pulse that is narrower and longer than this is a tone
 
 
-def cues_of(clicks: Clicks, settings: TrainSettings) -> np.ndarray:
-    table, cues = clicks.table, np.zeros(len(clicks), CUE)
-    cues["time_us"], cues["loudness"] = table["time_us"], table["level_db"]
-    cues["level"] = table["level_db"] if settings.use_level else np.nan
-    cues["bearing"] = table["bearing_deg"] if settings.use_bearing else np.nan
-    cues["rhythmic"] = settings.use_interval
-    cues["tonal"] = (table["bandwidth_hz"] < TONE_BANDWIDTH_HZ) & (table["duration_us"] > TONE_DURATION_US)
-    if settings.use_spectrum and len(clicks):
-        _fill_shapes(cues, np.ascontiguousarray(clicks.spectra), table["low_hz"].copy(), table["high_hz"].copy())
+def cues_of(clicks: Clicks, rows: np.ndarray, origin_us: int, settings: TrainSettings, slow: bool) -> np.ndarray:
+    """The cues of some of these clicks."""
+    cues = np.zeros(len(rows), CUE)
+    used = settings.use_spectrum, settings.use_level, settings.use_interval, settings.use_bearing
+    _fill_cues(cues, _plain(clicks.table), _plain(clicks.spectra), rows, *used, slow)
+    cues["time"] = (cues["time_us"] - origin_us) / SECOND_US
     return cues
 
 
-@summing_kernel
-def _fill_shapes(cues: np.ndarray, spectra: np.ndarray, low_hz: np.ndarray, high_hz: np.ndarray) -> None:
+def _plain(array: np.ndarray) -> np.ndarray:
+    """A read-only or strided array would compile the kernel once more."""
+    return array if array.flags.carray else array.copy()
+
+
+@kernel
+def _fill_cues(
+    cues: np.ndarray,
+    table: np.ndarray,
+    spectra: np.ndarray,
+    rows: np.ndarray,
+    use_spectrum: bool,
+    use_level: bool,
+    use_interval: bool,
+    use_bearing: bool,
+    slow: bool,
+) -> None:
+    for place in range(len(rows)):
+        cue, click = cues[place], table[rows[place]]
+        cue.time_us, cue.loudness, cue.rhythmic, cue.slow = click.time_us, click.level_db, use_interval, slow
+        cue.grouped, cue.faint = click.group > 0, click.excess_db < FAINT_DB
+        cue.level = click.level_db if use_level else np.nan
+        cue.bearing = click.bearing_deg if use_bearing else np.nan
+        cue.tonal = click.bandwidth_hz < TONE_BANDWIDTH_HZ and click.duration_us > TONE_DURATION_US
+        if use_spectrum:
+            _fill_shape(cue, spectra[rows[place]], click.low_hz, click.high_hz)
+
+
+@summing_helper
+def _fill_shape(cue: Record, spectrum: np.ndarray, low_hz: float, high_hz: float) -> None:
     """Use the fourth root of power: a log would magnify noise in weak bands, and power the ripple in strong ones."""
-    for row in range(len(cues)):
-        shape, total = cues[row].shape, 0.0
-        top = min(high_hz[row] / HZ_PER_BIN, spectra.shape[1] - 1)
-        bottom = min(low_hz[row] / HZ_PER_BIN, top)
-        width = (top - bottom) / BANDS
-        for band in range(BANDS):
-            first, last, power = int(bottom + band * width), int(bottom + (band + 1) * width), 0.0
-            for column in range(first, last + 1):
-                power += POWER[spectra[row, column]]
-            amplitude = np.sqrt(power / (last + 1 - first) + POWER_FLOOR)
-            shape[band] = np.sqrt(amplitude)
-            total += amplitude
-        for band in range(BANDS):
-            shape[band] /= np.sqrt(total)
+    top = min(high_hz / HZ_PER_BIN, len(spectrum) - 1.0)
+    bottom = min(low_hz / HZ_PER_BIN, top)
+    width, total = (top - bottom) / BANDS, np.float32(0)
+    for band in range(BANDS):
+        column, last, power = np.uint64(bottom + band * width), np.uint64(bottom + (band + 1) * width), np.float32(0)
+        columns = np.float32(last - column + 1)
+        while column <= last:
+            power += POWER[spectrum[column]]
+            column += np.uint64(1)
+        cue.shape[band] = power / columns
+    for band in range(BANDS):
+        cue.shape[band] = np.sqrt(cue.shape[band] + np.float32(POWER_FLOOR))
+        total += cue.shape[band]
+    for band in range(BANDS):
+        cue.shape[band] = np.sqrt(cue.shape[band] / total)
 
 
-@summing_kernel
+@summing_helper
 def shape_distance(one: Record, other: Record) -> float:
     total = np.float32(0)
     for band in range(BANDS):
@@ -85,26 +118,26 @@ def shape_distance(one: Record, other: Record) -> float:
     return float(total)
 
 
-@kernel
+@helper
 def clip(value: float, least: float, most: float) -> float:
     return min(max(value, least), most)
 
 
-@kernel
+@helper
 def shape_density(distance: float) -> float:
     """Density of a squared distance between shapes, in six effective dimensions and at no particular scale."""
     inverse = 1 / (distance + SAME_SHAPE)
     return inverse * inverse * inverse
 
 
-@kernel
+@helper
 def student_t(error: float, variance: float) -> float:
     """Student's t density with five degrees of freedom: like a normal curve, but tolerant of outliers."""
     fall = 1 / (1 + error * error / (T_DEGREES * variance))
     return T_PEAK * fall * fall * fall / np.sqrt(variance)
 
 
-@kernel
+@helper
 def learn_variance(variance: float, error: float, rate: float, least: float) -> float:
     """Move a variance towards an error's square, giving outliers the lower weight that `student_t` implies."""
     squared = error * error
@@ -112,12 +145,12 @@ def learn_variance(variance: float, error: float, rate: float, least: float) -> 
     return max(least, variance + rate * (weighted - variance))
 
 
-@kernel
+@helper
 def level_density(level: float, around: float, variance: float) -> float:
     return 1.0 if np.isnan(level) else student_t(level - around, variance)
 
 
-@kernel
+@helper
 def bearing_density(bearing: float, around: float, variance: float) -> float:
     if np.isnan(bearing):
         return 1.0
@@ -126,7 +159,7 @@ def bearing_density(bearing: float, around: float, variance: float) -> float:
     return (1 - WRONG_BEARINGS) * student_t(bearing - around, variance) + WRONG_BEARINGS * ANY_BEARING
 
 
-@kernel
+@helper
 def similarity(click: Record, other: Record) -> float:
     return (
         shape_density(TWO_CLICKS * shape_distance(click, other))

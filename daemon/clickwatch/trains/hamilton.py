@@ -3,7 +3,7 @@
 import numpy as np
 
 from clickwatch.settings.trains import TrainSettings
-from clickwatch.trains.stream import COUNT_US, DELAY_US, NO_GROUP, AnimalCount, Grouped
+from clickwatch.trains.stream import COUNT_US, DELAY_US, NO_TRAIN, AnimalCount, Sorting
 from clickwatch.values.clicks import HZ_PER_BIN, Clicks
 from clickwatch.values.jit import kernel, summing_kernel
 from clickwatch.values.time import SECOND_US
@@ -111,25 +111,32 @@ class Hamilton:
         self._waiting = Clicks.empty()
         self._times = self._first_groups = self._groups = np.empty(0, np.int64)
 
-    def regroup(self, clicks: Clicks, until_us: int, final: bool) -> Grouped:
+    def sort(self, clicks: Clicks, until_us: int) -> list[Sorting]:
+        return self._sort(clicks, until_us, until_us - DELAY_US)
+
+    def finish(self, clicks: Clicks, until_us: int) -> list[Sorting]:
+        return self._sort(clicks, until_us, until_us + DELAY_US)
+
+    def _sort(self, clicks: Clicks, until_us: int, due_us: int) -> list[Sorting]:
         old = self._times.searchsorted(until_us - COUNT_US - 2 * DELAY_US)
         self._times = np.concatenate([self._times[old:], clicks.time_us])
         self._first_groups = np.concatenate([self._first_groups[old:], self._first.group(clicks)])
-        self._groups = np.concatenate([self._groups[old:], np.full(len(clicks), NO_GROUP)])
+        self._groups = np.concatenate([self._groups[old:], np.full(len(clicks), NO_TRAIN)])
         waiting = Clicks.join([self._waiting, clicks])
-        due = len(waiting) if final else int(waiting.time_us.searchsorted(until_us - DELAY_US))
+        due = int(waiting.time_us.searchsorted(due_us))
         if due:
             _, group_of, sizes = np.unique(self._first_groups, return_inverse=True, return_counts=True)
             large = 100 * sizes >= self._settings.hamilton.lprl_percent * len(self._times)
             kept = np.flatnonzero(large[group_of[-len(waiting) :][:due]])
             self._groups[kept - len(waiting)] = self._second.group(waiting[kept])
         self._waiting = waiting[due:]
-        return Grouped(self._groups, set() if final else self._second.open_groups(until_us - DELAY_US), set())
+        growing = frozenset(self._second.open_groups(due_us))
+        return [Sorting(np.arange(-len(self._groups), 0), self._groups, np.zeros_like(self._groups), growing)]
 
-    def count(self, start_us: int, ignored: list[int]) -> AnimalCount:
+    def count(self, start_us: int, ignored: list[int]) -> list[AnimalCount]:
         """The number of groups, which the paper offers as an upper bound."""
         groups = self._groups
-        present = groups[(self._times >= start_us) & (self._times < start_us + COUNT_US) & (groups != NO_GROUP)]
+        present = groups[(self._times >= start_us) & (self._times < start_us + COUNT_US) & (groups != NO_TRAIN)]
         _, sizes = np.unique(groups[np.isin(groups, np.setdiff1d(present, ignored))], return_counts=True)
         count = int(np.sum(sizes >= self._settings.min_clicks))
-        return AnimalCount(count, min(count, 1), count)
+        return [AnimalCount(count, min(count, 1), count)]

@@ -3,161 +3,173 @@
 import numpy as np
 
 from clickwatch.trains.cues import Record, similarity
-from clickwatch.trains.model import begin_track, click_score, evidence, fit_track, update_track
+from clickwatch.trains.model import IMPOSSIBLE, begin_track, click_evidence, click_score, fit_track, update_track
 from clickwatch.trains.rhythm import LONGEST_S, SHORTEST_S
-from clickwatch.trains.slots import FREE, MOST_LIVE, SLOTS, clicks_by_slot, count_before
-from clickwatch.values.jit import kernel
+from clickwatch.trains.slots import FREE, MOST_LIVE, SLOTS, clicks_by_slot, clicks_of, count_before
+from clickwatch.values.jit import helper, kernel
 
 # Tuned on simulated scenes. Scores and evidence are natural logs of likelihood ratios.
-NEW_TRACK_SCORE, NEW_TRACK_CLICKS = 10.0, 4  # the least that a chain of clicks needs to become a tentative track
+NEW_TRACK_CLICKS = 4  # the shortest chain of clicks that becomes a tentative track
+THIRD_SLACK, SLOW_THIRD_SLACK = 0.2, 0.45  # a pair is tried only if a third click comes within this share of its gap
+OLDEST_FREE = 400  # free clicks before the new ones that a chain may reach back through
 LEAST_EVIDENCE = 3.0  # a tentative track with less is deleted
 SEARCHED, PARTNERS = 40, 5  # free clicks that may be a track's second, and the likeliest of them that are tried
-LEAST_MERIT = 0.03  # of a second click: its similarity to the first, over the clutter expected between them
-SEEDS = 40  # about this many first clicks are tried: older ones too when few are free, a sample when many are
+GOOD_MERIT, LEAST_MERIT = (
+    0.7,
+    0.03,
+)  # of a second click: its similarity to the first, over the clutter expected between them
+SEEDS = 40  # about this many first clicks are tried: a sample, when many are free
 CLICKS_TO_SHOW = 6  # a train is expected to have been found by the time that it has this many
 GUESSED_CLICKS = 3  # a chain's first clicks, which were chosen before its rhythm was known
 MOST_SCORE_DROP = 3.5  # a chain ends when its score has fallen this far from its best
 EARLIEST_BEATS, NEXT_BEATS, LATEST_BEATS = 0.65, 1.4, 3.3  # periods to the next click; the last allows two misses
 
 
-@kernel
+@helper
 def _grow(
-    track: Record,
-    cues: np.ndarray,
-    owners: np.ndarray,
-    free: np.ndarray,
-    chain: np.ndarray,
-    size: int,
-    way: int,
+    track: Record, cues: np.ndarray, free: np.ndarray, chain: np.ndarray, size: int, way: int
 ) -> tuple[int, float]:
     """Extend a chain of places in `free` by the best click for each beat, forwards (`way` 1) or backwards (-1).
 
-    Returns the length at which its score was highest, and the score added up to there.
+    `track` begins again at the chain's first click. Returns the length at which the score was highest, and that score.
     """
-    best_size, added, most = size, 0.0, 0.0
-    while added > most - MOST_SCORE_DROP:
-        place, choice, choice_score = chain[size - 1] + way, -1, -MOST_SCORE_DROP
-        last = place + way * 2 * SEARCHED
-        while 0 <= place < len(free) and place != last:
-            click = cues[free[place]]
-            beats = abs(click.time - track.time) / track.period
-            if beats > LATEST_BEATS or (beats > NEXT_BEATS and (choice_score > 0 or size < GUESSED_CLICKS)):
+    begin_track(track, cues[free[chain[0]]])
+    length, total, best_size, most = 1, 0.0, size, IMPOSSIBLE
+    while length <= size or total > most - MOST_SCORE_DROP:
+        if length < size:
+            choice, choice_score = chain[length], click_score(track, cues[free[chain[length]]])
+        else:
+            place, choice, choice_score = chain[length - 1] + way, -1, -MOST_SCORE_DROP
+            last = place + way * 2 * SEARCHED
+            while 0 <= place < len(free) and place != last:
+                click = cues[free[place]]
+                beats = abs(click.time - track.time) / track.period
+                if beats > LATEST_BEATS or (beats > NEXT_BEATS and (choice_score > 0 or length < GUESSED_CLICKS)):
+                    break
+                if beats > EARLIEST_BEATS and not click.chained:
+                    value = click_score(track, click)
+                    if value > choice_score:
+                        choice, choice_score = place, value
+                place += way
+            if choice < 0:
                 break
-            if beats > EARLIEST_BEATS and owners[free[place]] == FREE:
-                value = click_score(track, click)
-                if value > choice_score:
-                    choice, choice_score = place, value
-            place += way
-        if choice < 0:
-            break
         update_track(track, cues[free[choice]])
-        chain[size] = choice
-        size, added = size + 1, added + choice_score
-        if added > most:
-            best_size, most = size, added
+        chain[length] = choice
+        length, total = length + 1, total + choice_score
+        if length == size or (length > size and total > most):
+            best_size, most = length, total
     return best_size, most
 
 
-@kernel
+@helper
 def _rank_partners(
-    cues: np.ndarray,
-    owners: np.ndarray,
-    free: np.ndarray,
-    seed: int,
-    least_gap: float,
-    partners: np.ndarray,
-    merits: np.ndarray,
+    cues: np.ndarray, free: np.ndarray, seed: int, least_gap: float, least_merit: float, partners: np.ndarray
 ) -> int:
     """Fill `partners` with the likeliest second clicks of a track that starts at `seed`. Returns how many."""
-    click, size = cues[free[seed]], 0
+    click, size, third = cues[free[seed]], 0, seed
+    slack = SLOW_THIRD_SLACK if click.slow else THIRD_SLACK
     for place in range(seed + 1, min(seed + 1 + SEARCHED, len(free))):
         other = cues[free[place]]
         gap = other.time - click.time
         if gap > LONGEST_S:
             break
-        if gap < least_gap or owners[free[place]] != FREE:
+        if gap < least_gap or other.chained:
             continue
-        merit = similarity(other, click) / (other.clutter * gap)
-        if merit > LEAST_MERIT and (size < PARTNERS or merit > merits[size - 1]):
+        while third < len(free) - 1 and cues[free[third]].time < other.time + gap * (1 - slack):
+            third += 1
+        if abs(cues[free[third]].time - other.time - gap) > gap * slack:
+            continue
+        other.score = similarity(other, click) / (other.clutter * gap)  # a free click has no other use for a score
+        if other.score > least_merit and (size < PARTNERS or other.score > cues[free[partners[size - 1]]].score):
             size = min(size + 1, PARTNERS)
             rank = size - 1
-            while rank and merits[rank - 1] < merit:
-                partners[rank], merits[rank] = partners[rank - 1], merits[rank - 1]
+            while rank and cues[free[partners[rank - 1]]].score < other.score:
+                partners[rank] = partners[rank - 1]
                 rank -= 1
-            partners[rank], merits[rank] = place, merit
+            partners[rank] = place
     return size
 
 
 @kernel
 def initiate_tracks(
-    track: Record, cues: np.ndarray, owners: np.ndarray, first: int, slow_too: bool, names: np.ndarray
+    states: np.ndarray, cues: np.ndarray, owners: np.ndarray, first: int, older: int, least: float, names: np.ndarray
 ) -> int:
-    """Put each new track in an empty slot, name it by a click's time, and return how many there were.
+    """Put each chain that scores `least` in an empty slot, name it by a click's time, and return how many there were.
 
-    With `slow_too`, clicks before `first` are tried as well, since a slow train has too few after it.
+    Up to `older` free clicks before `first` are tried as well, since a slow train has too few after it.
     """
-    free, size = np.empty(len(cues), np.int64), 0
-    for row in range(len(cues)):
-        if owners[row] == FREE:
-            free[size] = row
-            size += 1
+    index, size, live = clicks_by_slot(owners), 0, 0
+    free = clicks_of(index, np.int64(FREE))
+    for place in range(max(count_before(free, first) - OLDEST_FREE, 0), len(free)):
+        click = cues[free[place]]
+        free[size], click.chained = free[place], False
+        size += not click.source
     free = free[:size]
-    starts, rows = clicks_by_slot(owners)
-    live = 0
     for slot in range(SLOTS):
-        live += starts[slot + 1] > starts[slot] and rows[starts[slot + 1] - 1] >= first
-    chain, best_chain = np.empty(size, np.int64), np.empty(size, np.int64)
-    partners, merits = np.empty(PARTNERS, np.int64), np.empty(PARTNERS, np.float64)
-    started = slot = 0
-    two, forward = int(np.int64(2)), int(np.int64(1))  # as literals, each would compile `_grow` once more
-    oldest = max(min(count_before(free, first), size - SEEDS * slow_too), 0)
-    for seed in range(oldest, size - NEW_TRACK_CLICKS + 1, max((size - oldest) // SEEDS, 1)):
-        if owners[free[seed]] != FREE:
-            continue
-        best_size, best = 0, NEW_TRACK_SCORE
-        # A fast train that began at an old click would have been found already, so try only slower ones.
-        least_gap = max(SHORTEST_S, (cues[first].time - cues[free[seed]].time) / CLICKS_TO_SHOW)
-        for rank in range(_rank_partners(cues, owners, free, seed, least_gap, partners, merits)):
-            chain[0], chain[1] = seed, partners[rank]
-            begin_track(track, cues[free[seed]])
-            total = click_score(track, cues[free[chain[1]]])
-            update_track(track, cues[free[chain[1]]])
-            length, added = _grow(track, cues, owners, free, chain, two, forward)
-            if length >= NEW_TRACK_CLICKS and total + added > best:
-                best_size, best = length, total + added
-                for index in range(length):
-                    best_chain[index] = chain[length - 1 - index]
-        if not best_size:
-            continue
-        while slot < SLOTS and starts[slot + 1] > starts[slot]:
+        own = clicks_of(index, slot)
+        live += len(own) > 0 and own[-1] >= first
+    chain, best_chain, partners = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(PARTNERS, np.int64)
+    track, started, slot = states[-1], 0, np.int64(0)
+    two, forward = np.int64(2), np.int64(1)  # as literals, each would compile `_grow` once more
+    newest = count_before(free, first)
+    step, older = max((size - newest) // SEEDS, 1), min(older, newest)
+    new_seeds = (size - newest) // step
+    # Chains that might skip a fast train's clicks come last: those from a less likely pair, then from an older click.
+    for turn in range(2 * new_seeds + older):
+        seed = newest + turn % new_seeds * step if turn < 2 * new_seeds else newest - older + turn - 2 * new_seeds
+        least_merit = GOOD_MERIT if turn < new_seeds else LEAST_MERIT
+        while slot < SLOTS and len(clicks_of(index, slot)):
             slot += 1
         if slot == SLOTS or live + started >= MOST_LIVE:
             break
+        if cues[free[seed]].chained:
+            continue
+        best_size, best = 0, least
+        # A fast train that began at an old click would have been found already, so try only slower ones.
+        least_gap = max(SHORTEST_S, (cues[first].time - cues[free[seed]].time) / CLICKS_TO_SHOW)
+        for rank in range(_rank_partners(cues, free, seed, least_gap, least_merit, partners)):
+            chain[0], chain[1] = seed, partners[rank]
+            length, score = _grow(track, cues, free, chain, two, forward)
+            if length >= NEW_TRACK_CLICKS and score > best:
+                best_size, best = length, score
+                for place in range(length):
+                    best_chain[place] = chain[length - 1 - place]
+        if not best_size:
+            continue
         # Drop the first clicks, and grow the chain backwards to find them again now that the rhythm is known.
-        length = max(best_size - GUESSED_CLICKS, NEW_TRACK_CLICKS - 1)
-        for index in range(length):
-            chain[index] = free[best_chain[index]]
-        fit_track(track, cues, chain[:length])
-        length, _ = _grow(track, cues, owners, free, best_chain, length, -forward)
+        length = _grow(track, cues, free, best_chain, max(best_size - GUESSED_CLICKS, NEW_TRACK_CLICKS - 1), -forward)[
+            0
+        ]
         if length >= NEW_TRACK_CLICKS:
-            for index in range(length):
-                owners[free[best_chain[index]]] = slot
-            names[slot] = cues[free[best_chain[length - 1]]].time_us
+            for place in range(length):
+                row = chain[place] = free[best_chain[length - 1 - place]]
+                owners[row], cues[row].chained = slot, True
+            fit_track(states, cues, chain[:length], np.int64(0))
+            names[slot] = cues[chain[0]].time_us
             started, slot = started + 1, slot + 1
     return started
 
 
 @kernel
-def confirm_tracks(track: Record, cues: np.ndarray, owners: np.ndarray, confirmed: np.ndarray, needed: float) -> None:
-    """Confirm the tracks that have the evidence needed, and free the clicks of those with next to none."""
-    starts, rows = clicks_by_slot(owners)
+def confirm_tracks(
+    states: np.ndarray, cues: np.ndarray, owners: np.ndarray, confirmed: np.ndarray, needed: float
+) -> None:
+    """Confirm the tracks whose best stretch has the evidence needed, and free the clicks of those with next to none."""
+    index = clicks_by_slot(owners)
     for slot in range(SLOTS):
-        own = rows[starts[slot] : starts[slot + 1]]
-        if not len(own):
-            confirmed[slot] = False
-        elif not confirmed[slot]:
-            odds = evidence(track, cues, own, needed)
-            confirmed[slot] = odds >= needed
-            if odds < LEAST_EVIDENCE or len(own) < NEW_TRACK_CLICKS:
-                for row in own:
-                    owners[row] = FREE
+        own = clicks_of(index, slot)
+        if len(own) >= NEW_TRACK_CLICKS and confirmed[slot]:
+            continue
+        total = most = 0.0
+        for place in range(1, len(own)):
+            click = cues[own[place]]
+            if np.isnan(click.evidence):
+                click.evidence = click_evidence(states[own[place - 1]], cues, own[place - 1], own[place])
+            total = max(total + click.evidence, 0.0)
+            most = max(most, total)
+            if most >= needed:
+                break
+        confirmed[slot] = len(own) > 0 and (confirmed[slot] or (most >= needed and len(own) >= NEW_TRACK_CLICKS))
+        if not confirmed[slot] and (most < LEAST_EVIDENCE or len(own) < NEW_TRACK_CLICKS):
+            for place in range(len(own)):
+                owners[own[place]] = FREE

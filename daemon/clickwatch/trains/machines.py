@@ -3,7 +3,7 @@
 import numpy as np
 
 from clickwatch.trains.cues import shape_distance
-from clickwatch.trains.slots import FREE, SLOTS, clicks_by_slot
+from clickwatch.trains.slots import FREE, SLOTS, clicks_by_slot, clicks_of
 from clickwatch.values.jit import kernel
 
 # Tuned on simulated scenes.
@@ -13,79 +13,73 @@ TIMER_SHARE = 0.001  # a timer's change between intervals, as a share of one; an
 TIMING_ERROR_S, TIMING_ERROR_PARTS = (
     15e-6,
     400,
-)  # the error in timing a click is allowed too, up to 1/400 of the interval
+)  # the error in timing a click is allowed too, up to 1/400 of an interval
 REPEATED_LEVEL_DB, REPEATED_SHAPE = 0.5, 0.002  # between repeats of one pulse; the second is a `shape_distance`
 JITTER_SHARE, MISSED_SHARE = 0.04, 0.35  # changes between intervals that mean jitter, and a missed beat
-QUICKEST_BLADE_S = 0.02  # between a propeller's blades
+QUICKEST_BLADE_S, SLOWEST_BLADE_S = 0.02, 0.5  # between a propeller's blades
 LOWEST_BLADE_RATE, HIGHEST_BLADE_RATE = 0.9, 1.1  # the rates searched, as shares of the track's mean rate
 STEP_CYCLES = 0.25  # the step of that search, as a change of phase over the whole window
 LOCKED, BLADE_BEATS = 0.75, 80  # phase coherence that shows a propeller by itself, over this many clicks
 IN_PHASE, BLADE_POWER = 0.5, 25.0  # coherence that does so when the free clicks have this Rayleigh statistic too
 
 
-@kernel
-def _is_pinger(cues: np.ndarray, own: np.ndarray) -> bool:
-    """Its pulses are mostly tones, or keep a clock's time and also repeat their level or spectrum."""
-    tones = on_time = same_level = same_shape = 0
-    for index in range(2, len(own)):
-        click, last = cues[own[index]], cues[own[index - 1]]
-        interval, last_interval = click.time - last.time, last.time - cues[own[index - 2]].time
-        tones += click.tonal
-        allowed = max(TIMER_SHARE * interval, min(TIMING_ERROR_S, interval / TIMING_ERROR_PARTS))
-        on_time += abs(interval - last_interval) < allowed
-        same_level += abs(click.loudness - last.loudness) < REPEATED_LEVEL_DB
-        same_shape += click.shape[0] > 0 and shape_distance(click, last) < REPEATED_SHAPE
-    most = MOSTLY * (len(own) - 2)
-    return tones > most or (on_time > most and max(same_level, same_shape) > most)
-
-
-@kernel
-def _stray_power(cues: np.ndarray, owners: np.ndarray, hz: float) -> float:
-    """Rayleigh's statistic for the clicks in no track: about 1 unless they bunch at this rate."""
-    total, count = 0j, 1
-    for row in range(len(cues)):
-        if owners[row] == FREE:
-            total, count = total + np.exp(2j * np.pi * hz * cues[row].time), count + 1
-    return abs(total) ** 2 / count
-
-
-@kernel
-def _is_propeller(cues: np.ndarray, owners: np.ndarray, own: np.ndarray) -> bool:
-    """Cavitation jitters from beat to beat but keeps the blades' phase; an animal that jitters soon drifts."""
-    rough, usual, total = 0, 0, 0.0
-    for index in range(2, len(own)):
-        interval = cues[own[index]].time - cues[own[index - 1]].time
-        change = abs((cues[own[index - 1]].time - cues[own[index - 2]].time) / interval - 1)
-        rough += change > JITTER_SHARE
-        if change < MISSED_SHARE:
-            usual, total = usual + 1, total + interval
-    if rough < MOSTLY * (len(own) - 2) or total <= QUICKEST_BLADE_S * usual:
-        return False
-    hz, step_hz = LOWEST_BLADE_RATE * usual / total, STEP_CYCLES / (cues[-1].time - cues[0].time)
-    phases, turns = np.empty(len(own), np.complex128), np.empty(len(own), np.complex128)
-    for index in range(len(own)):
-        radians = 2 * np.pi * cues[own[index]].time
-        phases[index], turns[index] = np.exp(1j * radians * hz), np.exp(1j * radians * step_hz)
-    while hz < HIGHEST_BLADE_RATE * usual / total:
-        together = 0j
-        for index in range(len(own)):
-            together += phases[index]
-            phases[index] *= turns[index]
-        coherence = abs(together) / len(own)
-        if coherence > LOCKED and len(own) >= BLADE_BEATS:
-            return True
-        if coherence > IN_PHASE and _stray_power(cues, owners, hz) > BLADE_POWER:
-            return True
-        hz += step_hz
-    return False
-
-
-@kernel
 def mark_machines(cues: np.ndarray, owners: np.ndarray, first: int, confirmed: np.ndarray, machine: np.ndarray) -> None:
-    """Set `machine` above 0 for each machine's track. It counts down only while there are clicks from `first` on."""
-    starts, rows = clicks_by_slot(owners)
+    """Set `machine` above 0 for each machine's track, of those with clicks from `first` on."""
+    beats_hz = np.zeros(SLOTS)
+    _test_tracks(cues, owners, first, confirmed, machine, beats_hz)
+    for slot in beats_hz.nonzero()[0].tolist():
+        if _is_propeller(cues["time"] - cues["time"][-1], owners, slot, beats_hz[slot]):
+            machine[slot] = TESTS_TO_CLEAR
+
+
+@kernel
+def _test_tracks(
+    cues: np.ndarray, owners: np.ndarray, first: int, confirmed: np.ndarray, machine: np.ndarray, beats_hz: np.ndarray
+) -> None:
+    """Mark pingers: their pulses are mostly tones, or keep a clock's time and also repeat their level or spectrum.
+
+    For each track that jitters as cavitation does, set its mean rate in `beats_hz`.
+    """
+    index = clicks_by_slot(owners)
     for slot in range(SLOTS):
-        own = rows[starts[slot] : starts[slot + 1]]
-        if confirmed[slot] and len(own) >= LEAST_CLICKS:
-            found = _is_pinger(cues, own) or _is_propeller(cues, owners, own)
-            machine[slot] = TESTS_TO_CLEAR if found else max(machine[slot] - (own[-1] >= first), 0)
+        own = clicks_of(index, slot)
+        if not confirmed[slot] or len(own) < LEAST_CLICKS or own[-1] < first:
+            continue
+        tones = on_time = same_level = same_shape = rough = usual = 0
+        total = 0.0
+        for place in range(2, len(own)):
+            click, last = cues[own[place]], cues[own[place - 1]]
+            interval = click.time - last.time
+            change = abs(interval - last.time + cues[own[place - 2]].time)
+            tones += click.tonal
+            if change < max(TIMER_SHARE * interval, min(TIMING_ERROR_S, interval / TIMING_ERROR_PARTS)):
+                on_time += 1
+                same_level += abs(click.loudness - last.loudness) < REPEATED_LEVEL_DB
+                same_shape += click.shape[0] > 0 and shape_distance(click, last) < REPEATED_SHAPE
+            rough += change > JITTER_SHARE * interval
+            if change < MISSED_SHARE * interval:
+                usual, total = usual + 1, total + interval
+        most = MOSTLY * (len(own) - 2)
+        pinger = tones > most or (on_time > most and max(same_level, same_shape) > MOSTLY * on_time)
+        machine[slot] = TESTS_TO_CLEAR if pinger else max(machine[slot] - 1, 0)
+        if rough >= most and QUICKEST_BLADE_S * usual < total < SLOWEST_BLADE_S * usual:
+            beats_hz[slot] = usual / total
+
+
+def _is_propeller(times: np.ndarray, owners: np.ndarray, slot: int, mean_hz: float) -> bool:
+    """Cavitation jitters from beat to beat but keeps the blades' phase; an animal that jitters soon drifts."""
+    own, strays = times[owners == slot], times[owners == FREE]
+    if len(own) < BLADE_BEATS and len(strays) < BLADE_POWER:
+        return False
+    hz = np.arange(LOWEST_BLADE_RATE * mean_hz, HIGHEST_BLADE_RATE * mean_hz, STEP_CYCLES / (times[-1] - times[0]))
+    coherence = _resultant(own, hz) / len(own)
+    if len(own) >= BLADE_BEATS and coherence.max() > LOCKED:
+        return True
+    hz = hz[coherence > IN_PHASE]
+    return bool(len(hz) and _resultant(strays, hz).max() ** 2 > BLADE_POWER * (len(strays) + 1))
+
+
+def _resultant(times: np.ndarray, hz: np.ndarray) -> np.ndarray:
+    """For each rate, the length of the sum of the clicks' phases."""
+    radians = np.outer(2 * np.pi * hz, times).astype(np.float32)
+    return np.hypot(np.cos(radians).sum(axis=1), np.sin(radians).sum(axis=1))

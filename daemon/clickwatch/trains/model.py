@@ -17,7 +17,7 @@ from clickwatch.trains.cues import (
     shape_distance,
 )
 from clickwatch.trains.rhythm import ADAPTATION, ADAPTING_SIGMAS, RHYTHM_FIELDS, begin_rhythm, timing, update_rhythm
-from clickwatch.values.jit import kernel, summing_kernel
+from clickwatch.values.jit import helper, summing_helper
 
 TRACK = np.dtype(
     [
@@ -47,6 +47,7 @@ SHAPE_SCALE = 1.1  # brings a click's distance from a track to the scale that cl
 ODD_SHAPE, ODD_SHAPE_FLOOR = 3.0, 1e-3  # a spectrum is an outlier past this many usual distances, plus the floor
 FIRST_LEVEL_WEIGHT, LEAST_LEVEL_WEIGHT, LEVEL_STEP_SIGMAS = 0.7, 0.3, 3.0  # the last limits an outlier's effect
 FIRST_LEVEL_VARIANCE, LEAST_LEVEL_VARIANCE = 1.8**2, 0.7**2
+SLOW_LEVEL_VARIANCE = 4.0**2  # at first; a slow clicker's beam swings further from one click to the next
 FIRST_BEARING_VARIANCE, LEAST_BEARING_VARIANCE = 1.0, 0.3**2
 BEARING_WEIGHT, BEARING_GATE_SIGMAS = 0.7, 10  # a bearing outside the gate is from a wrong correlation peak
 NO_RHYTHM_DENSITY = 1.5  # of a click's time, per interval, when the interval cue is off
@@ -58,23 +59,24 @@ LEAST_ODDS = 1e-3  # that one click can give as evidence
 TINY_DISTANCE, TINY_SPREAD, TINY_DENSITY, TINY_S = 1e-6, 1e-4, 1e-300, 1e-9  # against division by zero and rounding
 
 
-@kernel
+@helper
 def begin_track(track: Record, click: Record) -> None:
-    begin_rhythm(track)
+    begin_rhythm(track, click.slow)
     track.time, track.clicks, track.shape_spread, track.shape_weight = click.time, 1, 0, FIRST_SHAPE_WEIGHT
     track.level, track.level_error = click.level, 0
-    track.level_variance, track.level_weight = FIRST_LEVEL_VARIANCE, FIRST_LEVEL_WEIGHT
+    track.level_variance = SLOW_LEVEL_VARIANCE if click.slow else FIRST_LEVEL_VARIANCE
+    track.level_weight = FIRST_LEVEL_WEIGHT
     track.bearing, track.bearing_variance = click.bearing, FIRST_BEARING_VARIANCE
     for band in range(BANDS):
         track.shape[band], track.shape_error[band] = click.shape[band], 0
 
 
-@kernel
+@helper
 def _silence(track: Record, gap: float) -> float:
     return max(gap - track.period, 0.0) if track.period else FIRST_GAP_SILENCE * gap
 
 
-@kernel
+@helper
 def _cue_density(track: Record, click: Record, silence: float) -> float:
     """The density of a click's spectrum, level and bearing."""
     distance = shape_distance(track, click)
@@ -86,13 +88,13 @@ def _cue_density(track: Record, click: Record, silence: float) -> float:
     return density * bearing_density(click.bearing, track.bearing, track.bearing_variance + BEARING_DRIFT * silence)
 
 
-@kernel
+@helper
 def _time_density(track: Record, click: Record, gap: float) -> float:
     density = timing(track, gap)[0]
     return density if click.rhythmic or not density else NO_RHYTHM_DENSITY / max(gap, track.period)
 
 
-@kernel
+@helper
 def click_score(track: Record, click: Record) -> float:
     gap = abs(click.time - track.time)
     density = _time_density(track, click, gap)
@@ -102,7 +104,7 @@ def click_score(track: Record, click: Record) -> float:
     return SCORE_BONUS + np.log(density * (cue_ratio + GARBLED / click.rate))
 
 
-@summing_kernel
+@summing_helper
 def _update_shape(track: Record, click: Record) -> None:
     distance = shape_distance(track, click)
     usual = min(distance, ODD_SHAPE * track.shape_spread + ODD_SHAPE_FLOOR)
@@ -119,7 +121,7 @@ def _update_shape(track: Record, click: Record) -> None:
     track.shape_weight = clip(adapted, LEAST_SHAPE_WEIGHT, MOST_SHAPE_WEIGHT)
 
 
-@kernel
+@helper
 def update_track(track: Record, click: Record) -> None:
     """Add a click. Tracks run backwards in time just as well."""
     gap, rate = abs(click.time - track.time), max(LEARNING, 1 / (track.clicks + 2))
@@ -146,41 +148,36 @@ def update_track(track: Record, click: Record) -> None:
     track.time, track.clicks = click.time, track.clicks + 1
 
 
-@kernel
-def fit_track(track: Record, cues: np.ndarray, rows: np.ndarray) -> float:
-    """Run a track along these clicks, and return the sum of their scores."""
-    begin_track(track, cues[rows[0]])
-    total = 0.0
-    for index in range(1, len(rows)):
-        click = cues[rows[index]]
-        total += max(click_score(track, click), WORST_SCORE)
-        update_track(track, click)
-    return total
+@helper
+def fit_track(states: np.ndarray, cues: np.ndarray, rows: np.ndarray, start: int) -> None:
+    """Run a track along these clicks, from its state after the first `start`, and record each one's state and score."""
+    for index in range(start, len(rows)):
+        row, click = rows[index], cues[rows[index]]
+        click.score, click.evidence = 0.0, np.nan
+        if index:
+            states[row] = states[rows[index - 1]]
+            click.score = max(click_score(states[row], click), WORST_SCORE)
+            update_track(states[row], click)
+        else:
+            begin_track(states[row], click)
 
 
-@kernel
-def evidence(track: Record, cues: np.ndarray, rows: np.ndarray, enough: float) -> float:
-    """Log odds of the best stretch of a track against chance, or just `enough` if they get that far.
+@helper
+def click_evidence(track: Record, cues: np.ndarray, previous: int, row: int) -> float:
+    """Log odds that a click follows a track's previous one by more than chance.
 
-    Scores are generous, so as to hold on to an animal. This is the strict test: each click competes with all others of
+    Scores are generous, so as to hold on to an animal. This is the strict test: the click competes with all others of
     the next few beats, as if their times had been shuffled. Alike but irregular clicks, such as shrimp, earn nothing.
     """
-    begin_track(track, cues[rows[0]])
-    total = most = 0.0
-    for index in range(1, len(rows)):
-        click = cues[rows[index]]
-        gap = click.time - track.time
-        silence, reach = _silence(track, gap), gap + (RIVAL_BEATS - 1) * (track.period or gap)
-        reach = min(reach, max(cues[-1].time - track.time, gap + LEAST_RIVAL_BEATS * track.period))
-        rivals, rival = 0.0, rows[index - 1] + 1
-        while rival < len(cues) and cues[rival].time - track.time <= reach + TINY_S:
-            if np.isnan(cues[rival].bearing) == np.isnan(click.bearing):
-                rivals += _cue_density(track, cues[rival], silence)
-            rival += 1
-        share = _cue_density(track, click, silence) / (rivals + TINY_DENSITY)
-        total = max(total + np.log(_time_density(track, click, gap) * reach * share + LEAST_ODDS), 0.0)
-        most = max(most, total)
-        if most >= enough:
+    click = cues[row]
+    gap = click.time - track.time
+    silence, reach = _silence(track, gap), gap + (RIVAL_BEATS - 1) * (track.period or gap)
+    reach = min(reach, max(cues[-1].time - track.time, gap + LEAST_RIVAL_BEATS * track.period))
+    own = rivals = 0.0
+    for rival in range(previous + 1, len(cues)):
+        if cues[rival].time - track.time > reach + TINY_S:
             break
-        update_track(track, click)
-    return most
+        if not cues[rival].source and np.isnan(cues[rival].bearing) == np.isnan(click.bearing):
+            density = _cue_density(track, cues[rival], silence)
+            rivals, own = rivals + density, density if rival == row else own
+    return np.log(_time_density(track, click, gap) * reach * own / (rivals + TINY_DENSITY) + LEAST_ODDS)

@@ -6,7 +6,7 @@ A ramp is a run of intervals that shrink or grow by a steady ratio, as before a 
 import numpy as np
 
 from clickwatch.trains.cues import Record, clip, learn_variance, student_t
-from clickwatch.values.jit import kernel
+from clickwatch.values.jit import helper
 
 RHYTHM_FIELDS = [
     ("offset", "f4"),  # of the smoothed beat from the last click
@@ -22,10 +22,9 @@ RHYTHM_FIELDS = [
 ]
 
 JUMP, FADE, RAMP = 0, -1, -2  # what a gap can be, besides a number of beats
-SHORTEST_S, LONGEST_S = 0.0015, 1.25  # intervals of 2 ms to 1 s, with room for jitter
+SHORTEST_S, LONGEST_S = 0.0015, 2.8  # intervals of 2 ms to 2 s, with room for jitter
 # Tuned on simulated scenes. Variances are of shares of the period.
 LONGEST_FADE_S, LONGEST_FADE_PERIODS = 2.0, 2.5  # a track survives the longer of these silences
-LONGEST_SILENCE_S = LONGEST_FADE_PERIODS * LONGEST_S
 MOST_BEATS, BEAT_ROUNDING = 4, 0.42  # in one gap; rounded down a little, as a late click is likelier than a miss
 FIRST_MISS_RATE, LEAST_MISS_RATE, MOST_MISS_RATE, MISS_WEIGHT = 0.06, 0.03, 0.3, 0.06  # the last is one click's
 FURTHER_MISS_CHANCE = 0.35  # after one miss
@@ -33,6 +32,7 @@ JUMP_CHANCE, FADE_CHANCE, NEW_PACE_CHANCE = 0.01, 0.02, 0.1  # for each click; t
 FADE_SCALE_S, FADE_WIDTH_S2 = 0.6, 0.3  # fades have a density of scale / (width + length²)
 LEAST_FADE_RATIO, MOST_JUMP_RATIO = 1.5, 2.6  # of a gap to the period
 FIRST_JITTER, LEAST_JITTER, MOST_JITTER = 0.04**2, 0.008**2, 0.2**2
+SLOW_JITTER = 0.13**2  # at first, for a beaked or sperm whale
 PERIOD_DRIFT, NEW_PERIOD_VARIANCE = 0.1**2, 0.08**2  # added by each second of silence; after a jump or in a ramp
 FIRST_PERIOD_SHARE, PERIOD_VARIANCE_KEPT = 0.3, 0.5  # the period's variance: over the jitter's at first; after a beat
 FIRST_WANDER, OFFSET_SMOOTHING, PERIOD_SMOOTHING = 0.5, 0.45, 0.85  # shares of an error ignored, with no wander
@@ -47,20 +47,20 @@ SHRINKING, GROWING = (0.7, 0.96), (1.04, 1.4)  # the ranges of that ratio
 TURN, TURN_CHANGE = 0.01, 0.08  # the chance of a ramp the other way, and the change in interval that shows one
 
 
-@kernel
-def begin_rhythm(track: Record) -> None:
-    track.offset, track.period, track.jitter, track.period_variance = 0, 0, FIRST_JITTER, 0
+@helper
+def begin_rhythm(track: Record, slow: bool) -> None:
+    track.offset, track.period, track.jitter, track.period_variance = 0, 0, SLOW_JITTER if slow else FIRST_JITTER, 0
     track.wander, track.last_error, track.miss_rate = FIRST_WANDER, 0, FIRST_MISS_RATE
     track.ramp_chance, track.ramp, track.resumed = LEAST_RAMP_CHANCE, FIRST_RAMP, False
 
 
-@kernel
+@helper
 def longest_silence(track: Record) -> float:
     """The longest silence that a track survives."""
     return max(LONGEST_FADE_S, LONGEST_FADE_PERIODS * track.period)
 
 
-@kernel
+@helper
 def timing(track: Record, gap: float) -> tuple[float, int, float]:
     """The density of a gap after the last click, its likeliest kind, and the chance that it is part of a ramp."""
     period = track.period
@@ -92,7 +92,7 @@ def timing(track: Record, gap: float) -> tuple[float, int, float]:
     return total, JUMP if jump > fade and (ratio < MOST_JUMP_RATIO or track.resumed) else FADE, ramp / total
 
 
-@kernel
+@helper
 def update_rhythm(track: Record, gap: float, rate: float) -> None:
     _, kind, in_ramp = timing(track, gap)
     track.resumed = kind == FADE
@@ -116,7 +116,7 @@ def update_rhythm(track: Record, gap: float, rate: float) -> None:
         track.period = gap
 
 
-@kernel
+@helper
 def _update_beat(track: Record, gap: float, beats: int, rate: float) -> None:
     """An alpha-beta filter of the beat's phase and period. `known` falls from 1 as the period grows uncertain."""
     error = gap - track.offset - beats * track.period

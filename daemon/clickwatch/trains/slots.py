@@ -2,36 +2,45 @@
 
 import numpy as np
 
-from clickwatch.values.jit import kernel
+from clickwatch.values.jit import helper, kernel
 
 FREE = -1  # the owner of a click that is in no track
-# These two bound the work, and leave room for a dozen animals and their echoes.
+# These two bound the work, and leave room for a dozen animals and echoes that are not yet known as such.
 SLOTS = 96  # tracks with clicks in the window
 MOST_LIVE = 24  # tracks followed at once
 
 
 @kernel
-def clicks_by_slot(owners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Slot s holds the clicks `rows[starts[s] : starts[s + 1]]`, in time order. A counting sort."""
-    starts, rows = np.empty(SLOTS + 2, np.int64), np.empty(len(owners), np.int64)
+def clicks_by_slot(owners: np.ndarray) -> np.ndarray:
+    """An index for `clicks_of`: where each slot's rows begin, and then the rows. A counting sort."""
+    index = np.empty(SLOTS + 2 + len(owners), np.int64)
     for slot in range(SLOTS + 2):
-        starts[slot] = 0
-    for owner in owners:
-        if owner != FREE:
-            starts[owner + 2] += 1
-    for slot in range(SLOTS):
-        starts[slot + 2] += starts[slot + 1]
+        index[slot] = 0
+    index[0] = SLOTS + 2
     for row in range(len(owners)):
-        if owners[row] != FREE:
-            rows[starts[owners[row] + 1]] = row
-            starts[owners[row] + 1] += 1
-    return starts, rows
+        index[owners[row] + 1] += 1
+    for slot in range(SLOTS + 1):
+        index[slot + 1] += index[slot]
+    for row in range(len(owners) - 1, -1, -1):
+        index[owners[row] + 1] -= 1
+        index[index[owners[row] + 1]] = row
+    return index
 
 
 @kernel
+def clicks_of(index: np.ndarray, slot: int) -> np.ndarray:
+    """The rows of a slot's clicks, or of the FREE ones, in time order."""
+    return index[index[slot + 1] : index[slot + 2]]
+
+
+@helper
 def count_before(rows: np.ndarray, row: int) -> int:
-    """How many of these sorted rows come before `row`, which is usually near their end."""
-    count = len(rows)
-    while count and rows[count - 1] >= row:
-        count -= 1
-    return count
+    """How many of these sorted rows come before `row`."""
+    low, high = 0, len(rows)
+    while low < high:
+        middle = (low + high) >> 1
+        if rows[middle] < row:
+            low = middle + 1
+        else:
+            high = middle
+    return low

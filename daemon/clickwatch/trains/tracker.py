@@ -1,4 +1,4 @@
-"""The default method: rhythm, level, spectrum and bearing weighed together, with recent decisions revised."""
+"""Follows the animals of one group by rhythm, level, spectrum and bearing together, revising recent decisions."""
 
 import math
 
@@ -6,104 +6,117 @@ import numpy as np
 
 from clickwatch.settings.trains import TrainSettings
 from clickwatch.trains.assign import assign
-from clickwatch.trains.counting import count_tracks, untracked_ratio
 from clickwatch.trains.cues import CUE, cues_of, measure_clutter
 from clickwatch.trains.echoes import mark_echoes
 from clickwatch.trains.initiation import NEW_TRACK_CLICKS, confirm_tracks, initiate_tracks
 from clickwatch.trains.machines import mark_machines
-from clickwatch.trains.merges import fill_thirds, merge_tracks
+from clickwatch.trains.merges import merge_tracks
 from clickwatch.trains.model import TRACK
+from clickwatch.trains.rhythm import LONGEST_FADE_PERIODS
 from clickwatch.trains.slots import FREE, SLOTS
-from clickwatch.trains.stream import COUNT_US, NO_GROUP, WINDOW_US, AnimalCount, Grouped
-from clickwatch.values.clicks import Clicks, join_records
+from clickwatch.trains.stream import NO_ROWS, NO_TRAIN, WINDOW_US, Sorting
+from clickwatch.values.clicks import Clicks
 from clickwatch.values.time import SECOND_US
 
+SLOW_GROUPS = ("beaked", "sperm")
 # Tuned on simulated scenes.
-HOP_S, REVISED_S = 1.0, 1.5  # each second, the last one and a half are decided again
-ECHOES_REVISED_S = 7.0  # which clicks are echoes is decided again this far back
-LONGEST_WAIT_S = 4.0  # by then a silent track can no longer be resumed or joined
+HOP_CLICKS, MOST_HOPS = 40, 3  # new clicks are taken in hops of at least this many, and in at most so many hops
+REVISED_S, REVISED_CLICKS = 0.5, 10  # each hop decides this much before it again, whichever is longer
+OLDER_SEEDS = 20  # at the last hop, a slow train may start from any of this many older free clicks
+LONGEST_WAIT_S = 4.0  # by then a silent track can no longer be resumed or joined, unless it is very slow
+NEW_TRACK, NEW_SCAN = 10.0, 2.0  # the score that starts a track: in general, and for a brief scan of a whale's beam
 FURTHER_ANIMAL, FIRST_ANIMAL, FIRST_ANIMAL_AMONG_STRAYS = 10.0, 12.0, 18.0  # log odds that confirm a track
+LONE_SCAN, SCAN_CLICKS = 1.0, 40  # and those for a scan: a hop of up to so many clicks that look like a whale's
 EVIDENCE_PER_LOG_RATE = 3  # the first animal needs this much more for each e-fold rise in stray clicks a second
-TOO_MANY, TOO_MANY_WITH_BEARINGS = 6, 10  # counts from here on are only "at least"; see docs/counting.md
-SOME_UNTRACKED, MANY_UNTRACKED = 0.15, 0.4  # animal-like clicks in no train, as a share of those in one
-HIDING_CLICKS_PER_S = 100  # this many in no train could be a school too dense to follow
 
 
 class Tracker:
-    def __init__(self, settings: TrainSettings) -> None:
-        self._settings = settings
-        self._cues, self._owners = np.empty(0, CUE), np.empty(0, np.int64)
-        self._animals = self._owners  # as `_owners`, but FREE for echoes, machines and tentative tracks
-        self._until_us = 0
-        self._track = np.zeros(1, TRACK)[0]  # working space: a record made inside a kernel would outlive its array
+    def __init__(self, settings: TrainSettings, group: str, origin_us: int) -> None:
+        self._settings, self.group, self.slow = settings, group, group in SLOW_GROUPS
+        self.origin_us = origin_us  # of the cues' times
+        self.cues, self.owners = np.empty(0, CUE), NO_ROWS
+        self._states = np.zeros(1, TRACK)  # of each click's track after that click; the last one is working space
+        self._rows = NO_ROWS  # of each click among those of all groups, where the latest is -1
         # One entry more than there are slots, so that FREE indexes a slot that is never confirmed.
-        self._names = np.full(SLOTS + 1, NO_GROUP)
-        self._confirmed, self._machine = np.zeros(SLOTS + 1, bool), np.zeros(SLOTS + 1, np.int64)
+        self.names = np.full(SLOTS + 1, NO_TRAIN)
+        self.confirmed, self.machine = np.zeros(SLOTS + 1, bool), np.zeros(SLOTS + 1, np.int64)
 
-    def regroup(self, clicks: Clicks, until_us: int, final: bool) -> Grouped:
-        old = self._cues["time_us"].searchsorted(until_us - WINDOW_US)
-        cues = self._cues = join_records([self._cues[old:], cues_of(clicks, self._settings)])
-        owners = self._owners = np.concatenate([self._owners[old:], np.full(len(clicks), FREE)])
-        self._confirmed[np.bincount(owners[owners != FREE], minlength=SLOTS + 1) == 0] = False
-        times = cues["time"] = (cues["time_us"] - until_us) / SECOND_US
-        now = max(self._until_us - until_us, -WINDOW_US) / SECOND_US
-        self._until_us = until_us
-        while now < 0:
-            now = min(now + HOP_S, 0.0)
-            first, stop = times.searchsorted((now - REVISED_S, now)).tolist()
-            if stop > first:
-                self._revise(cues[:stop], owners[:stop], first, now)
+    def sort(self, clicks: Clicks, rows: np.ndarray, until_us: int) -> list[Sorting]:
+        """Take these rows of the new clicks."""
+        self._slide(clicks, rows, until_us - WINDOW_US)
+        cues, owners, now = self.cues, self.owners, (until_us - self.origin_us) / SECOND_US
+        times, known = cues["time"], len(cues) - len(rows)
+        hops = min(len(rows) // HOP_CLICKS or 1, MOST_HOPS) if len(rows) else 0
+        for hop in range(hops):
+            new, stop = known + len(rows) * hop // hops, known + len(rows) * (hop + 1) // hops
+            first = max(min(int(times[:new].searchsorted(times[new] - REVISED_S)), new - REVISED_CLICKS), 0)
+            last = stop == len(cues)
+            measure_clutter(cues[:stop], first, now if last else times[stop])
+            if stop >= NEW_TRACK_CLICKS:
+                self._revise(cues[:stop], owners[:stop], first, OLDER_SEEDS * last)
+        return [self._sorting(now)] if len(cues) >= NEW_TRACK_CLICKS or self.confirmed.any() else []
 
-        revised, live = times.searchsorted((-ECHOES_REVISED_S, -LONGEST_WAIT_S)).tolist()
-        self._machine *= self._confirmed
-        tracked = self._confirmed[owners]
-        if tracked.any():
-            mark_echoes(self._track, cues, owners, revised, self._settings.max_echo_lag_s)
-            mark_machines(cues, owners, live, self._confirmed, self._machine)
-            tracked &= ~cues["echo"]
-        self._animals = np.where(tracked & (self._machine[owners] == 0), owners, FREE)
-        growing = [] if final else self._names[owners[live:]].tolist()
-        machines = self._names[self._machine > 0].tolist()
-        return Grouped(np.where(tracked, self._names[owners], NO_GROUP), set(growing), set(machines))
+    def _slide(self, clicks: Clicks, rows: np.ndarray, from_us: int) -> None:
+        """Forget the clicks before a time, and add the new ones."""
+        old = int(self.cues["time_us"].searchsorted(from_us))
+        self.cues, self.owners, self._states = self.cues[old:], self.owners[old:], self._states[old:]
+        self._rows = np.concatenate([self._rows[old:], rows]) - len(clicks)
+        if len(rows):
+            self.cues = _joined(self.cues, cues_of(clicks, rows, self.origin_us, self._settings, self.slow))
+            self._states = _joined(self._states, np.zeros(len(rows), TRACK))
+            self.owners = np.concatenate([self.owners, np.full(len(rows), FREE)])
+        elif old:
+            self.confirmed[:SLOTS] &= np.bincount(self.owners + 1, minlength=SLOTS + 1)[1:] > 0
 
-    def _revise(self, cues: np.ndarray, owners: np.ndarray, first: int, now: float) -> None:
-        measure_clutter(cues, first, now)
-        if len(cues) < NEW_TRACK_CLICKS and not self._confirmed.any():
-            return
-        assign(cues, owners, first)
-        if initiate_tracks(self._track, cues, owners, first, now == 0, self._names):
-            merge_tracks(self._track, cues, owners, first, self._confirmed)
-            assign(cues, owners, first)
-        merge_tracks(self._track, cues, owners, first, self._confirmed)
-        fill_thirds(self._track, cues, owners, first)
-        confirm_tracks(self._track, cues, owners, self._confirmed, self._evidence_needed(owners))
+    def _revise(self, cues: np.ndarray, owners: np.ndarray, first: int, older_seeds: int) -> None:
+        states, confirmed, most_lag = self._states, self.confirmed, self._settings.max_echo_lag_s
+        # Whales' tracks are too broken to find their echoes by, so all their clicks are searched as one track.
+        tracks = np.zeros_like(owners) if self.slow else owners
+        assign(states, cues, owners, first, confirmed)
+        mark_echoes(states, cues, owners, tracks, first, most_lag * self.slow)
+        least_score, needed = self._thresholds(cues, owners, first)
+        initiate_tracks(states, cues, owners, first, older_seeds, least_score, self.names)
+        if not self.slow:
+            mark_echoes(states, cues, owners, tracks, first, most_lag)
+        while merge_tracks(states, cues, owners, first, confirmed):
+            pass
+        confirm_tracks(states, cues, owners, confirmed, needed)
 
-    def _evidence_needed(self, owners: np.ndarray) -> float:
-        """Chance gives a train in about 5 exp(evidence) strays. A false first animal would open an encounter."""
-        if (self._confirmed > self._machine).any():
-            return FURTHER_ANIMAL
-        strays_per_s = np.count_nonzero(owners == FREE) * SECOND_US / WINDOW_US
-        return min(FIRST_ANIMAL + EVIDENCE_PER_LOG_RATE * math.log1p(strays_per_s), FIRST_ANIMAL_AMONG_STRAYS)
+    def _thresholds(self, cues: np.ndarray, owners: np.ndarray, first: int) -> tuple[float, float]:
+        """The score that starts a track, and the evidence that confirms one.
 
-    def count(self, start_us: int, ignored: list[int]) -> AnimalCount:
-        first, stop = self._cues["time_us"].searchsorted((start_us, start_us + COUNT_US)).tolist()
-        unexplained = np.count_nonzero(~self._confirmed[self._owners[first:stop]])
-        hidden = unexplained > HIDING_CLICKS_PER_S * COUNT_US / SECOND_US
-        if unexplained == stop - first and not self._confirmed.any():
-            return AnimalCount(0, 0, None if hidden else 0)
-        start = (start_us - self._until_us) / SECOND_US
-        end = start + COUNT_US / SECOND_US
-        animals = (
-            np.where(np.isin(self._names, ignored)[self._owners], FREE, self._animals) if ignored else self._animals
-        )
-        sure, count, present = count_tracks(self._cues, animals, start, end, self._settings.max_echo_lag_s)
-        count = max(count, min(present, 1))
-        has_bearings = 2 * np.count_nonzero(np.isnan(self._cues["bearing"][first:stop])) < stop - first
-        limit = TOO_MANY_WITH_BEARINGS if has_bearings else TOO_MANY
-        left = untracked_ratio(self._cues, animals, first, stop)
-        if count >= limit:
-            count = max(limit, count - 1)  # among so many, one train may well be made of others' clicks
-        high = (
-            None if count >= limit or left > MANY_UNTRACKED or hidden else max(present, count + (left > SOME_UNTRACKED))
-        )
-        return AnimalCount(count, min(max(sure, 1), count), high)
+        Chance gives a train in about 5 exp(evidence) strays. Clicks that look like a whale's are evidence themselves.
+        """
+        if self.slow:
+            return NEW_SCAN, 0.0
+        animal, size = self.confirmed > self.machine, len(cues) - first
+        scan = size <= SCAN_CLICKS and 2 * np.count_nonzero(cues["grouped"][first:]) > size
+        if scan and not animal[owners[first:]].any():
+            return NEW_SCAN, min(LONE_SCAN + EVIDENCE_PER_LOG_RATE * self._log_strays(cues, owners), FURTHER_ANIMAL)
+        if animal.any():
+            return NEW_TRACK, FURTHER_ANIMAL
+        needed = FIRST_ANIMAL + EVIDENCE_PER_LOG_RATE * self._log_strays(cues, owners)
+        return NEW_TRACK, min(needed, FIRST_ANIMAL_AMONG_STRAYS)
+
+    @staticmethod
+    def _log_strays(cues: np.ndarray, owners: np.ndarray) -> float:
+        return math.log1p(np.count_nonzero((owners == FREE) & (cues["source"] == 0)) * SECOND_US / WINDOW_US)
+
+    def _sorting(self, now: float) -> Sorting:
+        cues, names = self.cues, np.where(self.confirmed, self.names, NO_TRAIN)[self.owners]
+        echoes, sources_us = cues["source"].nonzero()[0], np.zeros(len(cues), np.int64)
+        sources = echoes - cues["source"][echoes]
+        sources_us[echoes] = np.where(sources >= 0, cues["time_us"][sources.clip(0)], 1)  # 1: it has left the window
+        self.machine *= self.confirmed
+        if not self.confirmed.any():
+            return Sorting(self._rows, names, sources_us)
+        live = int(cues["time"].searchsorted(now - LONGEST_WAIT_S))
+        mark_machines(cues, self.owners, live, self.confirmed, self.machine)
+        slow = cues["time"][:live] > now - LONGEST_FADE_PERIODS * self._states["period"][:live]
+        growing = frozenset(names[live:].tolist() + names[:live][slow].tolist())
+        return Sorting(self._rows, names, sources_us, growing, frozenset(self.names[self.machine > 0].tolist()))
+
+
+def _joined(records: np.ndarray, more: np.ndarray) -> np.ndarray:
+    """As `join_records`, with one copy rather than two."""
+    return np.concatenate([records.view(np.uint8), more.view(np.uint8)]).view(records.dtype)

@@ -86,6 +86,8 @@ class Clicks:
         return len(self.table)
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Clicks":
+        if isinstance(rows, np.ndarray) and rows.dtype.kind == "i":  # `take` is several times as fast as indexing
+            return Clicks(self.table.take(rows), self.spectra.take(rows, axis=0), self.waves.take(rows, axis=0))
         return Clicks(self.table[rows], self.spectra[rows], self.waves[rows])
 
     @property
