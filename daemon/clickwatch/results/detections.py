@@ -58,6 +58,26 @@ def validated_count(selection: Selection, cluster: Cluster) -> int:
     return (cluster.click_count or 0) if check and not check.implied else 0
 
 
+def implied_corrections(selection: Selection, check: Event) -> list[Event]:
+    """What to store with a `check` event, so that a bin's types agree with its groups.
+
+    A group's unchecked clusters are noise for as long as all its detections in the bin are rejected.
+    """
+    here, group, checks = selection.between(*bin_of(check["start_us"])), check["group"], selection.labels.checks
+    found = {minute: each.found for minute, each in checks.in_bin(here.start_us).items()}
+    found[check["start_us"], group] = check["found"]
+    detected = [minute for minute in _shares(here.events("detection", final=True)) if minute[1] == group]
+    rejected = bool(detected) and all(found.get(minute) == NOISE for minute in detected)
+    events: list[Event] = []
+    for cluster in here.clusters():
+        if cluster.stored_group == group and cluster.automatic != NOISE:
+            standing = checks.of_cluster(cluster.part_us, cluster.node, cluster.automatic)
+            if not standing if rejected else standing and standing.implied:
+                labels = {"label": cluster.automatic, "corrected": NOISE if rejected else cluster.automatic}
+                events.append({"topic": "correction", "start_us": cluster.part_us, "node": cluster.node, **labels, "implied": True})
+    return events
+
+
 def as_checked(selection: Selection, bin_us: int, published: dict[Minute, Share]) -> list[Row]:
     """One bin's rows. A check of a minute overrules whatever follows from the corrections of its clusters."""
     shares, validated = _following_clusters(selection.between(*bin_of(bin_us)), published), Counter[Minute]()

@@ -1,34 +1,67 @@
-"""What the page may add to a store. Each form is checked, and becomes one event."""
+"""What the page may add to a store. Each form is checked, and becomes events that say who entered them and when."""
 
+import getpass
 import time
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, StringConstraints, ValidationError
+from pydantic import BaseModel, StringConstraints
 
+from clickwatch.results.detections import implied_corrections
+from clickwatch.results.evidence import minute_detection
 from clickwatch.results.summary import Summary
+from clickwatch.results.survey import log_entries
 from clickwatch.store.writer import append_events
 from clickwatch.types.library import check_label
+from clickwatch.values.clicks import GROUPS
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import NOISE, UNKNOWN, Event
-from clickwatch.vessel.log import LONGEST_NAME, effort_event, entry_time, sighting_event
+from clickwatch.values.time import MINUTE_US
+from clickwatch.vessel import log
+from clickwatch.web.answers import Count, Group, Time
 
-Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=LONGEST_NAME, pattern=r"^\P{Cc}*$")]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=log.LONGEST_NAME, pattern=r"^\P{Cc}*$")]
 
 
 def _now_us() -> int:
     return time.time_ns() // 1000
 
 
-class Form(BaseModel, strict=True, extra="forbid"):
+def _typed_time(text: str) -> int:
+    """UTC; now if empty."""
+    return log.entry_time(text.strip() or None, _now_us())
+
+
+class Strict(BaseModel, strict=True, extra="forbid"):
+    pass
+
+
+class Form(Strict):
+    author: Name | None = None  # if not the user who runs the dashboard
+
+    def events(self, summary: Summary) -> list[Event]:
+        return [self.event(summary)]
+
     def event(self, summary: Summary) -> Event:
         raise NotImplementedError
 
+    def given(self) -> dict[str, Any]:
+        return self.model_dump(exclude_unset=True, exclude={"author"})
+
+
+class Sample(Strict):
+    seed: Count
+    start_us: Time | None
+    end_us: Time | None
+
 
 class Correction(Form):
-    start_us: int = Field(gt=-(2**62), lt=2**62)
+    start_us: Time
     node: int | None = None
     label: str | None
     corrected: str | None
+    confirmed: bool = False
+    removed: Name = ""
+    sample: Sample | None = None
 
     def event(self, summary: Summary) -> Event:
         here = summary.whole.between(self.start_us, self.start_us + 1)
@@ -39,7 +72,26 @@ class Correction(Form):
             raise InputError("the bin no longer has that automatic label; open it again")
         if self.corrected not in (UNKNOWN, NOISE) and (self.label, self.corrected) != (None, None):
             check_label(self.corrected or "")
-        return {"topic": "correction", **self.model_dump()}
+        if self.confirmed and self.corrected != self.label:
+            raise InputError("only the automatic label can be confirmed")
+        return {"topic": "correction", "node": None, **self.given()}
+
+
+class Check(Form):
+    start_us: Time
+    group: Group
+    found: str | None
+    sample: Sample | None = None
+
+    def events(self, summary: Summary) -> list[Event]:
+        rows = summary.rows(self.start_us, self.start_us + 1)
+        if self.start_us % MINUTE_US or rows.start == rows.stop:
+            raise InputError("no minute of a closed bin starts at that time")
+        detected = minute_detection(summary.whole, self.start_us, self.group) is not None
+        if self.found not in (None, NOISE, *(GROUPS if detected else [self.group])):
+            raise InputError(f"that minute cannot be found to be {self.found[:60]!r}")  # type: ignore[index]
+        check = {"topic": "check", "detected": detected, **self.given()}
+        return [check, *implied_corrections(summary.whole, check)]
 
 
 class Naming(Form):
@@ -54,20 +106,34 @@ class Naming(Form):
         return {"topic": "naming", "time_us": _now_us(), "label": self.label, **names}
 
 
+class Acknowledgement(Form):
+    raised_us: Time
+
+    def event(self, summary: Summary) -> Event:
+        return {"topic": "acknowledgement", "time_us": _now_us(), "raised_us": self.raised_us}
+
+
 class Entry(Form):
-    time: str = ""  # UTC; now if empty
+    time: str = ""
     note: str | None = None
 
     @property
     def time_us(self) -> int:
-        return entry_time(self.time.strip() or None, _now_us())
+        return _typed_time(self.time)
 
 
 class Effort(Entry):
     on: bool
 
     def event(self, summary: Summary) -> Event:
-        return effort_event(self.time_us, self.on, self.note)
+        return log.effort_event(self.time_us, self.on, self.note)
+
+
+class OffEffort(Entry):
+    until: str
+
+    def events(self, summary: Summary) -> list[Event]:
+        return [*log.off_effort_events(log_entries(summary.whole), self.time_us, _typed_time(self.until), self.note)]
 
 
 class Sighting(Entry):
@@ -75,16 +141,48 @@ class Sighting(Entry):
     group_size: int | None = None
 
     def event(self, summary: Summary) -> Event:
-        return sighting_event(self.time_us, self.species, self.group_size, self.note)
+        return log.sighting_event(self.time_us, self.species, self.group_size, self.note)
 
 
-FORMS: dict[str, type[Form]] = {"correction": Correction, "naming": Naming, "effort": Effort, "sighting": Sighting}
+class Operation(Entry):
+    action: str
+
+    def event(self, summary: Summary) -> Event:
+        return log.operation_event(self.time_us, self.action, self.note)
+
+
+class Amendment(Entry):
+    """Only the fields that are given change."""
+
+    entry: int
+    withdrawn: bool = False
+    on: bool | None = None
+    species: str | None = None
+    group_size: int | None = None
+    action: str | None = None
+
+    def event(self, summary: Summary) -> Event:
+        changes = {name: value for name, value in self.given().items() if name not in ("entry", "withdrawn", "time")}
+        if self.time:
+            changes["time_us"] = self.time_us
+        entries = log_entries(summary.whole, withdrawn=True)
+        return log.amendment_event(entries, self.entry, _now_us(), changes, self.withdrawn)
+
+
+FORMS: dict[str, type[Form]] = {
+    "correction": Correction,
+    "check": Check,
+    "naming": Naming,
+    "acknowledgement": Acknowledgement,
+    "effort": Effort,
+    "off-effort": OffEffort,
+    "sighting": Sighting,
+    "operation": Operation,
+    "amendment": Amendment,
+}
 
 
 def save(summary: Summary, topic: str, body: bytes) -> Event:
-    try:
-        form = FORMS[topic].model_validate_json(body)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(": ".join([*map(str, first["loc"]), first["msg"]])) from None
-    return append_events(summary.whole.reader.folder, [form.event(summary)])[0]
+    form = FORMS[topic].model_validate_json(body)
+    signature = log.signature(form.author or getpass.getuser(), _now_us())
+    return append_events(summary.whole.reader.folder, [{**each, **signature} for each in form.events(summary)])[0]

@@ -1,31 +1,52 @@
-"""What a person reviews: the gallery of types, the log, and one bin with its evidence."""
+"""What a person reviews: the queue, the checks made, the gallery of types, the log, and one bin."""
 
-import io
 from typing import Any
 
 import numpy as np
-import soundfile
 
 from clickwatch.results.bins import bin_rows
-from clickwatch.results.selection import bin_of
+from clickwatch.results.checks import CLUSTER, DETECTION, QUIET
+from clickwatch.results.error_rates import check_rows, rate_rows
+from clickwatch.results.queue import Kind, Order, Queue
+from clickwatch.results.selection import Selection, bin_of
 from clickwatch.results.summary import Summary
-from clickwatch.results.survey import logbook
+from clickwatch.results.survey import log_entries, logbook
 from clickwatch.results.totals import TypeTotals, type_totals
-from clickwatch.store.reader import StoreReader
 from clickwatch.types.band import Band
 from clickwatch.types.intervals import histogram
 from clickwatch.types.library import spectra_of
-from clickwatch.values.clicks import HZ_PER_BIN
-from clickwatch.values.errors import InputError
+from clickwatch.values.clicks import GROUPS, HZ_PER_BIN
 from clickwatch.values.events import NOISE, UNKNOWN
-from clickwatch.values.events.types import TypeEvent
-from clickwatch.values.time import SECOND_US
-from clickwatch.web.history import plain
+from clickwatch.values.time import MINUTE_US, SECOND_US, floor_to
+from clickwatch.web.answers import Count, Group, Time, plain
+from clickwatch.web.evidence import described
 from clickwatch.web.now import for_trace
 
 GALLERY_NODES, EXAMPLES, LISTED = 60, 4, 200
-SLOWED = 10  # brings 20-90 kHz down to where ears work
-RUMBLE_HZ = 2_000  # under every detector's band
+
+
+def queue(
+    summary: Summary,
+    kind: Kind | None = None,
+    order: Order = "random",
+    group: Group | None = None,
+    label: str | None = None,
+    start_us: Time | None = None,
+    end_us: Time | None = None,
+    seed: Count = 0,
+    count: Count = LISTED,
+) -> dict[str, Any]:
+    """With no `kind`, detections if the store has any."""
+    kind = kind or ("detection" if "detection" in summary.whole.topics else "cluster")
+    items, left, total = Queue(kind, order, group, label, start_us, end_us, seed).unchecked(summary, count)
+    return {"kind": kind, "items": [each._asdict() for each in items], "left": left, "total": total}
+
+
+def checks(summary: Summary) -> dict[str, Any]:
+    rows = sorted(check_rows(summary.whole), key=lambda row: -(row["entered_us"] or 0))
+    latest = [row | {"samples": len(row["samples"])} for row in rows[:LISTED]]
+    missed = sorted(summary.whole.labels.missed, reverse=True)[:LISTED]
+    return {"rates": rate_rows(summary.whole), "count": len(rows), "latest": latest, "missed": missed}
 
 
 def gallery(summary: Summary) -> list[dict[str, Any]]:
@@ -57,59 +78,48 @@ def _spectrum(totals: TypeTotals) -> dict[str, Any]:
     }
 
 
-def log(summary: Summary) -> dict[str, Any]:
-    corrections = [(each.part_us, each.automatic, each.corrected) for each in summary.clusters[::-1] if each.corrected]
-    entries = logbook(summary.whole)[::-1]
-    return {
-        "on_effort": next((entry["on"] for entry in entries if entry["topic"] == "effort"), None),
-        "entries": entries[:LISTED],
-        "corrections": list(dict.fromkeys(corrections))[:LISTED],
-    }
+def log(summary: Summary, count: Count = LISTED) -> dict[str, Any]:
+    """The latest entries, withdrawn ones too."""
+    entries = log_entries(summary.whole, withdrawn=True)[::-1]
+    marks = (entry["on"] for entry in entries if entry["topic"] == "effort" and not entry["withdrawn"])
+    listed = logbook(summary.whole.between(entries[:count][-1]["time_us"]), withdrawn=True) if entries and count else []
+    return {"on_effort": next(marks, None), "count": len(entries), "entries": listed[::-1]}
 
 
-def five_minutes(summary: Summary, start_us: int) -> dict[str, Any]:
-    """All about one bin. It has no `totals` if nothing was heard."""
+def five_minutes(summary: Summary, start_us: Time) -> dict[str, Any]:
+    """All about one bin, but for its items' evidence. It has no `totals` if nothing was heard."""
     here, starts = summary.whole.between(*bin_of(start_us)), summary.bins["start_us"]
     totals = next(bin_rows(here), None)
-    added = next((each for each in totals.pop("clusters") if not each.stored), None) if totals else None
+    clusters = totals.pop("clusters") if totals else []
+    clusters.sort(key=lambda each: (each.stored == NOISE, each.stored == UNKNOWN))
     gaps = [gap for gap in summary.gaps if here.overlaps(gap["start_us"], gap["end_us"])]
-    finals = sorted(
-        here.events("type.", final=True), key=lambda each: (each["label"] == NOISE, each["label"] == UNKNOWN)
-    )
+    of_cluster = here.labels.checks.of_cluster
     return {
         "start_us": here.start_us,
         "before_us": next(iter(starts[starts < here.start_us][-1:].tolist()), None),
         "after_us": next(iter(starts[starts > here.start_us][:1].tolist()), None),
         "totals": totals,
-        "added": totals and {"start_us": added.part_us if added else totals["part_us"], "label": added and added.label},
-        "clusters": [_cluster(summary, each) for each in finals],
+        "missed": [{"start_us": each.part_us, "label": each.label} for each in clusters if not each.stored],
+        "clusters": [
+            each._asdict()
+            | {"kind": CLUSTER, "start_us": each.part_us, "which": each.node}
+            | {"check": described(of_cluster(each.part_us, each.node, each.automatic))}
+            for each in clusters
+            if each.stored
+        ],
+        "minutes": _minutes(here),
         "events": [for_trace(each) for each in (*here.events("clicks", "train"), *gaps)],
-        "sightings": list(here.events("sighting")),
+        "log": log_entries(here),
     }
 
 
-def _cluster(summary: Summary, event: TypeEvent) -> dict[str, Any]:
-    label = summary.whole.labels.of_event(event)
-    # The template and the reason in the event belong to the label that it was stored with.
-    outdated = ("template_spectrum_db", "template_ici_s", "reason") if label.automatic != event["label"] else ()
-    clip = event["label"] if _has_clip(summary.whole.reader, event) else None
-    return {**event, **label._asdict(), **summary.whole.naming(label.label), **dict.fromkeys(outdated), "clip": clip}
-
-
-def _has_clip(reader: StoreReader, event: TypeEvent) -> bool:
-    """A bin's several unknown clusters share one clip, which may not hold all of them."""
-    clip = reader.clip(event["start_us"], event["label"])
-    node = dict(reader.placed_nodes(event["start_us"], event["start_us"] + 1)).get(event["node"] or 0)
-    return bool(clip and node and np.isin(clip.click_times_us, node.click_times_us).any())
-
-
-def slowed_clip(summary: Summary, start_us: int, label: str) -> bytes:
-    """A WAV file that plays the evidence slowly and at a comfortable level."""
-    if not (clip := summary.whole.reader.clip(start_us, label)):
-        raise InputError("the clip is no longer stored")
-    spectrum = np.fft.rfft(clip.samples.astype(float))
-    spectrum[: RUMBLE_HZ * len(clip.samples) // clip.rate + 1] = 0
-    samples = np.fft.irfft(spectrum)
-    file = io.BytesIO()
-    soundfile.write(file, 0.7 * samples / (np.abs(samples).max() or 1), clip.rate // SLOWED, "PCM_16", format="WAV")
-    return file.getvalue()
+def _minutes(one_bin: Selection) -> list[dict[str, Any]]:
+    """Its detections as they were published, and the quiet minutes that were checked."""
+    events, checks = one_bin.events("detection", final=True), one_bin.labels.checks.in_bin(one_bin.start_us)
+    detected = {(floor_to(each["start_us"], MINUTE_US), each["group"]) for each in events}
+    return [
+        {"kind": DETECTION if (start_us, group) in detected else QUIET, "start_us": start_us, "group": group}
+        | {"which": GROUPS.index(group), "automatic": group if (start_us, group) in detected else NOISE}
+        | {"check": described(checks.get((start_us, group)))}
+        for start_us, group in sorted(detected | checks.keys())
+    ]

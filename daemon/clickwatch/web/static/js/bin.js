@@ -1,62 +1,158 @@
-// One five-minute bin, opened over the page: its evidence, and forms to correct it.
-import { latest, read, storeUrl, write } from "./api.js";
-import { clusterCard } from "./cluster.js";
-import { card, el, emptyCard, field, fill, form, link, select, terms } from "./dom.js";
+// One five-minute bin, opened over the page: its evidence, and forms to check it. The address says which bin.
+import { address, go, hrefWith, timeOf } from "./address.js";
+import { latest, read, write } from "./api.js";
+import { alternatives, checkLine, foundName, itemFacts, itemTag, saveCheck } from "./checks.js";
+import { card, el, emptyCard, field, fill, form, link, redrawn, select, terms } from "./dom.js";
+import { entryText } from "./entries.js";
+import { evidence, itemPath, readItem } from "./evidence.js";
 import * as format from "./format.js";
 import { traceCharts } from "./trace-charts.js";
 import { Trace } from "./trace.js";
-import { RESERVED, nameOf } from "./types.js";
+import { nameOf, tag } from "./types.js";
 
+const inAddress = (us) => `${format.isoDay(us)}T${format.minute(format.floorTo(us, format.BIN_US))}`;
+
+export const binLink = (us) => el("a", { href: hrefWith({ bin: inAddress(us) }) }, format.moment(us));
+
+export const openBin = (us) => go({ bin: inAddress(us) });
+
+/** The open bin: its `app` and `startUs`, and once it is read, its answer `bin` and a function to `update` it. */
+let open = null;
+
+// The heading is built once, so that its buttons keep their place and the focus from bin to bin.
 const dialog = document.getElementById("bin");
-dialog.onclose = () => fill(dialog); // which also stops a clip
+const [title, body] = [el("h1"), el("div.stack")];
+const steps = [
+  ["‹", "Bin before", "before_us"],
+  ["›", "Bin after", "after_us"],
+].map(([text, ariaLabel, name]) =>
+  el("button", { ariaLabel, name, onclick: () => open.bin?.[name] != null && openBin(open.bin[name]) }, text),
+);
+const closer = el("button", { onclick: () => dialog.close() }, "Close");
+fill(dialog, el("div.stack", el("div.bin-heading", title, steps, closer), body));
 
-export const binLink = (app, us) => link(format.moment(us), () => openBin(app, us));
+dialog.onclose = () => {
+  if (dialog.open) return; // It has been opened again since.
+  fill(body); // which also stops a clip
+  if (open) go({ bin: null });
+  open = null;
+};
+addEventListener("hashchange", () => timeOf(address().bin) === null && close());
 
-export function openBin(app, startUs) {
-  if (!dialog.open) {
-    fill(dialog, emptyCard("Reading the bin…"));
-    dialog.showModal();
-  }
-  return load(app, startUs);
+function close() {
+  open = null;
+  dialog.close();
 }
+
+export function followBin(app) {
+  const startUs = timeOf(address().bin);
+  if (startUs === null || startUs === open?.startUs) return;
+  open = { app, startUs };
+  fill(title, `${format.moment(startUs)}–${format.minute(startUs + format.BIN_US)} UTC`);
+  fill(body, emptyCard("Reading the bin…"));
+  if (!dialog.open) dialog.showModal();
+  refreshBin();
+}
+
+/** Reads whichever bin is open by now, so a slow save cannot lead back to another. */
+export const refreshBin = () => open && load(open);
 
 const load = latest(
-  async (app, startUs) => ({ app, bin: await read(app.station, `bin/${startUs}`) }),
-  ({ app, bin }) => dialog.open && show(app, bin),
-  (error) => fill(dialog, el("div.stack", emptyCard("The bin cannot be shown", error.message), closeButton())),
+  async (asked) => [asked, await read(asked.app.station, `bin/${asked.startUs}`)],
+  ([asked, bin]) => asked === open && show(bin),
+  (error) => open?.update || fill(body, emptyCard("The bin cannot be shown", error.message)),
 );
 
-const closeButton = () => el("button", { onclick: () => dialog.close() }, "Close");
-
-/** With a null `automatic` label, it adds a type that was missed. */
-function correctionForm(app, { start_us, node, automatic: label }, current) {
-  const { station } = app;
-  const labels = new Set(
-    [...station.types.map((type) => type.label), ...(label ? RESERVED.keys() : ["unknown"]), label, current].filter(
-      Boolean,
-    ),
-  );
-  const options = [...labels].map((each) => [each, nameOf(station, each)]);
-  const choice = select({ name: "corrected" }, label ? options : [["", "None"], ...options], current ?? "");
-  const fresh = el("input", { name: "fresh", maxLength: 40, placeholder: "such as pilot-whale" });
-  const fields = [field(label ? "This is" : "A type that was missed", choice), field("or a new label", fresh)];
-  return form(fields, label ? "Correct" : "Save", async ({ corrected, fresh }) => {
-    await write(station, "correction", { start_us, node, label, corrected: fresh.trim() || corrected || null });
-    await openBin(app, start_us);
-  });
+function show(bin) {
+  for (const step of steps) step.ariaDisabled = String(bin[step.name] === null);
+  if (!bin.totals) fill(body, emptyCard("No closed bin", "The station was not listening then, or this bin is still open."));
+  else (open.update ??= build(open.app, bin))(bin);
+  open.bin = bin;
 }
 
-function clusterReview(app, cluster) {
-  const { start_us, clip, automatic, corrected, label } = cluster;
-  const src = clip && storeUrl(app.station, `clip/${start_us}/${clip}`);
-  const evidence = src ? [el("audio", { controls: true, src }), "Ten times slower"] : "No clip is stored.";
-  return clusterCard(
-    app.station,
-    cluster,
-    el("div.row.soft", evidence),
-    corrected && el("p", `The automatic label, ${nameOf(app.station, automatic)}, is kept beside the correction.`),
-    correctionForm(app, cluster, label),
+/** Returns a function that brings the checks up to date, and leaves the forms as they were typed. */
+function build(app, first) {
+  const items = [...first.clusters, ...first.minutes];
+  const cards = new Map(items.map((item) => [itemPath(item), itemCard(app, item)]));
+  const [logged, missed] = [el("div.stack"), missedCard(app, first.totals.part_us)];
+  const elements = (list) => list.map((item) => cards.get(itemPath(item)).element);
+  fill(
+    body,
+    el("section.card", binFigures(first.totals), logged),
+    first.minutes.length > 0 && card("Groups, minute by minute", null, elements(first.minutes)),
+    elements(first.clusters),
+    clicksCard(first),
+    missed.element,
   );
+  return (bin) => {
+    const now = new Map([...bin.clusters, ...bin.minutes].map((item) => [itemPath(item), item]));
+    for (const item of items) cards.get(itemPath(item)).update(now.get(itemPath(item)) ?? { ...item, check: null });
+    fill(logged, bin.log.map((entry) => el("p", `${format.minute(entry.time_us)}: ${entryText(entry)}.`)));
+    missed.update(bin.missed);
+  };
+}
+
+const freshField = () => field("or a new label", el("input", { name: "fresh", maxLength: 40, placeholder: "such as pilot-whale" }));
+
+/** A cluster is shown at once. A minute is a line, which opens. */
+function itemCard({ station }, item) {
+  const [heading, shown, facts, trouble] = [el("span.row"), el("div"), el("p.soft"), el("span.bad")];
+  const isCluster = item.kind === "cluster";
+  const save = (found) => saveCheck(station, item, found).then(refreshBin);
+  const saveAtOnce = (found) => save(found).then(() => fill(trouble), (error) => fill(trouble, `Not saved: ${error.message}`));
+  const takeBack = link("Take back", () => saveAtOnce(null));
+  const choices = new Set([...alternatives(station, item), "noise", item.automatic, item.check?.found].filter(Boolean));
+  const options = [...choices].map((found) => [found, foundName(station, item, found)]);
+  const choice = select({ name: "found" }, options, item.check?.found ?? item.automatic);
+  const correction = form([field("This is", choice), isCluster && freshField()], "Correct", ({ found, fresh }) => {
+    const given = fresh?.trim() || found;
+    return save(given === item.automatic ? null : given);
+  });
+  const buttons = el(
+    "div.row",
+    el("button", { onclick: () => saveAtOnce(item.automatic) }, "Confirm"),
+    item.automatic !== "noise" && el("button", { onclick: () => saveAtOnce("noise") }, "Reject"),
+    takeBack,
+    trouble,
+  );
+  const loadEvidence = () =>
+    readItem(station, item).then(
+      (whole) => [fill(facts, itemFacts(whole)), fill(shown, evidence(station, whole))],
+      (error) => fill(shown, el("p.bad", error.message)),
+    );
+  const parts = [facts, shown, el("div.judging", buttons, correction)];
+  const element = isCluster ? el("section.card", heading, parts) : el("details.minute", el("summary", heading), el("div.stack", parts));
+  if (isCluster) loadEvidence();
+  else element.addEventListener("toggle", loadEvidence, { once: true });
+
+  const showHeading = redrawn(heading, (now) => [
+    isCluster ? el("h2", tag(station, now.label)) : [format.minute(now.start_us), itemTag(station, now)],
+    checkLine(station, now),
+    isCluster && now.label !== now.automatic && el("span.soft", `The automatic label, ${nameOf(station, now.automatic)}, is kept.`),
+  ]);
+  function update(now) {
+    showHeading((item = now));
+    takeBack.hidden = !now.check || now.check.implied;
+  }
+  return { element, update };
+}
+
+function missedCard({ station }, start_us) {
+  const [list, trouble] = [el("div.row"), el("span.bad")];
+  const save = (fields) => write(station, "correction", { start_us, label: null, ...fields }).then(refreshBin);
+  const options = alternatives(station, { kind: "cluster" }).map((label) => [label, nameOf(station, label)]);
+  const fields = [field("A type that was missed", select({ name: "found" }, [["", "Choose…"], ...options], "")), freshField()];
+  const adding = form(fields, "Add", async ({ found, fresh }, element) => {
+    if (!fresh.trim() && !found) throw new Error("choose a type, or give a new label");
+    await save({ corrected: fresh.trim() || found });
+    element.reset();
+  });
+  const remove = ({ start_us, label }) =>
+    save({ start_us, corrected: null, removed: label }).catch((error) => fill(trouble, `Not saved: ${error.message}`));
+  const update = redrawn(list, (missed) =>
+    missed.map((each) => el("span.tag", tag(station, each.label), link("Remove", () => remove(each)))),
+  );
+  return { element: card("Missed types", null, list, trouble, adding), update };
 }
 
 function binFigures(totals) {
@@ -92,26 +188,4 @@ function clicksCard({ start_us, events, totals }) {
   };
   zoom.onchange();
   return card("Clicks, coloured by train", zoom, charts);
-}
-
-function show(app, bin) {
-  const { start_us, totals, added, clusters, sightings } = bin;
-  const step = (text, ariaLabel, us) =>
-    el("button", { ariaLabel, disabled: us === null, onclick: () => openBin(app, us) }, text);
-  const title = `${format.moment(start_us)}–${format.minute(start_us + format.BIN_US)} UTC`;
-  const buttons = [step("‹", "Bin before", bin.before_us), step("›", "Bin after", bin.after_us), closeButton()];
-  const seen = ({ time_us, species, group_size }) =>
-    el("p", `Seen at ${format.minute(time_us)}: ${species}${group_size ? `, a group of ${group_size}` : ""}.`);
-  const content = totals
-    ? [
-        el("section.card", binFigures(totals), sightings.map(seen)),
-        el(
-          "div.pair",
-          clusters.map((cluster) => clusterReview(app, cluster)),
-        ),
-        clicksCard(bin),
-        el("section.card", correctionForm(app, { start_us: added.start_us, automatic: null }, added.label)),
-      ]
-    : emptyCard("No closed bin", "The station was not listening then, or this bin is still open.");
-  fill(dialog, el("div.stack", el("div.row.spread", el("h1", title), el("div.row", buttons)), content));
 }

@@ -53,14 +53,13 @@ function intervals({ ici_counts, template_ici_s, quartiles_db }, tint) {
   return figure(quartiles_db ? "Clusters by modal interval, ms" : "Clicks by interval, ms", plot);
 }
 
-function panels(station, cluster) {
-  const tint = colourOf(station, cluster.label);
+export function panels(cluster, tint, waveform) {
   const note = cluster.quartiles_db
     ? "Shaded: the middle half of its clusters."
     : cluster.template_spectrum_db && "Dashed: its template.";
   return (
     cluster.spectrum_db && [
-      el("div.panels", spectrum(cluster, tint), intervals(cluster, tint)),
+      el("div.panels", spectrum(cluster, tint), waveform, intervals(cluster, tint)),
       note && el("p.soft", note),
     ]
   );
@@ -68,7 +67,7 @@ function panels(station, cluster) {
 
 export function typeCard(station, cluster, facts, ...more) {
   const heading = el("div", el("h2", tag(station, cluster.label)), el("p.soft", facts.filter(Boolean).join(" · ")));
-  return el("section.card", heading, panels(station, cluster), more);
+  return el("section.card", heading, panels(cluster, colourOf(station, cluster.label)), more);
 }
 
 export function clusterCard(station, cluster, ...more) {

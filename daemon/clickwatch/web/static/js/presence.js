@@ -7,12 +7,15 @@ import { colourOf, nameOf } from "./types.js";
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 const upTo = (length) => Array.from({ length }, (_, index) => index);
 
-/** Each type's seconds in every hour of the period. The server sends only the hours that have some. */
-export function hourlyTypes(period) {
+/** How much of a cell the time heard fills. True to scale, a recorder's duty cycle would look like a gap. */
+export const heardShare = (share) => (share ? 0.6 + 0.4 * Math.min(1, share) : 0);
+
+/** Each type's name, colour and seconds in every hour of the period. The server sends only the hours that have some. */
+export function hourlyTypes(station, period) {
   return period.types.map(({ label, hours, seconds }) => {
     const all = new Float32Array(24 * period.days);
     hours.forEach((hour, index) => (all[hour] = seconds[index]));
-    return { label, seconds: all };
+    return { name: nameOf(station, label), tint: colourOf(station, label), seconds: all };
   });
 }
 
@@ -21,12 +24,12 @@ function dayAxis({ start_us, days }) {
   return { range: [0, days], incrs: [1, 2, 7, 14, 28, 56, 91, 182], space: 60, text };
 }
 
-/** A cell for each hour. Its length is shared out among types, masking and silence; what is left stays hatched. */
-export function calendar(station, period, types, typeSeconds, chosenDayUs, pickDay) {
-  const { start_us, days, effort_s, masked_s } = period;
+/** A cell for each hour. The time heard is shared out among its states; what is left stays hatched. */
+export function calendar(period, types, chosenDayUs, pickDay) {
+  const { start_us, days, effort_s, masked_s, present_s, possible_s, other_s } = period;
   function paint(context, X, Y) {
     const [silent, masked, hatch] = [colour("--silent"), colour("--masked"), hatching(context)];
-    const tints = types.map(({ label }) => colour(colourOf(station, label)));
+    const [possible, other, ...tints] = ["--unknown", "--other", ...types.map(({ tint }) => tint)].map(colour);
     const wide = X(1) - X(0) > 12 * devicePixelRatio;
     const gap = wide ? Math.round(devicePixelRatio) : 0;
     effort_s.forEach((effort, hour) => {
@@ -48,11 +51,15 @@ export function calendar(station, period, types, typeSeconds, chosenDayUs, pickD
         used += length;
       }
       const typeTotal = sum(types.map(({ seconds }) => seconds[hour]));
-      if (typeTotal)
-        types.forEach(({ seconds }, at) => add(tints[at], (seconds[hour] / typeTotal) * (typeSeconds[hour] / 3600)));
-      const maskedOnly = Math.min(masked_s[hour], effort - typeSeconds[hour]);
-      add(masked, maskedOnly / 3600);
-      add(silent, (effort - typeSeconds[hour] - maskedOnly) / 3600);
+      const scale = effort && heardShare(effort / 3600) / effort;
+      if (typeTotal) types.forEach(({ seconds }, at) => add(tints[at], (seconds[hour] / typeTotal) * present_s[hour] * scale));
+      add(possible, possible_s[hour] * scale);
+      const rest = effort - present_s[hour] - possible_s[hour];
+      const maskedOnly = Math.min(masked_s[hour], rest);
+      const otherOnly = Math.min(other_s[hour], rest - maskedOnly);
+      add(other, otherOnly * scale);
+      add(masked, maskedOnly * scale);
+      add(silent, (rest - maskedOnly - otherOnly) * scale);
       add(hatch, 1);
     });
     const chosen = (chosenDayUs - start_us) / DAY_US;
@@ -64,9 +71,9 @@ export function calendar(station, period, types, typeSeconds, chosenDayUs, pickD
     const facts = [
       effort_s[hour] ? `listened ${format.duration(effort_s[hour])}` : "not listening",
       masked_s[hour] && `masked ${format.duration(masked_s[hour])}`,
-      ...types.map(
-        ({ label, seconds }) => seconds[hour] && `${nameOf(station, label)} ${format.duration(seconds[hour])}`,
-      ),
+      ...types.map(({ name, seconds }) => seconds[hour] && `${name} ${format.duration(seconds[hour])}`),
+      possible_s[hour] && `not compared ${format.duration(possible_s[hour])}`,
+      other_s[hour] && `other animals ${format.duration(other_s[hour])}`,
     ];
     return `${format.moment(start_us + hour * HOUR_US)} UTC: ${facts.filter(Boolean).join(", ")}`;
   }
@@ -89,16 +96,16 @@ export function calendar(station, period, types, typeSeconds, chosenDayUs, pickD
   });
 }
 
-export function byDay(period, typeSeconds, tint, pickDay) {
+export function byDay(period, tint, pickDay) {
   const daily = (seconds) => upTo(period.days).map((day) => sum(seconds.slice(24 * day, 24 * day + 24)) / 3600);
-  const [effort, masked, present] = [period.effort_s, period.masked_s, typeSeconds].map(daily);
+  const [effort, masked, present] = [period.effort_s, period.masked_s, period.present_s].map(daily);
   const share = period.days > 62 ? 1 : 0.85;
   const hours = (values, x) => format.duration(3600 * values[Math.floor(x)]);
   return chart({
     title: "Hours listened, masked and with types, by day",
     height: 190,
     x: dayAxis(period),
-    y: { range: [0, Math.max(0.1, ...effort)], incrs: [0.01, 0.05, 0.1, 0.5, 1, 2, 6, 12] },
+    y: { range: [0, Math.max(0.01, ...effort)], incrs: [0.002, 0.01, 0.05, 0.1, 0.5, 1, 2, 6, 12] },
     paint(context, X, Y) {
       const bars = (name, from, to) => {
         context.fillStyle = colour(name);
@@ -119,16 +126,13 @@ export function byDay(period, typeSeconds, tint, pickDay) {
   });
 }
 
-export function byHourOfDay(station, period, types) {
+export function byHourOfDay(period, types) {
   const folded = (seconds) => upTo(24).map((hour) => sum(upTo(period.days).map((day) => seconds[24 * day + hour])));
   const effort = folded(period.effort_s);
   const shares = types.map(({ seconds }) =>
     folded(seconds).map((time, hour) => (effort[hour] ? (100 * time) / effort[hour] : null)),
   );
-  const style = ({ label }) => {
-    const tint = colourOf(station, label);
-    return line(tint, { points: { show: true, size: 4, fill: colour(tint) } });
-  };
+  const style = ({ tint }) => line(tint, { points: { show: true, size: 4, fill: colour(tint) } });
   return chart({
     title: "Share of time listened with each type, by hour of day",
     height: 190,
@@ -136,8 +140,7 @@ export function byHourOfDay(station, period, types) {
     y: { range: [0, 1.1 * Math.max(1, ...shares.flat())] },
     data: [upTo(24).map((hour) => hour + 0.5), ...shares],
     series: types.length ? types.map(style) : [],
-    describe: (x) =>
-      types.map(({ label }, at) => `${nameOf(station, label)} ${Math.round(shares[at][Math.floor(x)])} %`).join(", "),
+    describe: (x) => types.map(({ name }, at) => `${name} ${Math.round(shares[at][Math.floor(x)])} %`).join(", "),
   });
 }
 

@@ -1,6 +1,8 @@
-// The ship's track, with where each type was heard. It has no base map, which would need the internet.
+// The ship's track, with where animals were heard and what was logged. It has no base map, which would need the internet.
 import { openBin } from "./bin.js";
 import { chart, colour } from "./chart.js";
+import { el } from "./dom.js";
+import { entryText } from "./entries.js";
 import * as format from "./format.js";
 import { colourOf } from "./types.js";
 
@@ -9,12 +11,35 @@ const AXES = { width: 84, height: 34 }; // what they and the padding take from t
 const STEPS_DEG = [1e-4, 2e-4, 5e-4, 1e-3, 2e-3, 5e-3, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100];
 const NEAR = 0.03; // of the chart's height, for a click to open a bin
 
-export function voyageChart(app, { path, types, groups }, only) {
+const OFF_EFFORT_DASH = [2, 4];
+const GLYPHS = { sighting: "★", on: "▶", off: "■", operation: "◆" };
+const glyphOf = ({ topic, on }) => GLYPHS[topic === "effort" ? (on ? "on" : "off") : topic];
+
+export function voyageKey({ path, groups, log }) {
+  const has = (topic) => log.some((entry) => entry.topic === topic);
+  const parts = [
+    "● bin with animals",
+    groups.length && "○─○ one group, to port or starboard",
+    has("sighting") && `${GLYPHS.sighting} sighting`,
+    has("effort") && `${GLYPHS.on} on, ${GLYPHS.off} off effort`,
+    path.off_effort.includes(true) && "┈ off effort",
+    has("operation") && `${GLYPHS.operation} operation`,
+  ];
+  return el("span.row", parts.filter(Boolean).map((text) => el("span", text)));
+}
+
+/** Dots that have no label take the colour `tint`. */
+export function voyageChart(app, { path, types, groups, log }, tint) {
   const origin = path.longitudes.find((longitude) => longitude !== null);
   const east = (longitude) => longitude - 360 * Math.round((longitude - origin) / 360); // unbroken at the date line
-  const sides = groups.flatMap(({ label, port, starboard }) => [port, starboard].map((at) => ({ label, ...at })));
+  const sides = groups.flatMap(({ port, starboard, abeam_us, distance_m }) => {
+    const text = `A group ${format.number(distance_m)} m to port or starboard at ${format.minute(abeam_us)}`;
+    return [port, starboard].map((at) => ({ ...at, startUs: abeam_us, text }));
+  });
+  const entries = log.map((entry) => {
+    return { ...entry, startUs: entry.time_us, text: `${format.moment(entry.time_us)}: ${entryText(entry)}` };
+  });
   const marks = types
-    .filter(({ label }) => !only || label === only)
     .flatMap(({ label, start_us, latitudes, longitudes }) =>
       start_us.map((startUs, at) => ({ label, startUs, latitude: latitudes[at], longitude: longitudes[at] })),
     );
@@ -38,14 +63,18 @@ export function voyageChart(app, { path, types, groups }, only) {
       context.beginPath();
       context.arc(X(east(longitude)), Y(latitude), radius * devicePixelRatio, 0, 2 * Math.PI);
     };
-    Object.assign(context, { strokeStyle: colour("--loose"), lineWidth: 1.5 * devicePixelRatio });
-    context.beginPath();
-    fixes.forEach(({ latitude, longitude }, at) => {
-      if (latitude !== null)
-        context[fixes[at - 1]?.latitude == null ? "moveTo" : "lineTo"](X(east(longitude)), Y(latitude));
-    });
-    context.stroke();
-    const tints = new Map(types.map(({ label }) => [label, colour(colourOf(app.station, label))]));
+    const place = ({ latitude, longitude }) => [X(east(longitude)), Y(latitude)];
+    for (const off of [true, false]) {
+      Object.assign(context, { strokeStyle: colour("--soft"), lineWidth: 1.5 * devicePixelRatio });
+      context.setLineDash(off ? OFF_EFFORT_DASH.map((length) => length * devicePixelRatio) : []);
+      context.beginPath();
+      fixes.forEach((fix, at) => {
+        const joined = fixes[at - 1]?.latitude != null && path.off_effort[at - 1] === off;
+        if (fix.latitude !== null) context[joined ? "lineTo" : "moveTo"](...place(fix));
+      });
+      context.stroke();
+    }
+    const tints = new Map(types.map(({ label }) => [label, colour(label ? colourOf(app.station, label) : tint)]));
     const drawn = new Map();
     for (const mark of marks) {
       context.fillStyle = tints.get(mark.label);
@@ -54,17 +83,31 @@ export function voyageChart(app, { path, types, groups }, only) {
       dot(mark, (marks.length > 300 ? 3 : 6) * 0.6 ** beneath);
       context.fill();
     }
-    for (const side of sides) {
-      context.strokeStyle = colour(colourOf(app.station, side.label ?? "unknown"));
-      dot(side, 4.5);
+    context.fillStyle = colour("--card");
+    for (const { label, port, starboard } of groups) {
+      context.strokeStyle = colour(colourOf(app.station, label ?? "unknown"));
+      context.beginPath();
+      for (const side of [port, starboard]) context.lineTo(...place(side));
       context.stroke();
+      for (const side of [port, starboard]) {
+        dot(side, 4.5);
+        context.fill();
+        context.stroke();
+      }
+    }
+    Object.assign(context, { fillStyle: colour("--ink"), strokeStyle: colour("--card"), lineWidth: 3 * devicePixelRatio });
+    Object.assign(context, { textAlign: "center", textBaseline: "middle" });
+    for (const entry of entries) {
+      context.font = `${(entry.topic === "sighting" ? 18 : 11) * devicePixelRatio}px sans-serif`;
+      context.strokeText(glyphOf(entry), ...place(entry));
+      context.fillText(glyphOf(entry), ...place(entry));
     }
   }
 
-  function pick(x, y) {
+  function nearest(x, y) {
     const away = ({ latitude, longitude }) => Math.hypot((east(longitude) - x) * narrowing, latitude - y);
-    const nearest = marks.reduce((best, mark) => (away(mark) < away(best) ? mark : best), marks[0]);
-    if (nearest && away(nearest) < NEAR * 2 * halfUp()) openBin(app, nearest.startUs);
+    const near = [...entries, ...sides, ...marks].filter((mark) => away(mark) < NEAR * 2 * halfUp());
+    return near.find(({ text }) => text) ?? near.toSorted((one, other) => away(one) - away(other))[0];
   }
 
   const host = chart({
@@ -84,8 +127,8 @@ export function voyageChart(app, { path, types, groups }, only) {
       text: (y) => format.north(y, digits()),
     },
     paint,
-    describe: (longitude, latitude) => format.place({ latitude, longitude }),
-    pick,
+    describe: (longitude, latitude) => nearest(longitude, latitude)?.text ?? format.place({ latitude, longitude }),
+    pick: (x, y) => nearest(x, y) && openBin(nearest(x, y).startUs),
   });
   return host;
 }

@@ -1,0 +1,7 @@
+// An entry of the operator's log, in words.
+
+export function entryText({ topic, on, species, group_size, action }) {
+  if (topic === "effort") return `${on ? "On" : "Off"} effort`;
+  if (topic === "operation") return action[0].toUpperCase() + action.slice(1);
+  return `Saw ${species}${group_size ? ` (${group_size})` : ""}`;
+}

@@ -1,0 +1,281 @@
+// The queue: one item at a time, and one key to judge it and move on.
+import { address, go, query, timeOf, whenChanged } from "./address.js";
+import { read } from "./api.js";
+import { binLink } from "./bin.js";
+import { alternatives, checkLine, foundName, itemFacts, itemTag, saveCheck, verdictText } from "./checks.js";
+import { el, emptyCard, field, fill, redrawn, select } from "./dom.js";
+import { evidence, itemPath, readItem } from "./evidence.js";
+import * as format from "./format.js";
+import { GROUPS } from "./groups.js";
+import { ratesAndChecks } from "./rates.js";
+import { groupName, nameOf } from "./types.js";
+
+const ORDERS = [
+  ["random", "A random sample"],
+  ["uncertain", "The least certain"],
+  ["unknown", "All unknown clusters"],
+  ["quiet", "Quiet minutes, at random"],
+];
+const ADDRESS_PARTS = ["order", "of", "from", "to", "seed"];
+const LISTED = 40; // items asked for at a time
+const READ_AHEAD = 4; // items whose evidence is fetched before they are shown
+
+/** What the address asks of the server. `of` is `groups`, `types`, `group:NAME` or `type:LABEL`. */
+function wanted() {
+  const { order = "random", of = "", from, to, seed } = address();
+  const [what, name] = of.split(":");
+  const kinds = { group: "detection", groups: "detection", type: "cluster", types: "cluster" };
+  const asked = {
+    kind: kinds[what],
+    order: order === "uncertain" ? order : "random",
+    group: what === "group" ? name : null,
+    label: what === "type" ? name : null,
+    start_us: timeOf(from),
+    end_us: timeOf(to) === null ? null : timeOf(to) + format.DAY_US,
+    seed: Number(seed ?? 0),
+  };
+  if (order === "unknown") return { ...asked, kind: "cluster", order: "time", label: "unknown" };
+  return order === "quiet" ? { ...asked, kind: "quiet", label: null } : asked;
+}
+
+function controls(station, kind) {
+  const { order = "random", from = "", to = "", seed = "0", of: given } = address();
+  const groups = [["groups", "Every group"], ...GROUPS.map((group) => [`group:${group}`, groupName(group)])];
+  const labels = [...station.types.map(({ label }) => label), "unknown", "noise"];
+  const types = [["types", "Every type"], ...labels.map((label) => [`type:${label}`, nameOf(station, label)])];
+  const typed = order === "random" || order === "uncertain";
+  const subjects = typed ? [...groups, ...types] : groups;
+  const of = subjects.some(([value]) => value === given) ? given : typed && kind === "cluster" ? "types" : "groups";
+  const bound = (name) => ({ id: `queue-${name}`, onchange: ({ target }) => go({ [name]: target.value }) });
+  return [
+    field("Check", select(bound("order"), ORDERS, order)),
+    field("Of", select(bound("of"), subjects, of)),
+    field("From, UTC", el("input", { type: "date", value: from, ...bound("from") })),
+    field("To", el("input", { type: "date", value: to, ...bound("to") })),
+    wanted().order === "random" && field("Seed", el("input", { type: "number", min: 0, value: seed, ...bound("seed") })),
+  ];
+}
+
+/** The state of one queue. Saves go to the server in order, behind the reader's back, so that no key has to wait. */
+class Session {
+  upcoming = [];
+  passed = new Set(); // the paths of the items judged or skipped since the queue was opened
+  skipped = 0;
+  history = []; // of [item, found], for undoing; `found` is undefined for a skip
+  evidence = new Map();
+  saving = Promise.resolve();
+  unsaved = 0;
+  changes = 0;
+
+  constructor(app) {
+    const { order, seed, start_us, end_us } = (this.asked = wanted());
+    Object.assign(this, { app, sample: order === "random" ? { seed, start_us, end_us } : null });
+  }
+
+  /** Keeps the item that is being shown. */
+  async list() {
+    const [changes, settled] = [this.changes, !this.unsaved];
+    const count = LISTED + this.skipped + this.unsaved;
+    const { kind, items, left, total } = await read(this.app.station, `queue?${query({ ...this.asked, count })}`);
+    const kept = this.upcoming.slice(0, 1);
+    const fresh = items.filter((item) => ![...this.passed, ...kept.map(itemPath)].includes(itemPath(item)));
+    Object.assign(this, { kind, total, upcoming: [...kept, ...fresh] });
+    if (this.left === undefined || (settled && changes === this.changes)) this.left = left;
+  }
+
+  /** The first item with its evidence, or null at the end. */
+  async current() {
+    if (!this.upcoming.length) await this.list();
+    else if (this.upcoming.length === LISTED / 4) this.list().catch(() => {}); // a failure shows when the list runs out
+    const load = (item) => this.evidence.get(itemPath(item)) ?? readItem(this.app.station, item);
+    this.evidence = new Map(this.upcoming.slice(0, READ_AHEAD).map((item) => [itemPath(item), load(item)]));
+    for (const [path, loading] of this.evidence) loading.catch(() => this.evidence.delete(path));
+    return this.evidence.values().next().value ?? null;
+  }
+
+  pass(item, found) {
+    this.upcoming = this.upcoming.filter((each) => itemPath(each) !== itemPath(item));
+    this.passed.add(itemPath(item));
+    this.history.push([item, found]);
+    this.count(found, 1);
+  }
+
+  bringBack(entry) {
+    const [item, found] = entry;
+    this.history = this.history.filter((each) => each !== entry);
+    this.upcoming.unshift(item);
+    this.passed.delete(itemPath(item));
+    this.evidence.set(itemPath(item), Promise.resolve(item));
+    this.count(found, -1);
+  }
+
+  count(found, step) {
+    if (found === undefined) this.skipped += step;
+    else this.left -= step;
+    this.changes++;
+  }
+
+  save(item, found, sample) {
+    this.unsaved++;
+    const saved = this.saving.then(() => saveCheck(this.app.station, item, found, sample));
+    this.saving = saved.catch(() => {}).then(() => this.unsaved--);
+    return saved;
+  }
+}
+
+export function queueView(root, app) {
+  const [bar, stage, progress, said] = [el("div.row.controls"), el("div"), el("span.progress"), el("output")];
+  const rates = ratesAndChecks(app, open);
+  let session;
+  let shown = null; // null while the next is on its way, so that no key judges an unseen item
+  let turn = 0;
+  let keys = new Map();
+
+  function button(key, text, onclick, style = "") {
+    keys.set(key, onclick);
+    return el(`button${style}`, { onclick }, el("kbd", key === "ARROWRIGHT" ? "→" : key), text);
+  }
+
+  function actions(item) {
+    const { station } = app;
+    const { kind, automatic } = item;
+    const others = alternatives(station, item).map((found, at) => [found, at + 1]);
+    const choice = ([found, key]) =>
+      key > 9
+        ? el("button", { onclick: () => judge(found) }, foundName(station, item, found))
+        : button(String(key), foundName(station, item, found), () => judge(found));
+    const opposite = automatic !== "noise" ? "noise" : kind === "quiet" ? item.group : "unknown";
+    return el(
+      "div.row.actions",
+      button("Y", kind === "quiet" ? "Right: none" : "Confirm", () => judge(automatic), ".primary"),
+      button("N", opposite === "noise" ? "Reject" : kind === "quiet" ? "Missed" : "An animal", () => judge(opposite)),
+      button("U", "Undo", undo),
+      button("ARROWRIGHT", "Skip", () => judge(undefined)),
+      item.clip && [button("P", "Play", () => play(0)), button("S", "Slowed", () => play(1))],
+      kind !== "quiet" && el("div.row.others", el("span.soft", "It is"), others.filter(([found]) => found !== automatic).map(choice)),
+    );
+  }
+
+  function play(which) {
+    stage.querySelectorAll("audio").forEach((audio, at) => {
+      if (at === which && audio.paused) audio.play().catch(() => {}); // moving on cuts it short
+      else audio.pause();
+    });
+  }
+
+  function itemCard(item) {
+    const heading = el(
+      "div.row.spread",
+      el("div.row", el("h2", itemTag(app.station, item)), binLink(item.minute_us), el("span.soft", itemFacts(item))),
+      item.check && checkLine(app.station, item),
+    );
+    const card = el("section.card.item", { ariaLabel: "Item to check" }, heading, evidence(app.station, item), actions(item));
+    card.dataset.item = itemPath(item);
+    return card;
+  }
+
+  function endCard() {
+    const { total, left, history } = session;
+    const [title, text] = !total
+      ? ["Nothing to check", "The closed bins of this period hold no such item."]
+      : ["The queue is finished", left ? `${format.count(left, "item")} skipped will come up next time.` : "Every item is checked."];
+    const card = emptyCard(title, text);
+    if (history.length) card.append(el("div", button("U", "Undo", undo)));
+    return card;
+  }
+
+  const showControls = redrawn(bar, ([kind]) => controls(app.station, kind));
+
+  function showState() {
+    const [focused, { kind, total, left }] = [document.activeElement?.id, session];
+    const { order, of } = address();
+    showControls([kind, order, of, app.station.types]);
+    for (const name of ["from", "to", "seed"]) {
+      const input = document.getElementById(`queue-${name}`);
+      if (input && input.id !== focused) input.value = address()[name] ?? (name === "seed" ? 0 : "");
+    }
+    if (focused) document.getElementById(focused)?.focus();
+    fill(progress, total !== undefined && `${format.number(total - left)} of ${format.number(total)} checked`);
+  }
+
+  async function showNext() {
+    const mine = ++turn;
+    shown = null;
+    keys = new Map([["U", undo]]);
+    try {
+      const item = await session.current();
+      if (mine !== turn) return;
+      fill(stage, item ? itemCard(item) : endCard());
+      shown = item;
+    } catch (error) {
+      if (mine === turn) fill(stage, emptyCard("The queue cannot be shown", error.message));
+    }
+    showState();
+  }
+
+  const report = (item, text) => fill(said, `${text}: ${format.moment(item.minute_us)} UTC.`);
+  const complain = (error) => fill(said, el("p.warning", { role: "alert" }, `Not saved: ${error.message}`));
+
+  function judge(found) {
+    const [item, mine] = [shown, session];
+    if (!item) return;
+    mine.pass(item, found);
+    const entry = mine.history.at(-1);
+    showNext();
+    if (found === undefined) return report(item, "Skipped");
+    mine.save(item, found, mine.sample).then(
+      () => report(item, verdictText(app.station, item, found)),
+      (error) => {
+        complain(error);
+        if (!mine.history.includes(entry)) return;
+        mine.bringBack(entry);
+        mine.evidence.delete(itemPath(item)); // its label may have changed
+        if (mine === session) showNext();
+      },
+    );
+  }
+
+  function undo() {
+    const entry = session.history.at(-1);
+    if (!entry) return;
+    const [item, found] = entry;
+    session.bringBack(entry);
+    showNext();
+    const before = item.check && !item.check.implied ? item.check.found : null;
+    if (found !== undefined) session.save(item, before).then(() => report(item, "Undone"), complain);
+  }
+
+  function open() {
+    const before = session?.saving;
+    session = new Session(app);
+    shown = null;
+    turn++;
+    return Promise.resolve(before).then(showNext);
+  }
+
+  function onKey(event) {
+    if (!root.isConnected) return removeEventListener("keydown", onKey);
+    const typing = event.target.matches("input:not([type=checkbox])") || document.querySelector("dialog[open]");
+    const seeking = event.key === "ArrowRight" && event.target.matches("audio, select");
+    const act = keys.get(event.key.toUpperCase());
+    if (!act || typing || seeking || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    if (!event.repeat) act();
+  }
+  addEventListener("keydown", onKey);
+  window.onbeforeunload = (event) => void (session.unsaved && event.preventDefault());
+
+  fill(root, bar, el("div.row.spread.status", progress, said), stage, rates.element);
+  fill(stage, emptyCard("Reading the store…"));
+  const opened = open();
+  return {
+    update: whenChanged(ADDRESS_PARTS, open),
+    async refresh() {
+      await opened;
+      rates.refresh();
+      if (!shown) return showNext();
+      await session.list().catch(() => {}); // the page already says when the server is lost
+      showState();
+    },
+  };
+}
