@@ -65,10 +65,10 @@ def test_an_empty_store_says_so_and_fills_by_itself(page, tmp_path):
 
 def test_a_correction_persists_reaches_exports_and_can_be_undone(page, week, tmp_path):
     def open_latest(label):
-        page.locator("section", has=page.get_by_role("heading", name=label)).locator(".link").first.click()
+        page.locator("section", has=page.get_by_role("heading", name=label)).get_by_role("link").first.click()
 
     with serving(stores=[week]) as url:
-        page.goto(f"{url}#view=Review")
+        page.goto(f"{url}#view=Review&part=Types")
         open_latest("Type auto-1")
         cluster = page.locator("dialog section", has=page.get_by_role("heading", name="Type auto-1"))
         cluster.get_by_label("or a new label").fill("not a label!")
@@ -87,31 +87,36 @@ def test_a_correction_persists_reaches_exports_and_can_be_undone(page, week, tmp
 
     with serving(stores=[week]) as url:
         page.goto(f"{url}#view=Review")
-        expect(page.get_by_role("row", name="Type auto-1 Type pilot")).to_be_visible()
-        open_latest("Type pilot")
+        page.get_by_role("row", name="Type auto-1 Relabelled as Type pilot").get_by_role("link").click()
         cluster = page.locator("dialog section", has=page.get_by_role("heading", name="Type pilot"))
         cluster.get_by_label("This is").select_option("auto-1")
         cluster.get_by_role("button", name="Correct").click()
-        expect(page.get_by_text("None. Open a bin to correct it.")).to_be_attached()
+        expect(page.get_by_text("None yet.", exact=True)).to_be_attached()
 
 
 def test_names_and_sightings_are_stored_and_stay_text(page, week):
     with serving(stores=[week]) as url:
-        page.goto(f"{url}#view=Review")
+        page.goto(f"{url}#view=Review&part=Types")
         discovered = page.locator("section", has=page.get_by_role("heading", name="auto-1"))
         discovered.get_by_label("Name").fill(MARKUP)
         append_events(week, [{"topic": "naming", "label": "B", "name": "Risso’s", "species": None}])
         expect(page.get_by_role("heading", name="Risso’s (B)")).to_be_visible()  # redrawn while one was typing
         discovered.get_by_role("button", name="Save").click()
         expect(discovered.get_by_role("heading")).to_have_text(f"{MARKUP} (auto-1)")
+        expect(discovered).to_contain_text("Saved.")
+        discovered.get_by_label("Species").fill("Grampus griseus")
+        expect(discovered).not_to_contain_text("Saved.")
+        discovered.get_by_role("button", name="Save").click()
+        expect(discovered.get_by_role("heading")).to_have_text(f"{MARKUP}, Grampus griseus (auto-1)")
 
+        page.get_by_role("link", name="Log").click()
         sighting = page.locator("form", has=page.get_by_role("button", name="Log sighting"))
         for name, text in {"Species": MARKUP, "Group size": "12", "Time": "2024-06-02 03:04"}.items():
             sighting.get_by_label(name).fill(text)
         sighting.get_by_role("button").click()
         expect(page.get_by_role("row", name="2 Jun 2024 03:04")).to_contain_text(f"Saw {MARKUP} (12)")
         page.get_by_role("link", name="History").click()
-        expect(page.get_by_role("button", name=f"{MARKUP} (auto-1)", exact=True)).to_be_visible()
+        expect(page.get_by_role("button", name=f"{MARKUP}, Grampus griseus (auto-1)", exact=True)).to_be_visible()
         assert page.locator("main script").count() == 0
     stored = StoreReader(week).latest("sighting")
     assert (stored["time_us"], stored["species"], stored["group_size"]) == (parse_time("2024-06-02T03:04Z"), MARKUP, 12)

@@ -91,7 +91,13 @@ def test_odd_requests_get_plain_answers(url):
         "0/history/999": 400,
         "0/history/7/0": 200,
         "0/bin/0": 200,
-        "0/clip/0/B": 400,
+        "0/bin/99999999999999999999": 400,
+        "0/sound/cluster/0/0": 400,
+        "0/item/whale/0/0": 400,
+        "0/item/quiet/0/0": 200,
+        "0/queue?group=fish": 400,
+        "0/queue?colour=red": 400,
+        "0/queue?kind=quiet&count=0": 200,
     }
     assert {path: ask(url, f"/api/stores/{path}")[0] for path in paths} == paths
 
@@ -159,7 +165,17 @@ def test_a_clip_is_slowed_into_hearing(tmp_path):
             station.feed(block)
         station.finish()
     with serving(stores=[tmp_path]) as url:
-        samples, rate = soundfile.read(io.BytesIO(ask(url, f"/api/stores/0/clip/{scene.start_us}/unknown")[1]))
+        path = f"/api/stores/0/sound/cluster/{scene.start_us}/0"
+        whole, rhythm = ask(url, f"{path}?slowed=true")[1], ask(url, path)[1]
+        assert ask(url, f"{path}?slowed=true", headers={"Range": "bytes=100-199"}) == (206, whole[100:200])
+        assert ask(url, path, headers={"Range": "bytes=-10"}) == (206, rhythm[-10:])
+        assert ask(url, path, headers={"Range": "bytes=9999999-"})[0] == 416
+    ticks, rate = soundfile.read(io.BytesIO(rhythm))
+    clip = StoreReader(tmp_path).clip(scene.start_us, "unknown")
+    assert len(ticks) == rate
+    assert np.abs(clip.click_times_us - clip.start_us - 1e6 * ticks.argmax() / rate).min() < 200
+    samples, rate = soundfile.read(io.BytesIO(whole))
     power = np.abs(np.fft.rfft(samples)) ** 2
-    assert np.average(np.fft.rfftfreq(len(samples), 1 / rate), weights=power**2) == pytest.approx(2_170, rel=0.15)
+    assert np.average(np.fft.rfftfreq(len(samples), 1 / rate), weights=power**2) == pytest.approx(21_700 / (len(samples) / rate), rel=0.15)
+    assert 5 <= len(samples) / rate <= 10
     assert np.abs(samples).max() == pytest.approx(0.7, abs=0.01)

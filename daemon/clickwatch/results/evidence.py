@@ -80,7 +80,8 @@ class ItemEvidence:
     def recording(self) -> tuple[str, float] | None:
         """The path of the file that it was replayed from, and the seconds into it."""
         time_us = self.clip.start_us if self.clip and self.item.kind == CLUSTER else self.minute_us
-        if not (file := self._reader.first_file(time_us, self.minute_us + MINUTE_US)):
+        files = (each for each in self._reader.files() if time_us < each.end_us and each.start_us < time_us + MINUTE_US)
+        if not (file := next(files, None)):
             return None
         return file.path, file.first / file.rate + max(0, time_us - file.start_us) / SECOND_US
 

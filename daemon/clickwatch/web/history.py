@@ -42,7 +42,8 @@ def history(
     states = bin_states(summary, label, group)
 
     def hourly(seconds: np.ndarray) -> np.ndarray:
-        return period.total(seconds[period.rows])
+        hours = (period.bins["start_us"] - period.start_us) // (DAY_US // 24)
+        return np.bincount(hours, seconds[period.rows], 24 * days)
 
     types = {} if label or group else period.present_s
     return {

@@ -2,24 +2,21 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
 
 from clickwatch.values.errors import InputError
-from clickwatch.web import edits, history, review
 from clickwatch.web.guard import add_headers, guard
 from clickwatch.web.stations import Stations
+from clickwatch.web.store_routes import store_routes
 
 STATIC = Path(__file__).with_name("static")
 STATIONS = web.AppKey("stations", Stations)
 LARGEST_REQUEST = 16 * 1024
 PUSH_S, IDLE_S = 0.1, 1
-STORE, START = r"/api/stores/{store:\d{1,4}}", r"{start_us:-?\d{1,18}}"
+START = r"{start_us:-?\d{1,18}}"
 
 
 def application(stations: Stations, token: str, private: bool) -> web.Application:
@@ -32,14 +29,7 @@ def application(stations: Stations, token: str, private: bool) -> web.Applicatio
             web.static("/static", STATIC),
             web.get("/api/live", _live),
             web.get(r"/api/stations/{station:\d{1,4}}/sound/" + START, _sound),
-            web.get(STORE + r"/history/{days:\d{1,4}}", _answering(history.history)),
-            web.get(STORE + r"/history/{days:\d{1,4}}/" + START, _answering(history.history)),
-            web.get(f"{STORE}/day/{START}", _answering(history.day)),
-            web.get(f"{STORE}/bin/{START}", _answering(review.five_minutes)),
-            web.get(f"{STORE}/gallery", _answering(review.gallery)),
-            web.get(f"{STORE}/log", _answering(review.log)),
-            web.get(f"{STORE}/clip/{START}/{{label}}", _clip),
-            web.post(f"{STORE}/{{topic:{'|'.join(edits.FORMS)}}}", _save),
+            *store_routes(stations.caches),
         ]
     )
     return app
@@ -73,32 +63,3 @@ async def _sound(request: web.Request) -> web.StreamResponse:
         return web.json_response(await asyncio.to_thread(feeds[station].sound, int(request.match_info["start_us"])))
     except InputError as error:
         raise web.HTTPServiceUnavailable(text=str(error)) from None
-
-
-async def _from_store(request: web.Request, job: Callable[..., Any], **more: Any) -> Any:
-    """Calls the job off the event loop, with the store's summary and the named parts of the address."""
-    parts = {name: text if name in ("label", "topic") else int(text) for name, text in request.match_info.items()}
-    caches, store = request.app[STATIONS].caches, int(parts.pop("store"))
-    if store >= len(caches):
-        raise web.HTTPNotFound(text="no such store")
-    try:
-        return await asyncio.to_thread(lambda: job(caches[store].summary(), **parts, **more))
-    except InputError as error:
-        raise web.HTTPBadRequest(text=str(error)) from None
-
-
-def _answering(job: Callable[..., Any]) -> Handler:
-    async def answer(request: web.Request) -> web.StreamResponse:
-        return web.json_response(await _from_store(request, job))
-
-    return answer
-
-
-async def _clip(request: web.Request) -> web.StreamResponse:
-    return web.Response(body=await _from_store(request, review.slowed_clip), content_type="audio/wav")
-
-
-async def _save(request: web.Request) -> web.StreamResponse:
-    if request.content_type != "application/json":  # which no other site can send without asking first
-        raise web.HTTPUnsupportedMediaType(text="send application/json")
-    return web.json_response(await _from_store(request, edits.save, body=await request.read()))

@@ -17,7 +17,8 @@ export const read = (station, path) => ask(storeUrl(station, path));
 
 export function write(station, topic, fields) {
   const headers = { "Content-Type": "application/json" };
-  return ask(storeUrl(station, topic), { method: "POST", headers, body: JSON.stringify(fields) });
+  const body = JSON.stringify({ author: localStorage.getItem("author") || null, ...fields });
+  return ask(storeUrl(station, topic), { method: "POST", headers, body });
 }
 
 /** A WebSocket does not tell why it failed, so the server is asked whether it refuses this page. */

@@ -12,7 +12,10 @@ import { nameOf, tag } from "./types.js";
 
 const inAddress = (us) => `${format.isoDay(us)}T${format.minute(format.floorTo(us, format.BIN_US))}`;
 
-export const binLink = (us) => el("a", { href: hrefWith({ bin: inAddress(us) }) }, format.moment(us));
+export function binLink(us) {
+  const href = () => hrefWith({ bin: inAddress(us) }); // The rest of the address may change before it is clicked.
+  return el("a", { href: href(), onclick: ({ target }) => (target.href = href()) }, format.moment(us));
+}
 
 export const openBin = (us) => go({ bin: inAddress(us) });
 

@@ -83,12 +83,18 @@ export const field = (name, control) => el("label.field", el("span.soft", name),
 export function form(controls, action, submit) {
   const [button, answer] = [el("button.primary", action), el("output")];
   const element = el("form", controls, button, answer);
+  let typed = false; // since the last submit, so that "Saved." never stands under text that is not
+  element.oninput = () => {
+    typed = true;
+    fill(answer);
+  };
   element.onsubmit = async (event) => {
+    typed = false;
     event.preventDefault();
     button.disabled = true;
     try {
       await submit(Object.fromEntries(new FormData(element)), element);
-      fill(answer, "Saved.");
+      fill(answer, !typed && "Saved.");
     } catch (error) {
       fill(answer, el("span.bad", `Not saved: ${error.message}`));
     }

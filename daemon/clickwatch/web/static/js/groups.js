@@ -1,7 +1,7 @@
 // How the groups of toothed whales are coloured.
-import { groupName, key } from "./types.js";
+import { GROUPS as NAMES, groupName, key } from "./types.js";
 
-export const GROUPS = ["dolphin", "nbhf", "beaked", "sperm"]; // in the server's order
+export const GROUPS = Object.keys(NAMES); // in the server's order
 
 export const groupColour = (group) => `--group-${GROUPS.indexOf(group)}`;
 
