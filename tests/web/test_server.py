@@ -176,6 +176,8 @@ def test_a_clip_is_slowed_into_hearing(tmp_path):
     assert np.abs(clip.click_times_us - clip.start_us - 1e6 * ticks.argmax() / rate).min() < 200
     samples, rate = soundfile.read(io.BytesIO(whole))
     power = np.abs(np.fft.rfft(samples)) ** 2
-    assert np.average(np.fft.rfftfreq(len(samples), 1 / rate), weights=power**2) == pytest.approx(21_700 / (len(samples) / rate), rel=0.15)
+    assert np.average(np.fft.rfftfreq(len(samples), 1 / rate), weights=power**2) == pytest.approx(
+        21_700 / (len(samples) / rate), rel=0.15
+    )
     assert 5 <= len(samples) / rate <= 10
     assert np.abs(samples).max() == pytest.approx(0.7, abs=0.01)

@@ -58,5 +58,7 @@ def _not_compared(summary: Summary, label: str) -> np.ndarray:
 def is_of(summary: Summary, encounter: Row, label: str | None, group: str | None) -> bool:
     """Whether an encounter is of the type or the group, if one is chosen."""
     if group:
-        return group in ([encounter["group"]] if encounter.get("group") else map(summary.whole.group_of, encounter["types"]))
+        return group in (
+            [encounter["group"]] if encounter.get("group") else map(summary.whole.group_of, encounter["types"])
+        )
     return label is None or label in encounter["types"]

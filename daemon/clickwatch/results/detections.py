@@ -74,7 +74,15 @@ def implied_corrections(selection: Selection, check: Event) -> list[Event]:
             standing = checks.of_cluster(cluster.part_us, cluster.node, cluster.automatic)
             if not standing if rejected else standing and standing.implied:
                 labels = {"label": cluster.automatic, "corrected": NOISE if rejected else cluster.automatic}
-                events.append({"topic": "correction", "start_us": cluster.part_us, "node": cluster.node, **labels, "implied": True})
+                events.append(
+                    {
+                        "topic": "correction",
+                        "start_us": cluster.part_us,
+                        "node": cluster.node,
+                        **labels,
+                        "implied": True,
+                    }
+                )
     return events
 
 

@@ -97,7 +97,9 @@ class ItemEvidence:
     def _recorded(self) -> Clip | None:
         """The stored clip that holds the most of its clicks, among those of its label or group if it has one."""
         name = {CLUSTER: self.event.get("label"), DETECTION: self.automatic}.get(self.item.kind)
-        keys = (key for key in self._reader.clip_keys(*bin_of(self.item.start_us)) if name in (None, key[1].split("/")[0]))
+        keys = (
+            key for key in self._reader.clip_keys(*bin_of(self.item.start_us)) if name in (None, key[1].split("/")[0])
+        )
         clips = (clip for key in keys if (clip := self._reader.clip(*key)) and clip.recorded)
         counted = ((clip, np.isin(clip.click_times_us, self._times_us).sum()) for clip in clips)
         clip, count = max(counted, key=itemgetter(1), default=(None, 0))

@@ -72,7 +72,9 @@ class Queue:
         if self.kind == CLUSTER:
             found = [(start_us, node or 0, check) for (start_us, node), check in list(checks.clusters.items())]
         else:
-            found = [(start_us, GROUPS.index(group), check) for (start_us, group), check in list(checks.minutes.items())]
+            found = [
+                (start_us, GROUPS.index(group), check) for (start_us, group), check in list(checks.minutes.items())
+            ]
         return np.array([start_us + which for start_us, which, check in found if self._is_done(check)], np.int64)
 
     def _is_done(self, check: Check) -> bool:

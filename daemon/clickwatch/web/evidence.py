@@ -37,7 +37,9 @@ def item(summary: Summary, kind: Kind, start_us: Time, which: Count) -> dict[str
     """Spectra and intervals have the fields of a `type.` event."""
     found = ItemEvidence(summary.whole, Item(kind, start_us, which))
     own, clip, recording = found.own, found.clip, found.recording
-    fields = found.event if kind == CLUSTER else {"click_count": len(own), **found.event, **_spectrum_and_intervals(own)}
+    fields = (
+        found.event if kind == CLUSTER else {"click_count": len(own), **found.event, **_spectrum_and_intervals(own)}
+    )
     if kind == CLUSTER:
         # The template and the reason in the event belong to the label that it was stored with.
         outdated = ("template_spectrum_db", "template_ici_s", "reason") if found.automatic != fields["label"] else ()
@@ -83,7 +85,10 @@ def _dots(found: ItemEvidence, chosen: np.ndarray) -> dict[str, list]:
     table = found.clicks.table[chosen]
     if len(table) > MOST_DOTS:
         table = table[np.argpartition(-table["level_db"], MOST_DOTS)[:MOST_DOTS]]
-    return {"times_s": plain((table["time_us"] - found.minute_us) / SECOND_US, 3), "levels_db": plain(table["level_db"], 1)}
+    return {
+        "times_s": plain((table["time_us"] - found.minute_us) / SECOND_US, 3),
+        "levels_db": plain(table["level_db"], 1),
+    }
 
 
 def _wave(clicks: Clicks) -> dict[str, Any]:
@@ -95,7 +100,7 @@ def _wave(clicks: Clicks) -> dict[str, Any]:
 
 
 def _spectrogram(clip: Clip, own: Clicks) -> dict[str, Any]:
-    """A byte for each frequency of each column. A column holds its loudest frame, so that no click falls between two."""
+    """A byte for each frequency of each column. A column holds its loudest frame, so that no click is passed over."""
     samples = np.pad(clip.samples.astype(np.float32), (0, FFT_SAMPLES))
     frames = sliding_window_view(samples, FFT_SAMPLES)[:: FFT_SAMPLES // 2]
     windowed = (frames - frames.mean(axis=1, keepdims=True)) * np.hanning(FFT_SAMPLES).astype(np.float32)

@@ -68,7 +68,8 @@ const load = latest(
 
 function show(bin) {
   for (const step of steps) step.ariaDisabled = String(bin[step.name] === null);
-  if (!bin.totals) fill(body, emptyCard("No closed bin", "The station was not listening then, or this bin is still open."));
+  if (!bin.totals)
+    fill(body, emptyCard("No closed bin", "The station was not listening then, or this bin is still open."));
   else (open.update ??= build(open.app, bin))(bin);
   open.bin = bin;
 }
@@ -90,19 +91,27 @@ function build(app, first) {
   return (bin) => {
     const now = new Map([...bin.clusters, ...bin.minutes].map((item) => [itemPath(item), item]));
     for (const item of items) cards.get(itemPath(item)).update(now.get(itemPath(item)) ?? { ...item, check: null });
-    fill(logged, bin.log.map((entry) => el("p", `${format.minute(entry.time_us)}: ${entryText(entry)}.`)));
+    fill(
+      logged,
+      bin.log.map((entry) => el("p", `${format.minute(entry.time_us)}: ${entryText(entry)}.`)),
+    );
     missed.update(bin.missed);
   };
 }
 
-const freshField = () => field("or a new label", el("input", { name: "fresh", maxLength: 40, placeholder: "such as pilot-whale" }));
+const freshField = () =>
+  field("or a new label", el("input", { name: "fresh", maxLength: 40, placeholder: "such as pilot-whale" }));
 
 /** A cluster is shown at once. A minute is a line, which opens. */
 function itemCard({ station }, item) {
   const [heading, shown, facts, trouble] = [el("span.row"), el("div"), el("p.soft"), el("span.bad")];
   const isCluster = item.kind === "cluster";
   const save = (found) => saveCheck(station, item, found).then(refreshBin);
-  const saveAtOnce = (found) => save(found).then(() => fill(trouble), (error) => fill(trouble, `Not saved: ${error.message}`));
+  const saveAtOnce = (found) =>
+    save(found).then(
+      () => fill(trouble),
+      (error) => fill(trouble, `Not saved: ${error.message}`),
+    );
   const takeBack = link("Take back", () => saveAtOnce(null));
   const choices = new Set([...alternatives(station, item), "noise", item.automatic, item.check?.found].filter(Boolean));
   const options = [...choices].map((found) => [found, foundName(station, item, found)]);
@@ -124,14 +133,18 @@ function itemCard({ station }, item) {
       (error) => fill(shown, el("p.bad", error.message)),
     );
   const parts = [facts, shown, el("div.judging", buttons, correction)];
-  const element = isCluster ? el("section.card", heading, parts) : el("details.minute", el("summary", heading), el("div.stack", parts));
+  const element = isCluster
+    ? el("section.card", heading, parts)
+    : el("details.minute", el("summary", heading), el("div.stack", parts));
   if (isCluster) loadEvidence();
   else element.addEventListener("toggle", loadEvidence, { once: true });
 
   const showHeading = redrawn(heading, (now) => [
     isCluster ? el("h2", tag(station, now.label)) : [format.minute(now.start_us), itemTag(station, now)],
     checkLine(station, now),
-    isCluster && now.label !== now.automatic && el("span.soft", `The automatic label, ${nameOf(station, now.automatic)}, is kept.`),
+    isCluster &&
+      now.label !== now.automatic &&
+      el("span.soft", `The automatic label, ${nameOf(station, now.automatic)}, is kept.`),
   ]);
   function update(now) {
     showHeading((item = now));
@@ -144,7 +157,10 @@ function missedCard({ station }, start_us) {
   const [list, trouble] = [el("div.row"), el("span.bad")];
   const save = (fields) => write(station, "correction", { start_us, label: null, ...fields }).then(refreshBin);
   const options = alternatives(station, { kind: "cluster" }).map((label) => [label, nameOf(station, label)]);
-  const fields = [field("A type that was missed", select({ name: "found" }, [["", "Choose…"], ...options], "")), freshField()];
+  const fields = [
+    field("A type that was missed", select({ name: "found" }, [["", "Choose…"], ...options], "")),
+    freshField(),
+  ];
   const adding = form(fields, "Add", async ({ found, fresh }, element) => {
     if (!fresh.trim() && !found) throw new Error("choose a type, or give a new label");
     await save({ corrected: fresh.trim() || found });
@@ -153,7 +169,13 @@ function missedCard({ station }, start_us) {
   const remove = ({ start_us, label }) =>
     save({ start_us, corrected: null, removed: label }).catch((error) => fill(trouble, `Not saved: ${error.message}`));
   const update = redrawn(list, (missed) =>
-    missed.map((each) => el("span.tag", tag(station, each.label), link("Remove", () => remove(each)))),
+    missed.map((each) =>
+      el(
+        "span.tag",
+        tag(station, each.label),
+        link("Remove", () => remove(each)),
+      ),
+    ),
   );
   return { element: card("Missed types", null, list, trouble, adding), update };
 }

@@ -43,7 +43,8 @@ function spectrogram({ start_us, seconds, rate, columns, shades, clicks_s, recor
   function paint(context, X, Y) {
     context.drawImage(layer.canvas, X(0), Y(topKhz), X(seconds) - X(0), Y(0) - Y(topKhz));
     context.fillStyle = colour(tint);
-    for (const at of clicks_s) context.fillRect(X(at) - 2 * devicePixelRatio, 0, 4 * devicePixelRatio, Y(1.02 * topKhz));
+    for (const at of clicks_s)
+      context.fillRect(X(at) - 2 * devicePixelRatio, 0, 4 * devicePixelRatio, Y(1.02 * topKhz));
   }
   const grid = { show: false };
   const plot = chart({
@@ -88,7 +89,11 @@ function minute({ own, others, minute_us, level_reference, clip, kind }, tint) {
 function players(station, item) {
   const player = (ariaLabel, slowed) => {
     const src = storeUrl(station, `sound/${itemPath(item)}?slowed=${slowed}`);
-    return el("label.player", el("span.soft", ariaLabel), el("audio", { controls: true, preload: "none", ariaLabel, src }));
+    return el(
+      "label.player",
+      el("span.soft", ariaLabel),
+      el("audio", { controls: true, preload: "none", ariaLabel, src }),
+    );
   };
   return el("div.row", player("Rhythm, at real speed", false), player(`${item.clip.slowed} times slower`, true));
 }
@@ -97,7 +102,8 @@ function players(station, item) {
 export function evidence(station, item) {
   const { kind, clip, wave, recording, own, click_count } = item;
   const tint = kind === "cluster" ? colourOf(station, item.automatic) : groupColour(item.group);
-  const nothing = kind === "quiet" && !click_count ? "No impulse is stored in this minute." : "Its clicks are no longer stored.";
+  const nothing =
+    kind === "quiet" && !click_count ? "No impulse is stored in this minute." : "Its clicks are no longer stored.";
   return el(
     "div.evidence",
     el("div.wide", clip && spectrogram(clip, tint), own.times_s.length > 0 && minute(item, tint)),

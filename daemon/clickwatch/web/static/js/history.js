@@ -120,7 +120,8 @@ export function historyView(root, app) {
     const onchange = ({ target }) =>
       go({
         days: target.value,
-        start: (asked.dayUs ?? asked.startUs) === null ? null : inAddress(dayUs - Math.floor(target.value / 2) * DAY_US),
+        start:
+          (asked.dayUs ?? asked.startUs) === null ? null : inAddress(dayUs - Math.floor(target.value / 2) * DAY_US),
       });
     return el(
       "div.row.spread",
@@ -140,12 +141,17 @@ export function historyView(root, app) {
   }
 
   function dayCard(period, dayUs, bins, legend, only) {
-    const toDay = (us) => us >= period.start_us && us < period.start_us + period.days * DAY_US && { day: inAddress(us) };
+    const toDay = (us) =>
+      us >= period.start_us && us < period.start_us + period.days * DAY_US && { day: inAddress(us) };
     const steps = period.days > 1 && [
       step("day-before", "‹", "Day before", toDay(dayUs - DAY_US)),
       step("day-after", "›", "Day after", toDay(dayUs + DAY_US)),
     ];
-    const note = el("span.row", "Five-minute bins by UTC hour. Choose one to open it; ✓ marks a check.", el("span.row", steps));
+    const note = el(
+      "span.row",
+      "Five-minute bins by UTC hour. Choose one to open it; ✓ marks a check.",
+      el("span.row", steps),
+    );
     return card(format.day(dayUs), note, legend, dayGrid(app, dayUs, bins, only?.tint));
   }
 
@@ -160,14 +166,21 @@ export function historyView(root, app) {
     const pickDay = (dayUs) => go({ day: inAddress(dayUs) });
     const filter = (part, name, pressed, content) => {
       const onclick = () => go({ type: null, group: null, [part]: pressed ? null : name });
-      const properties = { id: `${part}-${name}`, title: `Show only this ${part}`, ariaPressed: String(pressed), onclick };
+      const properties = {
+        id: `${part}-${name}`,
+        title: `Show only this ${part}`,
+        ariaPressed: String(pressed),
+        onclick,
+      };
       return el("button", properties, content);
     };
     const labels = new Set([...period.labels, asked.label].filter(Boolean));
     const groups = period.groups.filter(({ group, heard }) => heard || group === asked.group);
     const legend = el(
       "div.row",
-      groups.map(({ group }) => filter("group", group, group === asked.group, group === asked.group ? groupTag(group) : groupName(group))),
+      groups.map(({ group }) =>
+        filter("group", group, group === asked.group, group === asked.group ? groupTag(group) : groupName(group)),
+      ),
       [...labels].map((label) => filter("type", label, label === asked.label, tag(station, label))),
       el("div.row.soft", stateKey(period, only)),
     );
@@ -188,11 +201,7 @@ export function historyView(root, app) {
       several &&
         el(
           "div.pair",
-          card(
-            "Hours each day",
-            key(tint, only?.name ?? "With any type"),
-            presence.byDay(period, tint, pickDay),
-          ),
+          card("Hours each day", key(tint, only?.name ?? "With any type"), presence.byDay(period, tint, pickDay)),
           card("By hour of day, UTC", "% of the time listened", presence.byHourOfDay(period, types)),
         ),
       period.voyage && card("Ship's track", voyageKey(period.voyage), voyageChart(app, period.voyage, tint)),

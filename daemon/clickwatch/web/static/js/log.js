@@ -28,7 +28,10 @@ function correctionForm(entry, amend) {
   const time = `${format.isoDay(entry.time_us)} ${format.second(entry.time_us)}`;
   const actions = ACTIONS.map((action) => [action, action]);
   const [fields, typed] = {
-    effort: () => [field("State", select({ name: "on" }, STATES, entry.on)), (all) => ({ ...all, on: all.on === "true" })],
+    effort: () => [
+      field("State", select({ name: "on" }, STATES, entry.on)),
+      (all) => ({ ...all, on: all.on === "true" }),
+    ],
     sighting: () => [sightingFields(entry), withSize],
     operation: () => [field("Operation", select({ name: "action" }, actions, entry.action)), (all) => all],
   }[entry.topic]();
@@ -39,7 +42,11 @@ function correctionForm(entry, amend) {
 
 function origin({ author, entered_us, amended_by, amended_us, withdrawn }) {
   const by = (what, who, us) => us && el("div", `${what} by ${who}, ${format.moment(us)}`);
-  return el("div.soft", by("Entered", author, entered_us), by(withdrawn ? "Withdrawn" : "Corrected", amended_by, amended_us));
+  return el(
+    "div.soft",
+    by("Entered", author, entered_us),
+    by(withdrawn ? "Withdrawn" : "Corrected", amended_by, amended_us),
+  );
 }
 
 export function logView(root, app) {
@@ -85,7 +92,11 @@ export function logView(root, app) {
 
   function row(entry) {
     const { topic, types_heard: labels, withdrawn } = entry;
-    const heard = !labels ? "not listening" : labels.length ? labels.map((label) => tag(app.station, label)) : "no type";
+    const heard = !labels
+      ? "not listening"
+      : labels.length
+        ? labels.map((label) => tag(app.station, label))
+        : "no type";
     const toggle = link(withdrawn ? "Restore" : "Withdraw", () => amend(entry, { withdrawn: !withdrawn }).catch(fail));
     return [
       binLink(entry.time_us),
@@ -99,7 +110,8 @@ export function logView(root, app) {
 
   const showEntries = redrawn(entries, ([log]) => {
     if (!log.count) return el("p.soft", "Nothing has been logged.");
-    const more = log.count > log.entries.length && el("button", { onclick: () => refresh((count += LISTED)) }, "Earlier entries");
+    const more =
+      log.count > log.entries.length && el("button", { onclick: () => refresh((count += LISTED)) }, "Earlier entries");
     return [table(["Time, UTC", "Entry", "", "Heard then", "Who", "Note"], log.entries.map(row)), more];
   });
 

@@ -52,7 +52,8 @@ export function calendar(period, types, chosenDayUs, pickDay) {
       }
       const typeTotal = sum(types.map(({ seconds }) => seconds[hour]));
       const scale = effort && heardShare(effort / 3600) / effort;
-      if (typeTotal) types.forEach(({ seconds }, at) => add(tints[at], (seconds[hour] / typeTotal) * present_s[hour] * scale));
+      if (typeTotal)
+        types.forEach(({ seconds }, at) => add(tints[at], (seconds[hour] / typeTotal) * present_s[hour] * scale));
       add(possible, possible_s[hour] * scale);
       const rest = effort - present_s[hour] - possible_s[hour];
       const maskedOnly = Math.min(masked_s[hour], rest);

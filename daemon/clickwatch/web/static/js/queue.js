@@ -52,7 +52,8 @@ function controls(station, kind) {
     field("Of", select(bound("of"), subjects, of)),
     field("From, UTC", el("input", { type: "date", value: from, ...bound("from") })),
     field("To", el("input", { type: "date", value: to, ...bound("to") })),
-    wanted().order === "random" && field("Seed", el("input", { type: "number", min: 0, value: seed, ...bound("seed") })),
+    wanted().order === "random" &&
+      field("Seed", el("input", { type: "number", min: 0, value: seed, ...bound("seed") })),
   ];
 }
 
@@ -152,13 +153,15 @@ export function queueView(root, app) {
       button("U", "Undo", undo),
       button("ARROWRIGHT", "Skip", () => judge(undefined)),
       item.clip && [button("P", "Play", () => play(0)), button("S", "Slowed", () => play(1))],
-      kind !== "quiet" && el("div.row.others", el("span.soft", "It is"), others.filter(([found]) => found !== automatic).map(choice)),
+      kind !== "quiet" &&
+        el("div.row.others", el("span.soft", "It is"), others.filter(([found]) => found !== automatic).map(choice)),
     );
   }
 
   function play(which) {
     stage.querySelectorAll("audio").forEach((audio, at) => {
-      if (at === which && audio.paused) audio.play().catch(() => {}); // moving on cuts it short
+      if (at === which && audio.paused)
+        audio.play().catch(() => {}); // moving on cuts it short
       else audio.pause();
     });
   }
@@ -169,7 +172,13 @@ export function queueView(root, app) {
       el("div.row", el("h2", itemTag(app.station, item)), binLink(item.minute_us), el("span.soft", itemFacts(item))),
       item.check && checkLine(app.station, item),
     );
-    const card = el("section.card.item", { ariaLabel: "Item to check" }, heading, evidence(app.station, item), actions(item));
+    const card = el(
+      "section.card.item",
+      { ariaLabel: "Item to check" },
+      heading,
+      evidence(app.station, item),
+      actions(item),
+    );
     card.dataset.item = itemPath(item);
     return card;
   }
@@ -178,7 +187,10 @@ export function queueView(root, app) {
     const { total, left, history } = session;
     const [title, text] = !total
       ? ["Nothing to check", "The closed bins of this period hold no such item."]
-      : ["The queue is finished", left ? `${format.count(left, "item")} skipped will come up next time.` : "Every item is checked."];
+      : [
+          "The queue is finished",
+          left ? `${format.count(left, "item")} skipped will come up next time.` : "Every item is checked.",
+        ];
     const card = emptyCard(title, text);
     if (history.length) card.append(el("div", button("U", "Undo", undo)));
     return card;

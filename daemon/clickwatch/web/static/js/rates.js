@@ -35,7 +35,11 @@ function checksCard(app, { latest: checks, count, missed }, takeBack) {
   const added = missed.map(([us, label]) => [binLink(us), "none", ["Added ", tag(app.station, label)], null]);
   const note = count > rows.length && `The latest ${rows.length} of ${format.number(count)}`;
   const heads = ["Time, UTC", "Automatic", "Check", ""];
-  return card("Checks", note, rows.length + added.length ? table(heads, [...rows, ...added]) : el("p.soft", "None yet."));
+  return card(
+    "Checks",
+    note,
+    rows.length + added.length ? table(heads, [...rows, ...added]) : el("p.soft", "None yet."),
+  );
 }
 
 /** `onTakenBack` is called when a check has been taken back here. */

@@ -25,7 +25,10 @@ export function voyageKey({ path, groups, log }) {
     path.off_effort.includes(true) && "┈ off effort",
     has("operation") && `${GLYPHS.operation} operation`,
   ];
-  return el("span.row", parts.filter(Boolean).map((text) => el("span", text)));
+  return el(
+    "span.row",
+    parts.filter(Boolean).map((text) => el("span", text)),
+  );
 }
 
 /** Dots that have no label take the colour `tint`. */
@@ -39,10 +42,9 @@ export function voyageChart(app, { path, types, groups, log }, tint) {
   const entries = log.map((entry) => {
     return { ...entry, startUs: entry.time_us, text: `${format.moment(entry.time_us)}: ${entryText(entry)}` };
   });
-  const marks = types
-    .flatMap(({ label, start_us, latitudes, longitudes }) =>
-      start_us.map((startUs, at) => ({ label, startUs, latitude: latitudes[at], longitude: longitudes[at] })),
-    );
+  const marks = types.flatMap(({ label, start_us, latitudes, longitudes }) =>
+    start_us.map((startUs, at) => ({ label, startUs, latitude: latitudes[at], longitude: longitudes[at] })),
+  );
   const fixes = path.latitudes.map((latitude, at) => ({ latitude, longitude: path.longitudes[at] }));
   const known = [...fixes.filter(({ latitude }) => latitude !== null), ...sides];
   const extent = (values) => {
@@ -95,7 +97,11 @@ export function voyageChart(app, { path, types, groups, log }, tint) {
         context.stroke();
       }
     }
-    Object.assign(context, { fillStyle: colour("--ink"), strokeStyle: colour("--card"), lineWidth: 3 * devicePixelRatio });
+    Object.assign(context, {
+      fillStyle: colour("--ink"),
+      strokeStyle: colour("--card"),
+      lineWidth: 3 * devicePixelRatio,
+    });
     Object.assign(context, { textAlign: "center", textBaseline: "middle" });
     for (const entry of entries) {
       context.font = `${(entry.topic === "sighting" ? 18 : 11) * devicePixelRatio}px sans-serif`;
