@@ -74,11 +74,11 @@ def test_the_other_queues_end_and_give_no_false_positive_rate(page, survey):
     with serving(stores=[survey]) as url:
         page.goto(f"{url}#view=Review&order=uncertain&of=type:B&to=2024-06-01")
         assert [press(page, "y"), press(page, "ArrowRight")] == [f"cluster/{minute_us(number)}/0" for number in (0, 1)]
-        page.get_by_label("Check", exact=True).select_option("All unknown clusters")
+        page.get_by_role("combobox", name="Check").select_option("All unknown clusters")
         expect(page.get_by_text("0 of 2 checked")).to_be_visible()
         assert [press(page, "1"), press(page, "n")] == [f"cluster/{minute_us(4)}/{node}" for node in (0, 1)]
         expect(page.get_by_text("Every item is checked.")).to_be_visible()
-        page.get_by_label("Check", exact=True).select_option("Quiet minutes, at random")
+        page.get_by_role("combobox", name="Check").select_option("Quiet minutes, at random")
         expect(item(page)).to_contain_text("Not detected")
         press(page, "n")
         expect(page.get_by_role("row", name="1 of 1 missed")).to_be_visible()
@@ -103,7 +103,7 @@ def test_a_clip_plays_and_can_be_sought_in(page, survey):
         page.keyboard.press("s")
         audio = item(page).locator("audio").last
         expect(audio).to_have_js_property("readyState", 4)
-        seek = "audio => new Promise((done) => { audio.onseeked = () => done(audio.currentTime); audio.currentTime = 12; })"
+        seek = "a => new Promise((done) => { a.onseeked = () => done(a.currentTime); a.currentTime = 12; })"
         assert audio.evaluate(seek) == pytest.approx(12, abs=1)
 
 
@@ -183,7 +183,8 @@ def test_a_duty_cycle_does_not_look_like_a_gap(page, tmp_path):
         assert cell.locator("i").first.bounding_box()["width"] > cell.bounding_box()["width"] / 2
         coloured_share = """(canvas) => {
           const { data } = canvas.getContext("2d").getImageData(0, canvas.height / 2 - 3, canvas.width, 1);
-          return data.filter((red, at) => at % 4 === 0 && data[at + 3] && Math.abs(red - data[at + 2]) > 30).length / canvas.width;
+          const coloured = data.filter((red, at) => at % 4 === 0 && data[at + 3] && Math.abs(red - data[at + 2]) > 30);
+          return coloured.length / canvas.width;
         }"""
         assert 0.25 < page.locator("[aria-label^='Types and effort'] canvas").evaluate(coloured_share) < 0.5
 
