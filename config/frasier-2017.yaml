@@ -3,7 +3,11 @@
 detector:
   low_hz: 10000
   high_hz: 90000
+  low_band: false
+  high_band: false
+  remove_tones: false
   edge_db: 95
+  rise_db: 0
   min_level_db: 120
   min_peak_hz: 15000
   max_peak_hz: 85000

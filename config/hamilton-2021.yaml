@@ -3,6 +3,9 @@
 detector:
   low_hz: 16000
   high_hz: 48000
+  low_band: false
+  high_band: false
+  remove_tones: false
   rise_db: 0              # any sample over the trigger level is a click
   window: tukey
   window_us: 802

@@ -6,13 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from clickwatch.values.audio import CLIPPED, FULL_SCALE, Block
+from clickwatch.detect.reach import SEGMENT, reach_hz
+from clickwatch.values.audio import CLIPPED, FULL_SCALE, TOO_CLIPPED, Block, is_resampled
 
-TOO_CLIPPED = 0.01  # of samples
 KEPT_FRAMES = 2**14
-SEGMENT, BANDS = 512, 64
-CUTOFF_DB = 20  # no sea falls this much in half an octave, but a resampler's filter does
-ROUNDING = 0.4 * 2.0**-15  # rms; rounding to 16 bits alone gives 0.29 of a step
 
 State = Literal["ok", "dead", "constant", "resampled", "clipping"]
 FAULTS: dict[State, str] = {
@@ -72,39 +69,24 @@ class InputMonitor:
         scaled = np.where(np.isfinite(raw), raw, 0).T.astype(float, order="C") / FULL_SCALE[raw.dtype]
         shares = self._clipped / self._frames
         self._clipped, self._frames = np.zeros_like(self._clipped), 0
-        least_rms = ROUNDING if raw.dtype == np.int16 else 0.0
         band = (low_hz, min(high_hz, self.rate / 2))
         return [
-            _assess(row, float(share), self.rate, band, least_rms) for row, share in zip(scaled, shares, strict=True)
+            _assess(row, float(share), self.rate, band, raw.dtype) for row, share in zip(scaled, shares, strict=True)
         ]
 
 
-def _assess(samples: np.ndarray, clipped: float, rate: int, band: tuple[float, float], least_rms: float) -> Channel:
+def _assess(samples: np.ndarray, clipped: float, rate: int, band: tuple[float, float], dtype: np.dtype) -> Channel:
     lowest, highest = samples.min(), samples.max()
     peak_dbfs = _decibels(max(highest, -lowest))
     if lowest == highest:
         return Channel("constant" if highest else "dead", None, peak_dbfs, round(clipped, 6), None)
-    reaches_hz = _highest_hz(samples, rate, least_rms)
+    reaches_hz = reach_hz(samples, rate, dtype)
     state: State = "ok"
-    if reaches_hz < max(band[0], 0.6 * band[1]):
+    if is_resampled(reaches_hz, *band):
         state = "resampled"
     elif clipped > TOO_CLIPPED:
         state = "clipping"
     return Channel(state, _decibels(samples.std()), peak_dbfs, round(clipped, 6), reaches_hz)
-
-
-def _highest_hz(samples: np.ndarray, rate: int, least_rms: float) -> int:
-    """Where the background's spectrum drops steeply, or to the rounding of the samples, and stays there."""
-    window = np.blackman(SEGMENT)
-    segments = samples[: len(samples) // SEGMENT * SEGMENT].reshape(-1, SEGMENT)
-    spectra = np.abs(np.fft.rfft(segments * window)[:, 1:]) ** 2 / (window**2).sum()
-    bands = spectra.reshape(len(segments), BANDS, -1).mean(axis=2)
-    power = np.sort(bands, axis=0)[len(bands) // 2]  # the median over time leaves clicks out
-    loudest_above = np.maximum.accumulate(power[::-1])[::-1]
-    edges = np.arange(3, BANDS)
-    below = power[edges[:, None] * 2 // 3 - np.arange(3)].min(axis=1)  # a tone fills two bands at most
-    is_empty = (loudest_above[edges] < below / 10 ** (CUTOFF_DB / 10)) | (loudest_above[edges] < least_rms**2)
-    return round((edges[is_empty.argmax()] if is_empty.any() else BANDS) * rate / 2 / BANDS)
 
 
 def _decibels(amplitude: float) -> float | None:

@@ -1,10 +1,10 @@
-"""The level of a frame's background noise, from a tenth of its samples, and the dense impulses that can raise it."""
+"""The level of a frame's background noise, from a tenth of its samples, and what can raise it: tones and impulses."""
 
 import numpy as np
 from numba import int32, uint64
 
-from clickwatch.detect.filters import Fir, apply
-from clickwatch.values.jit import kernel
+from clickwatch.detect.filters import Record, apply, dot
+from clickwatch.values.jit import helper
 
 RUNS = 16  # short stretches, spread over the frame
 LEAST_RUN = 128  # samples; all runs together measure the noise to about 0.2 dB
@@ -16,21 +16,25 @@ PROBES = 61  # samples tested before a frame's impulses are counted
 DENSE_SHARE = 0.08  # they are counted if this share of those samples fall on one
 IMPULSE_RATIO = 10  # an impulse is this many times the median: 7 standard deviations of Gaussian noise
 QUIET_SAMPLES = 4  # between two impulses
+TONE_WINDOW = 160  # samples of a run that are correlated with those a lag later
+FIRST_LAG, LAGS, LAG_SPAN = 32, 12, 63  # noise has forgotten its phase by the first of them, and a tone has not
+TONE_RUN = TONE_WINDOW + FIRST_LAG + LAG_SPAN + 1
+TONE_CORRELATION = 0.07  # mean square over the lags: 0.5 / n for n equal tones, and 0.01 to 0.03 for noise
+TONE_RUNS = 3  # in a row, so a tone lasts about 15 ms or more, and a ping or a clink is not one
 
 
-@kernel
-def background(fir: Fir, raw: np.ndarray, scratch: np.ndarray) -> float:
+@helper
+def background(fir: Record, x: np.ndarray, start: int, stop: int, scratch: np.ndarray) -> float:
     """The standard deviation in the band, leaving out clicks and digital silence; 0 if nearly all is silence."""
-    size = len(raw) - 2 * fir.reach
+    size = stop - start
     run = max(LEAST_RUN, size // (11 * RUNS) // LEAST_RUN * LEAST_RUN)
     probes = scratch[: min(RUNS * run, size)]
     if len(probes) < size:
         for number in range(RUNS):
-            start = int((number + number * GOLDEN % 1) / RUNS * (size - run))
-            apply(fir, raw[start:], probes[number * run : (number + 1) * run])
+            apply(fir, x, start + _run_start(number, size - run), probes[number * run : (number + 1) * run])
     if len(probes) == size or count_under(probes, DIGITAL_SILENCE) > len(probes) // 4:
         probes = scratch[:size]  # so few runs cannot tell clicks from background
-        apply(fir, raw, probes)
+        apply(fir, x, start, probes)
     silent = count_under(probes, DIGITAL_SILENCE)
     if len(probes) - silent <= LEAST_LIVE_SHARE * len(probes):
         return 0.0
@@ -45,7 +49,31 @@ def background(fir: Fir, raw: np.ndarray, scratch: np.ndarray) -> float:
     return np.sqrt(low * high) / MEDIAN_OVER_SIGMA
 
 
-@kernel
+@helper
+def has_tones(fir: Record, x: np.ndarray, start: int, stop: int, scratch: np.ndarray) -> bool:
+    """Whether tones hold much of the band's power for some of the time."""
+    run, tonal = scratch[: TONE_RUN + 1], 0
+    for number in range(RUNS if stop - start > len(run) else 0):
+        apply(fir, x, start + _run_start(number, stop - start - len(run)), run)
+        for i in range(TONE_RUN):
+            run[i] -= run[i + 1]  # flattens the sea's sloping spectrum, which would correlate too
+        window, total = run[:TONE_WINDOW], 0.0
+        for probe in range(LAGS):
+            total += dot(window, run[FIRST_LAG + int(probe * GOLDEN % 1 * LAG_SPAN) :]) ** 2
+        power = dot(run[:TONE_RUN], run) * TONE_WINDOW / TONE_RUN
+        is_tonal = total > TONE_CORRELATION * LAGS * power**2 and power > TONE_WINDOW * DIGITAL_SILENCE**2
+        tonal = tonal + 1 if is_tonal else 0
+        if tonal == TONE_RUNS:
+            return True
+    return False
+
+
+@helper
+def _run_start(number: int, room: int) -> int:
+    return int((number + number * GOLDEN % 1) / RUNS * room)
+
+
+@helper
 def count_under(values: np.ndarray, level: np.float32) -> int:
     count = int32(0)
     for i in range(len(values)):
@@ -53,13 +81,13 @@ def count_under(values: np.ndarray, level: np.float32) -> int:
     return int(count)
 
 
-@kernel
-def count_impulses(raw: np.ndarray, least_step: float) -> int:
+@helper
+def count_impulses(raw: np.ndarray, least_step: float, scratch: np.ndarray) -> int:
     """The number of impulses if they fill much of the time, else 0.
 
     The band-pass smears such dense impulses into what seems background noise; a second difference keeps them apart.
     """
-    probes = np.empty(PROBES, np.float32)
+    probes = scratch[:PROBES]
     for probe in range(PROBES):
         probes[probe] = _second_difference(raw, 1 + int(probe * GOLDEN % 1 * (len(raw) - 2)))
     median = 0.0
@@ -77,6 +105,6 @@ def count_impulses(raw: np.ndarray, least_step: float) -> int:
     return count
 
 
-@kernel
+@helper
 def _second_difference(raw: np.ndarray, i: int) -> np.float32:
     return abs(raw[uint64(i - 1)] - raw[uint64(i)] - raw[uint64(i)] + raw[uint64(i + 1)])

@@ -4,40 +4,42 @@ from itertools import pairwise
 
 import numpy as np
 
-from clickwatch.detect.background import DIGITAL_SILENCE
 from clickwatch.detect.bearing import Bearings
-from clickwatch.detect.features import Features, decibels
-from clickwatch.detect.filters import prefilter_for
+from clickwatch.detect.faults import LONGEST_BUFFER, PATTERN
+from clickwatch.detect.features import Features
+from clickwatch.detect.reach import REACH_SAMPLES, reach_hz
+from clickwatch.detect.samples import Samples
+from clickwatch.detect.scan import FRAMES_PER_S, Scanner
 from clickwatch.detect.timeline import Timeline
-from clickwatch.detect.trigger import Trigger, scan
+from clickwatch.detect.tones import segment_at, without_tones
 from clickwatch.settings import Settings
-from clickwatch.settings.array import ArraySettings
-from clickwatch.values.audio import CLIPPED, FULL_SCALE, Block, Break
+from clickwatch.values.audio import Block, Break
 from clickwatch.values.clicks import FRAME, Clicks, Heard
 from clickwatch.values.errors import InputError
-from clickwatch.values.ring import Ring
 
-FRAMES_PER_S = 10
-MARGIN_S = 6e-3  # see `Trigger` for this and the next two lines
-ATTACK_S, BEFORE_S, HOLD_S, SETTLE_S = 0.1e-3, 0.6e-3, 0.5e-3, 2e-3
-DENSE_PER_S = 3_000
-PIECE = 2**20  # samples searched in one call
+PIECE = 2**21  # samples searched in one call
 BEARING_BATCH = 128
+REACH_EVERY_S = 10
 DEAD = "dead input"
 
 
 class Detector:
     def __init__(self, settings: Settings, first: Block) -> None:
-        self.rate, self.dtype, self.channels = first.rate, first.samples.dtype, first.samples.shape[1]
-        self._features = Features(settings.detector, settings.calibration, self.rate)
-        self._trigger = self._build_trigger(settings)
-        self._bearings = self._build_bearings(settings.array)
-        self._look_ahead = self._trigger.margin + self._trigger.band.reach
-        self._look_ahead += self._bearings.reach if self._bearings else 0
-        capacity = PIECE + self.rate // FRAMES_PER_S + 2 * self._look_ahead + 1
-        self._ring = Ring(capacity, self.channels, self.dtype, first.index)
-        self._timeline = Timeline(first)
-        self._searched, self._last = first.index, first
+        self.rate, array, channels = first.rate, settings.array, first.samples.shape[1]
+        features = self._features = Features(settings.detector, settings.calibration, self.rate)
+        self._scanner = Scanner(settings.detector, first, features.band_full_scale_db, features.min_level_db)
+        self._bearings: list[Bearings] = []  # for each band
+        if array.spacing_m is not None:
+            if channels < array.hydrophones:
+                raise InputError(f"array.spacing_m needs {array.hydrophones} channels, but the audio has {channels}")
+            self._bearings = [Bearings(array, self.rate, band.low_hz, band.high_hz) for band in self._scanner.bands]
+        self._hydrophones = array.hydrophones
+        bearing_reach = max((each.reach + segment_at(self.rate) for each in self._bearings), default=0)
+        self._look_ahead = max(self._scanner.tail, bearing_reach + features.snippet_reach)
+        self._look_back = max(self._look_ahead, LONGEST_BUFFER + PATTERN)
+        self._samples, self._timeline = Samples(first), Timeline(first)
+        self._began = self._searched = first.index
+        self._last = first
 
     def continues_with(self, block: Block) -> bool:
         return block.continues(self._last)
@@ -47,44 +49,14 @@ class Detector:
         self._timeline.follow(block)
         results = []
         for first in range(0, len(block), PIECE):
-            self._ring.write(block.samples[first : first + PIECE])
-            results += self._search(self._edges_until(self._ring.stop - self._look_ahead))
+            self._samples.add(block.samples[first : first + PIECE])
+            results += self._search(self._edges_until(self._samples.stop - self._look_ahead))
+            self._samples.keep_from(self._searched - self._look_back)
         return results
 
     def flush(self) -> list[Heard | Break]:
-        edges = self._edges_until(self._ring.stop - 1)
-        return self._search([*edges, self._ring.stop])
-
-    def _build_bearings(self, array: ArraySettings) -> Bearings | None:
-        if array.spacing_m is None:
-            return None
-        if self.channels < array.hydrophones:
-            raise InputError(f"array.spacing_m needs {array.hydrophones} channels, but the audio has {self.channels}")
-        return Bearings(array, self.rate, self._features.low_hz, self._features.high_hz)
-
-    def _build_trigger(self, settings: Settings) -> Trigger:
-        features, rate = self._features, self.rate
-        least_trigger = 0.0
-        if features.min_level_db is not None:
-            least_trigger = 10 ** ((features.min_level_db - features.band_full_scale_db) / 20) / 2
-        half_step = 0.5 / FULL_SCALE[self.dtype] if self.dtype.kind == "i" else 0.0
-        return Trigger(
-            band=features.band_pass,
-            prefilter=prefilter_for(rate, features.low_hz, features.high_hz),
-            scale=np.float32(1 / FULL_SCALE[self.dtype]),
-            margin=max(round(MARGIN_S * rate), features.snippet_reach),
-            sigmas=float(settings.detector.threshold_sigmas),
-            least_noise=max(half_step, float(DIGITAL_SILENCE)),
-            least_trigger=least_trigger,
-            rise=10 ** (settings.detector.rise_db / 20),
-            attack=round(ATTACK_S * rate),
-            before=round(BEFORE_S * rate),
-            hold=round(HOLD_S * rate),
-            settle=round(SETTLE_S * rate),
-            snippet_reach=features.snippet_reach,
-            most_per_frame=settings.detector.max_clicks_per_s // FRAMES_PER_S,
-            dense_per_frame=DENSE_PER_S // FRAMES_PER_S,
-        )
+        edges = self._edges_until(self._samples.stop - 1)
+        return self._search([*edges, self._samples.stop])
 
     def _edges_until(self, limit: int) -> list[int]:
         """Where the search stopped, then each edge of the grid up to `limit`."""
@@ -94,43 +66,40 @@ class Detector:
     def _search(self, edge_list: list[int]) -> list[Heard | Break]:
         if len(edge_list) < 2:
             return []
-        ring, edges = self._ring, np.array(edge_list)
-        room = (len(edges) - 1) * self._trigger.most_per_frame
-        peaks = np.empty(room, np.int64)
-        snippets = np.empty((room, 2 * self._trigger.snippet_reach + 1), np.float32)
-        count, measured = scan(self._trigger, ring.samples[0], ring.first, ring.stop, edges, peaks, snippets)
-        noise, trigger, thinned = measured.T
-
+        edges, source = np.array(edge_list), self._samples.source()
         times = self._timeline.times(edges)
-        frames = np.zeros(len(measured), FRAME)
-        frames["start_us"], frames["end_us"], frames["thinned"] = times[:-1], times[1:], thinned
-        with np.errstate(divide="ignore"):
-            frames["noise_db"] = decibels(noise) + self._features.band_full_scale_db
-            frames["threshold_db"] = decibels(2 * trigger) + self._features.band_full_scale_db
-        clicks = Clicks.empty()
-        if count:
-            frame = edges.searchsorted(peaks[:count], "right") - 1
-            clicks, shifts = self._features.describe(snippets[:count], noise[frame], trigger[frame])
-            centres = peaks[:count] + shifts
-            clicks.table["time_us"] = self._timeline.times(centres).clip(times[frame], times[frame + 1] - 1)
-            clicks = self._screen(clicks, centres)
+        frames = np.zeros(len(edges) - 1, FRAME)
+        frames["start_us"], frames["end_us"] = times[:-1], times[1:]
+        done, parts = 0, []
+        while done < len(frames):
+            done, picks, snippets, tonal = self._scanner.search(source, edges, frames, done, self._features.snippet_reach)
+            if len(picks):
+                clicks, frame = self._features.describe(picks, snippets), picks["frame"]
+                clicks.table["time_us"] = self._timeline.times(picks["at"]).clip(times[frame], times[frame + 1] - 1)
+                parts.append(self._screen(clicks, picks, tonal[frame]))
+        for frame, (start, stop) in enumerate(pairwise(edge_list)):
+            if start % (REACH_EVERY_S * self.rate) == 0 or start == self._began:
+                frames["reach_hz"][frame] = self._reach_hz(start, stop)
         self._searched = edge_list[-1]
         self._timeline.forget_before(self._searched - self._look_ahead)
-        return _split_at_dead(frames, clicks, noise > 0)
+        return _split_at_dead(frames, Clicks.join(parts), frames["rate"] > 0)
 
-    def _screen(self, clicks: Clicks, centres: np.ndarray) -> Clicks:
-        """Add what only the raw audio shows, and drop the clicks that the settings reject."""
-        loud = np.flatnonzero(clicks.table["wave_peak"] > CLIPPED / 8)  # the band-pass may have removed most
-        if len(loud):
-            raw = self._ring.around(centres[loud], self._trigger.attack)[:, 0] * self._trigger.scale
-            clicks.table["clipped"][loud] = np.abs(raw).max(axis=1) >= CLIPPED
+    def _reach_hz(self, start: int, stop: int) -> float:
+        half = min(stop - start, REACH_SAMPLES) // 2
+        return reach_hz(self._samples.around(np.array([start + half]), half, 1)[0, 0], self.rate, self._last.samples.dtype)
+
+    def _screen(self, clicks: Clicks, picks: np.ndarray, tonal: np.ndarray) -> Clicks:
+        """Add bearings, and drop the clicks that the settings reject."""
         keep = self._features.accepted(clicks.table)
-        if self._bearings:
-            for first in range(0, len(centres), BEARING_BATCH):
-                rows = slice(first, first + BEARING_BATCH)
-                raw = self._ring.around(centres[rows], self._bearings.reach) * self._trigger.scale
-                clicks.table["bearing_deg"][rows] = self._bearings.measure(raw)
-            keep &= ~self._bearings.vetoed(clicks.table["bearing_deg"])
+        for number, bearings in enumerate(self._bearings):
+            for with_tones in (False, True):
+                rows = np.flatnonzero(keep & (picks["trigger"] == number) & (tonal == with_tones))
+                for first in range(0, len(rows), BEARING_BATCH):
+                    batch = rows[first : first + BEARING_BATCH]
+                    reach = bearings.reach + with_tones * segment_at(self.rate)
+                    raw = self._samples.around(picks["at"][batch], reach, self._hydrophones)
+                    found = bearings.measure(without_tones(raw, self.rate) if with_tones else raw)
+                    clicks.table["bearing_deg"][batch], keep[batch] = found, ~bearings.vetoed(found)
         return clicks if keep.all() else clicks[keep]
 
 

@@ -1,69 +1,70 @@
-"""From snippets of band-passed audio to clicks with levels and spectra."""
+"""From snippets of audio to clicks with levels and spectra."""
 
 import numpy as np
 
 from clickwatch.detect import filters, shape
-from clickwatch.detect.spectrum import band_columns, spectra, tukey
+from clickwatch.detect.spectrum import band_columns, spectra_in_bands, tukey
 from clickwatch.settings.calibration import CalibrationSettings
 from clickwatch.settings.detector import DetectorSettings
 from clickwatch.values.clicks import CLICK, HZ_PER_BIN, WAVE_SAMPLES, Clicks
 from clickwatch.values.errors import InputError
 
-SLACK_S, EDGE_SPAN_S = 100e-6, 50e-6  # see `shape.Shape`
+SLACK_S, EDGE_SPAN_S = 100e-6, 50e-6  # see `shape.SHAPE`
 NARROWEST_BAND_HZ = 2_000
-
-
-def decibels(amplitude: np.ndarray) -> np.ndarray:
-    return 20 * np.log10(amplitude)
+VECTOR = 64  # samples; filtering a multiple of this leaves no slow remainder
+LEAST_GAIN = 0.1  # of a filter, for which a spectrum is corrected
 
 
 class Features:
     def __init__(self, settings: DetectorSettings, calibration: CalibrationSettings, rate: int) -> None:
         self._settings, self._rate = settings, rate
-        self.low_hz, self.high_hz = settings.band_at(rate)
-        if self.high_hz < self.low_hz + NARROWEST_BAND_HZ:
-            raise InputError(f"audio at {rate} Hz holds nothing above detector.low_hz ({self.low_hz:.0f} Hz)")
-        self.band_pass = filters.band_pass(rate, self.low_hz, self.high_hz)
-        self._band = band_columns(self.low_hz, self.high_hz)
-        hz = np.arange(band_columns(0, settings.high_hz).stop) * float(HZ_PER_BIN)
+        bands = settings.bands_at(rate)
+        if bands[0].high_hz < bands[0].low_hz + NARROWEST_BAND_HZ:
+            raise InputError(f"audio at {rate} Hz holds nothing above detector.low_hz ({settings.low_hz:.0f} Hz)")
+        low_hz, high_hz = min(band.low_hz for band in bands), max(band.high_hz for band in bands)
+        self._heard, own = band_columns(low_hz, high_hz), [band_columns(band.low_hz, band.high_hz) for band in bands]
+        self._columns = np.array([(columns.start, columns.stop) for columns in own])
+        hz = np.arange(band_columns(0, max(high_hz, settings.high_hz)).stop) * float(HZ_PER_BIN)
         self._full_scale_db = calibration.full_scale_at(hz)
-        self.band_full_scale_db = float(np.median(self._full_scale_db[self._band]))
-        droop_db = decibels(np.maximum(filters.gain(self.band_pass, hz / rate), 0.1))
-        self._correction_db = self._full_scale_db - droop_db
+        self.band_full_scale_db = [float(np.median(self._full_scale_db[columns])) for columns in own]
         self.min_level_db = settings.min_level_db if calibration.calibrated else None
 
         transform = round(rate / HZ_PER_BIN)
         taper = 1.0 if settings.window == "hann" else settings.taper
-        window = tukey(min(round(settings.window_us * 1e-6 * rate), transform), taper)
+        self._window = tukey(min(round(settings.window_us * 1e-6 * rate), transform), taper)
         edge_db = settings.edge_db if calibration.calibrated else None
-        self._shape = shape.Shape(
-            quadrature=filters.quadrature(rate, self.low_hz),
-            window=window,
-            slack=round(SLACK_S * rate),
-            edge_power=10 ** ((edge_db - self.band_full_scale_db) / 10) if edge_db else 0.0,
-            edge_span=round(EDGE_SPAN_S * rate),
-            longest_window=transform if edge_db else len(window),
-        )
-        widest = max(self._shape.longest_window + self._shape.edge_span, WAVE_SAMPLES)
-        self.snippet_reach = widest // 2 + 1 + self._shape.slack + self._shape.quadrature.reach
+        # One spectrum over all bands lets any two clicks be compared, whichever bands reported them.
+        smoothing = round(rate / low_hz / 2) if len(bands) > 1 and not edge_db else 0
+        slack, edge_span = round(SLACK_S * rate), round(EDGE_SPAN_S * rate)
+        self._shapes, gains = np.zeros(len(bands), shape.SHAPE), []
+        for own_shape, band, scale_db in zip(
+            self._shapes.view(np.recarray), bands, self.band_full_scale_db, strict=True
+        ):
+            own_shape.band, own_shape.low_hz, own_shape.high_hz = band
+            own_shape.band_pass = filters.band_pass(rate, band.low_hz, band.high_hz)
+            own_shape.quadrature = filters.quadrature(rate, band.low_hz, band.high_hz)
+            own_shape.rate, own_shape.slack, own_shape.smoothing = rate, slack, smoothing
+            own_shape.edge_span, own_shape.edge_power = edge_span, 10 ** ((edge_db - scale_db) / 10) if edge_db else 0
+            mean_gain = np.sinc((2 * smoothing + 1) * hz / rate) / np.sinc((hz / rate).clip(max=0.5))
+            gains.append(1 - mean_gain if smoothing else filters.gain(own_shape.band_pass, hz / rate))
+        self._correction_db = (self._full_scale_db - 20 * np.log10(np.maximum(gains, LEAST_GAIN))).astype(np.float32)
 
-    def describe(self, snippets: np.ndarray, noise: np.ndarray, trigger: np.ndarray) -> tuple[Clicks, np.ndarray]:
-        """Clicks that lack their times, and how many samples each envelope peaks after its snippet's middle."""
-        measures, windowed, waves = shape.measure(self._shape, snippets)
-        spectrum = spectra(windowed, self._rate, self._band, self._correction_db)
-        table = np.zeros(len(snippets), CLICK)
-        table["level_db"] = decibels(measures[:, shape.PEAK_TO_PEAK]) + self._full_scale_db[spectrum.peak_column]
-        table["snr_db"] = decibels(measures[:, shape.ENVELOPE] / noise)
-        table["excess_db"] = decibels(measures[:, shape.WAVE_PEAK] / trigger)
-        table["peak_hz"] = spectrum.peak_column * HZ_PER_BIN
-        table["bandwidth_hz"] = spectrum.bandwidth_hz
-        table["duration_us"] = measures[:, shape.DURATION] * (1e6 / self._rate)
-        table["sweep_khz_per_ms"] = measures[:, shape.SWEEP] * (self._rate**2 / 1e6)
-        table["bearing_deg"] = np.nan
+        self._longest_window = transform if edge_db else len(self._window)
+        length = max(self._longest_window + edge_span, WAVE_SAMPLES) + 2 * slack + 2
+        self._scratch = np.empty((3, length + -length % VECTOR), np.float32)
+        self.snippet_reach = self._scratch.shape[1] // 2 + int(self._shapes["band_pass"]["reach"].max())
+
+    def describe(self, picks: np.ndarray, snippets: np.ndarray) -> Clicks:
+        """Clicks that lack their times. Each pick moves to its envelope's peak."""
+        table, waves = np.zeros(len(picks), CLICK), np.empty((len(picks), WAVE_SAMPLES), np.int8)
+        windowed = np.zeros((len(picks), self._longest_window), np.float32)
+        shape.measure(self._shapes, self._window, picks, snippets, self._scratch, table, windowed, waves)
+        own = picks["trigger"]
+        spectrum = spectra_in_bands(windowed, self._rate, self._heard, self._columns[own], self._correction_db[own])
+        table["level_db"] += self._full_scale_db[spectrum.peak_column]
+        table["peak_hz"], table["bandwidth_hz"] = spectrum.peak_column * HZ_PER_BIN, spectrum.bandwidth_hz
         table["spectrum_peak_db"] = spectrum.peak_db
-        table["wave_peak"] = measures[:, shape.WAVE_PEAK]
-        table["low_hz"], table["high_hz"], table["rate"] = self.low_hz, self.high_hz, self._rate
-        return Clicks(table, spectrum.steps, waves), measures[:, shape.SHIFT].astype(np.int64)
+        return Clicks(table, spectrum.steps, waves)
 
     def accepted(self, table: np.ndarray) -> np.ndarray:
         settings = self._settings

@@ -1,32 +1,41 @@
 """Short symmetric FIR filters. Unlike recursive ones they vectorise, and need no warm-up."""
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from numba import int32, uint64
 
-from clickwatch.values.jit import kernel
+from clickwatch.values.jit import helper, summing_helper
+
+Record = Any  # one row of a structured array, inside a kernel
 
 KAISER_BETA = 4.5  # 50 dB down in the stop band
 REACH_CYCLES = 1.2  # of the band's lowest frequency; the stop band then ends at 0.4 of it
-PAIRS_PER_PASS = 6  # of taps, written out in `apply`
-TAPS = 7  # of the pre-filter, written out in `may_reach`
+WIDEST_EDGE_HZ = 20_000  # a band that starts higher still gets edges as steep as one that starts here
+MOST_PAIRS = 600  # of taps: the reach for 2 kHz at a rate of 1 MHz
+PAIRS_PER_PASS = 6  # written out in `apply`
+PREFILTER_PAIRS = 3  # written out in `prefiltered`
 PREFILTER_MARGIN = 0.92  # lowers its threshold, since its gain is worked out for steady tones and clicks are brief
 
+# y[i] = centre * x[i] + the sum of weight * (x[i - lag] + mirror * x[i + lag]). Zero weights are left out.
+FIR = np.dtype(
+    [
+        ("reach", "i8"),
+        ("pairs", "i8"),
+        ("centre", "f4"),
+        ("mirror", "f4"),
+        ("lags", "u4", MOST_PAIRS),
+        ("weights", "f4", MOST_PAIRS),
+    ]
+)
+# Seven taps, `step` apart, that say where a band-pass is worth running. At every frequency in the band they pass at
+# least what the band-pass does, so a click that would trigger shows. Other noise only makes the band-pass run more.
+PREFILTER = np.dtype([("step", "u8"), ("weights", "f4", 1 + PREFILTER_PAIRS)])
 
-class Fir(NamedTuple):
-    """y[i] = centre * x[i] + the sum of weight * (x[i - lag] + mirror * x[i + lag]). Zero weights are left out."""
 
-    centre: np.float32
-    lags: np.ndarray
-    weights: np.ndarray
-    mirror: np.float32
-    reach: int
-
-
-@lru_cache(maxsize=8)
-def band_pass(rate: int, low_hz: float, high_hz: float) -> Fir:
+@lru_cache(maxsize=32)
+def band_pass(rate: float, low_hz: float, high_hz: float) -> Record:
     """Linear phase, 6 dB down at both edges. A band that reaches half the rate makes a high-pass."""
     lags, window = _lags_and_window(rate, low_hz)
     low, high = 2 * low_hz / rate, 2 * high_hz / rate
@@ -36,51 +45,63 @@ def band_pass(rate: int, low_hz: float, high_hz: float) -> Fir:
     return _packed(high - low - leak, lags, weights - leak * window, mirror=1)
 
 
-@lru_cache(maxsize=8)
-def quadrature(rate: int, low_hz: float) -> Fir:
-    """The Hilbert transform, from `low_hz` up."""
+@lru_cache(maxsize=32)
+def quadrature(rate: float, low_hz: float, high_hz: float) -> Record:
+    """The Hilbert transform of `band_pass`."""
     lags, window = _lags_and_window(rate, low_hz)
-    return _packed(0, lags, 2 / (np.pi * lags) * (lags % 2) * window, mirror=-1)
+    low, high = 2 * np.pi * low_hz / rate, 2 * np.pi * high_hz / rate
+    return _packed(0, lags, (np.cos(low * lags) - np.cos(high * lags)) / (np.pi * lags) * window, mirror=-1)
 
 
-def gain(fir: Fir, cycles_per_sample: np.ndarray) -> np.ndarray:
+def gain(fir: Record, cycles_per_sample: np.ndarray) -> np.ndarray:
     """The amplitude response of a band-pass."""
-    return fir.centre + 2 * np.cos(2 * np.pi * np.outer(cycles_per_sample, fir.lags)) @ fir.weights
+    lags, weights = fir.lags[: fir.pairs], fir.weights[: fir.pairs]
+    return fir.centre + 2 * np.cos(2 * np.pi * np.outer(cycles_per_sample, lags)) @ weights
 
 
-def _lags_and_window(rate: int, low_hz: float) -> tuple[np.ndarray, np.ndarray]:
-    reach = round(REACH_CYCLES * rate / low_hz)
+@lru_cache(maxsize=32)
+def prefilter(rate: float, low_hz: float, high_hz: float) -> tuple[int, np.ndarray]:
+    """A PREFILTER: of high-passes and one resonance at the band's middle, the one that lets least noise through."""
+    fir, cycles = band_pass(rate, low_hz, high_hz), np.linspace(low_hz, high_hz, 200) / rate
+    taps, wanted = np.arange(-PREFILTER_PAIRS, PREFILTER_PAIRS + 1), gain(fir, cycles)
+    choices = [(step, (taps == 0) * 1.0) for step in range(1, max(fir.reach // PREFILTER_PAIRS, 1) + 1)]
+    choices.append((1, np.cos(2 * np.pi * cycles.mean() * taps) * np.hanning(len(taps) + 4)[2:-2]))
+    scaled = []
+    for step, weights in choices:
+        weights = weights - weights.mean()
+        share = (np.cos(2 * np.pi * step * np.outer(cycles, taps)) @ weights / wanted).min()
+        scaled.append((step, weights / (PREFILTER_MARGIN * max(share, 1e-6))))
+    step, weights = min(scaled, key=lambda choice: np.linalg.norm(choice[1]))
+    return step, weights[PREFILTER_PAIRS:]
+
+
+def _lags_and_window(rate: float, low_hz: float) -> tuple[np.ndarray, np.ndarray]:
+    reach = round(REACH_CYCLES * rate / min(low_hz, WIDEST_EDGE_HZ))
     return np.arange(1, reach + 1), np.kaiser(2 * reach + 1, KAISER_BETA)[reach + 1 :]
 
 
-def _packed(centre: float, lags: np.ndarray, weights: np.ndarray, mirror: int) -> Fir:
+def _packed(centre: float, lags: np.ndarray, weights: np.ndarray, mirror: int) -> Record:
     used = np.abs(weights) > 1e-9
-    padding = (0, -used.sum() % PAIRS_PER_PASS)
-    return Fir(
-        np.float32(centre),
-        np.pad(lags[used], padding).astype(np.uint64),
-        np.pad(weights[used], padding).astype(np.float32),
-        np.float32(mirror),
-        int(lags[-1]),
-    )
+    fir = np.zeros(1, FIR).view(np.recarray)[0]
+    fir.reach, fir.pairs, fir.centre, fir.mirror = lags[-1], used.sum(), centre, mirror
+    fir.lags[: fir.pairs], fir.weights[: fir.pairs] = lags[used], weights[used]
+    return fir
 
 
-@kernel
-def apply(fir: Fir, x: np.ndarray, y: np.ndarray) -> None:
-    """Fill y from x, which is longer by the filter's reach at both ends.
+@helper
+def apply(fir: Record, x: np.ndarray, start: int, y: np.ndarray) -> None:
+    """Fill y with x filtered, from `start` on. The filter's reach must fit in x on both sides.
 
     Unsigned indices spare numba the test for negative ones, which would stop it vectorising.
     """
-    reach, mirror, carry = uint64(fir.reach), fir.mirror, fir.centre
-    so_far = x[fir.reach :]
+    mirror, centre, lags, w = fir.mirror, fir.centre, fir.lags, fir.weights
     for i in range(len(y)):
-        y[i] = carry * so_far[i]
-    for k in range(0, len(fir.lags), PAIRS_PER_PASS):
-        lags, w = fir.lags, fir.weights
+        y[i] = centre * x[uint64(start + i)]
+    for k in range(0, fir.pairs, PAIRS_PER_PASS):
         a, b, c, d, e, f = lags[k], lags[k + 1], lags[k + 2], lags[k + 3], lags[k + 4], lags[k + 5]
         wa, wb, wc, wd, we, wf = w[k], w[k + 1], w[k + 2], w[k + 3], w[k + 4], w[k + 5]
         for i in range(len(y)):
-            at = uint64(i) + reach
+            at = uint64(start + i)
             y[i] += (
                 wa * (x[at - a] + mirror * x[at + a])
                 + wb * (x[at - b] + mirror * x[at + b])
@@ -92,34 +113,41 @@ def apply(fir: Fir, x: np.ndarray, y: np.ndarray) -> None:
             )
 
 
-class Prefilter(NamedTuple):
-    """A cheap high-pass that says where the band-pass is worth running: a sample less the mean of seven, `step` apart.
-
-    At every frequency in the band it passes over `share` of what the band-pass does, so a click that would trigger
-    shows in it. Noise from outside the band only makes the band-pass run more often.
-    """
-
-    step: int
-    share: float
-
-
-@lru_cache(maxsize=8)
-def prefilter_for(rate: int, low_hz: float, high_hz: float) -> Prefilter:
-    fir, cycles = band_pass(rate, low_hz, high_hz), np.linspace(low_hz, high_hz, 200) / rate
-    steps = np.arange(1, max(fir.reach // (TAPS // 2), 1) + 1)
-    taps = range(-(TAPS // 2), TAPS // 2 + 1)
-    mean = sum(np.cos(2 * np.pi * tap * np.outer(steps, cycles)) for tap in taps) / TAPS
-    shares = ((1 - mean) / gain(fir, cycles)).min(axis=1)
-    return Prefilter(int(steps[shares.argmax()]), PREFILTER_MARGIN * float(shares.max()))
-
-
-@kernel
-def may_reach(prefilter: Prefilter, raw: np.ndarray, start: int, stop: int, level: np.float32) -> bool:
-    """Whether the band-passed samples from `start` to `stop` might reach a level."""
-    one, two, three = uint64(prefilter.step), uint64(2 * prefilter.step), uint64(3 * prefilter.step)
-    limit, count = np.float32(TAPS * prefilter.share * level), int32(0)
+@summing_helper
+def prefiltered(taps: Record, x: np.ndarray, start: int, stop: int) -> tuple[np.float32, np.float32]:
+    """The largest magnitude that a PREFILTER gives from `start` to `stop`, and the sum of them all."""
+    a, b, c = taps.step, taps.step + taps.step, taps.step + taps.step + taps.step
+    centre, wa, wb, wc = taps.weights[0], taps.weights[1], taps.weights[2], taps.weights[3]
+    peak, total = int32(0), np.float32(0)
     for i in range(stop - start):
         at = uint64(start + i)
-        around = (raw[at - one] + raw[at + one]) + (raw[at - two] + raw[at + two]) + (raw[at - three] + raw[at + three])
-        count = int32(count + int32(abs(np.float32(TAPS - 1) * raw[at] - around) >= limit))
-    return bool(count)
+        size = abs(
+            centre * x[at] + wa * (x[at - a] + x[at + a]) + wb * (x[at - b] + x[at + b]) + wc * (x[at - c] + x[at + c])
+        )
+        peak, total = max(peak, np.float32(size).view(np.int32)), total + size  # as in `height`
+    return np.int32(peak).view(np.float32), total
+
+
+@helper
+def halve(x: np.ndarray, y: np.ndarray) -> None:
+    """Fill y with the means of pairs. What aliases is weaker than it is in its own band, so that band reports it."""
+    for i in range(len(y)):
+        y[i] = np.float32(0.5) * (x[uint64(2 * i)] + x[uint64(2 * i + 1)])
+
+
+@helper
+def height(values: np.ndarray) -> np.float32:
+    """The largest magnitude. The bits of positive floats sort as the floats do, and only integers' `max` vectorises."""
+    peak = int32(0)
+    for i in range(len(values)):
+        peak = max(peak, np.float32(abs(values[i])).view(np.int32))
+    return np.int32(peak).view(np.float32)
+
+
+@summing_helper
+def dot(one: np.ndarray, other: np.ndarray) -> np.float32:
+    """Over the length of the first."""
+    total = np.float32(0)
+    for i in range(len(one)):
+        total += one[i] * other[i]
+    return total

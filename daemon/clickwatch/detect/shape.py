@@ -1,75 +1,118 @@
-"""What a click's waveform shows: its envelope, height and sweep."""
-
-from typing import NamedTuple
+"""What a click's waveform shows in its own band: its envelope, height and sweep."""
 
 import numpy as np
 from numba import uint64
 
-from clickwatch.detect.filters import Fir, apply
+from clickwatch.detect.filters import FIR, Record, apply, height
+from clickwatch.values.audio import CLIPPED
 from clickwatch.values.clicks import WAVE_SAMPLES
-from clickwatch.values.jit import kernel
+from clickwatch.values.jit import helper, kernel
 
 EDGE_PADDING = 20  # samples added either side of a window that follows the click
-SHIFT, ENVELOPE, PEAK_TO_PEAK, DURATION, SWEEP, WAVE_PEAK = range(6)
 
-
-class Shape(NamedTuple):
-    """Lengths are in samples."""
-
-    quadrature: Fir
-    window: np.ndarray
-    slack: int  # how far the envelope's peak may lie from the largest sample
-    edge_power: float  # above 0, the window follows the click to where its mean power falls under this
-    edge_span: int  # the length of that mean
-    longest_window: int
+# One for each band. Lengths are in samples.
+SHAPE = np.dtype(
+    [
+        ("band_pass", FIR),
+        ("quadrature", FIR),
+        ("band", "i8"),
+        ("rate", "i8"),
+        ("slack", "i8"),  # how far the envelope's peak may lie from the largest sample
+        ("smoothing", "i8"),  # above 0, the spectrum is of the raw audio less its mean this far either side
+        ("edge_span", "i8"),
+        ("edge_power", "f8"),  # above 0, the window follows the click until its power over that span is under this
+        ("low_hz", "f4"),
+        ("high_hz", "f4"),
+    ],
+    align=True,
+)
 
 
 @kernel
-def measure(shape: Shape, snippets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For snippets centred on their largest sample: the measures named above, the tapered click, and its wave."""
-    reach = shape.quadrature.reach
-    length = snippets.shape[1] - 2 * reach
-    middle = length // 2
-    measures = np.empty((len(snippets), 6), np.float32)
-    windowed = np.zeros((len(snippets), shape.longest_window), np.float32)
-    waves = np.empty((len(snippets), WAVE_SAMPLES), np.int8)
-    imaginary, power = np.empty(length, np.float32), np.empty(length, np.float32)
-    for click in range(len(snippets)):
-        real = snippets[click, reach : reach + length]
-        apply(shape.quadrature, snippets[click], imaginary)
-        for i in range(length):
-            power[i] = real[i] * real[i] + imaginary[i] * imaginary[i]
-        peak = middle
-        for i in range(middle - shape.slack, middle + shape.slack + 1):
-            if power[i] > power[peak]:
-                peak = i
-        start = end = peak
-        while start > 1 and power[start - 1] > power[peak] / 4:
-            start -= 1
-        while end < length - 1 and power[end + 1] > power[peak] / 4:
-            end += 1
+def measure(
+    shapes: np.ndarray,
+    window: np.ndarray,
+    picks: np.ndarray,
+    snippets: np.ndarray,
+    scratch: np.ndarray,
+    table: np.ndarray,
+    windowed: np.ndarray,
+    waves: np.ndarray,
+) -> None:
+    """From raw snippets centred on their picks, fill in CLICK records, the tapered clicks and their waves.
 
-        if shape.edge_power > 0:
-            _window_to_edges(shape, real, peak, windowed[click])
-        else:
-            for i in range(len(shape.window)):
-                windowed[click, i] = real[uint64(peak - len(shape.window) // 2 + i)] * shape.window[i]
+    Each pick moves to its envelope's peak. Levels are left in dB re full scale.
+    """
+    real, imaginary, power = scratch[0], scratch[1], scratch[2]
+    middle = len(real) // 2
+    first = snippets.shape[1] // 2 - middle
+    for row in range(len(picks)):
+        pick, click, raw = picks[row], table[row], snippets[row]
+        shape = shapes[pick.trigger]
+        apply(shape.band_pass, raw, first, real)
+        apply(shape.quadrature, raw, first, imaginary)
+        for i in range(len(real)):
+            power[i] = real[i] * real[i] + imaginary[i] * imaginary[i]
+        start, peak, end = _main_lobe(power, middle - shape.slack, middle + shape.slack + 1)
         highest = lowest = np.float32(0)
-        for i in range(max(start - shape.slack, 0), min(end + shape.slack + 1, length)):
-            highest, lowest = max(highest, real[i]), min(lowest, real[i])
-        wave_peak = max(highest, -lowest)
-        to_wave = np.float32(127) / wave_peak
+        for i in range(max(start - shape.slack, 0), min(end + shape.slack + 1, len(real))):
+            highest, lowest = max(highest, real[uint64(i)]), min(lowest, real[uint64(i)])
+        click.wave_peak = max(highest, -lowest)
+        to_wave = np.float32(127) / click.wave_peak
         for i in range(WAVE_SAMPLES):
             value = real[uint64(peak - WAVE_SAMPLES // 2 + i)] * to_wave
-            waves[click, i] = np.int32(np.rint(min(max(value, np.float32(-127)), np.float32(127))))
+            waves[row, i] = np.int32(np.rint(min(max(value, np.float32(-127)), np.float32(127))))
+        if shape.edge_power > 0:
+            _window_to_edges(shape, real, peak, windowed[row])
+        elif shape.smoothing:
+            _window_all_bands(shape.smoothing, raw, first + peak - len(window) // 2, window, windowed[row])
+        else:
+            for i in range(len(window)):
+                windowed[row, i] = real[uint64(peak - len(window) // 2 + i)] * window[i]
 
-        row = measures[click]
-        row[SHIFT], row[ENVELOPE], row[PEAK_TO_PEAK] = peak - middle, np.sqrt(power[peak]), highest - lowest
-        row[DURATION], row[SWEEP], row[WAVE_PEAK] = end - start + 1, _sweep(real, imaginary, start, end), wave_peak
-    return measures, windowed, waves
+        pick.at += peak - middle
+        click.level_db, click.snr_db = _decibels(highest - lowest), _decibels(np.sqrt(power[peak]) / pick.noise)
+        click.excess_db = _decibels(click.wave_peak / pick.level)
+        click.before_db, click.after_db = _decibels(pick.before / pick.height), _decibels(pick.after / pick.height)
+        click.duration_us = (end - start + 1) * 1e6 / shape.rate
+        click.sweep_khz_per_ms = _sweep(real, imaginary, start, end) * shape.rate**2 / 1e6
+        click.band, click.low_hz, click.high_hz, click.rate = shape.band, shape.low_hz, shape.high_hz, shape.rate
+        click.bearing_deg, click.echo = np.nan, pick.echo
+        click.clipped = height(raw[first + peak - shape.slack : first + peak + shape.slack]) >= CLIPPED
 
 
-@kernel
+@helper
+def _decibels(amplitude: np.float32) -> float:
+    return 20 * np.log10(max(amplitude, np.float32(1e-10)))
+
+
+@helper
+def _main_lobe(power: np.ndarray, first: int, stop: int) -> tuple[int, int, int]:
+    """The envelope's peak between two places, and on each side of it the last sample over half its height."""
+    peak = first
+    for i in range(first, stop):
+        if power[uint64(i)] > power[uint64(peak)]:
+            peak = i
+    start = end = peak
+    while start > 1 and power[start - 1] > power[peak] / 4:
+        start -= 1
+    while end < len(power) - 1 and power[end + 1] > power[peak] / 4:
+        end += 1
+    return start, peak, end
+
+
+@helper
+def _window_all_bands(reach: int, raw: np.ndarray, start: int, window: np.ndarray, out: np.ndarray) -> None:
+    """Taking off a running mean keeps rumble out of the spectrum, at a tenth of the cost of a band-pass that low."""
+    total, share = 0.0, 1 / (2 * reach + 1)
+    for i in range(start - reach, start + reach + 1):
+        total += raw[uint64(i)]
+    for i in range(len(window)):
+        out[i] = (raw[uint64(start + i)] - total * share) * window[i]
+        total += np.float64(raw[uint64(start + i + reach + 1)]) - raw[uint64(start + i - reach)]
+
+
+@helper
 def _sweep(real: np.ndarray, imaginary: np.ndarray, start: int, end: int) -> float:
     """Slope of the instantaneous frequency, in cycles a sample for each sample, by least squares."""
     moment = spread = 0.0
@@ -82,8 +125,8 @@ def _sweep(real: np.ndarray, imaginary: np.ndarray, start: int, end: int) -> flo
     return moment / spread / (2 * np.pi) if spread else 0.0
 
 
-@kernel
-def _window_to_edges(shape: Shape, real: np.ndarray, peak: int, out: np.ndarray) -> None:
+@helper
+def _window_to_edges(shape: Record, real: np.ndarray, peak: int, out: np.ndarray) -> None:
     """Frasier's window: Hann, over the click's own length and some padding."""
     farthest = len(out) // 2 - EDGE_PADDING - 1
     start, end = peak, peak
@@ -96,7 +139,7 @@ def _window_to_edges(shape: Shape, real: np.ndarray, peak: int, out: np.ndarray)
         out[i] = real[start - EDGE_PADDING + i] * (0.5 - 0.5 * np.cos(2 * np.pi * i / (length - 1)))
 
 
-@kernel
+@helper
 def _mean_power(real: np.ndarray, at: int, span: int) -> float:
     total = 0.0
     for i in range(at - span // 2, at - span // 2 + span):

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 
 from clickwatch.values.clicks import DB_PER_STEP, HZ_PER_BIN
-from clickwatch.values.jit import kernel
+from clickwatch.values.jit import summing_kernel
 
 BANDWIDTH_DB = 10
 
@@ -28,37 +29,57 @@ def band_columns(low_hz: float, high_hz: float) -> slice:
     return slice(int(np.ceil(low_hz / HZ_PER_BIN)), int(high_hz // HZ_PER_BIN) + 1)
 
 
+def _levels_db(windowed: np.ndarray, rate: int, columns: int) -> np.ndarray:
+    """Of tapered float32 clicks, a row each. A sinusoid that fills the 2 ms of the transform reads as its rms level."""
+    lines = np.fft.rfft(windowed, round(rate / HZ_PER_BIN), norm="forward")  # with the default, NumPy works in float64
+    levels = np.abs(lines[:, :columns])
+    levels += np.float32(1e-15)
+    np.log10(levels, out=levels)
+    levels *= np.float32(20)
+    levels += np.float32(10 * np.log10(2))
+    return levels
+
+
 def spectra(windowed: np.ndarray, rate: int, band: slice, correction_db: np.ndarray) -> Spectra:
-    """Of tapered float32 clicks, a row each. The result has a column for each entry of `correction_db`.
-
-    A sinusoid that fills the 2 ms of the transform reads as its rms level.
-    """
-    size = round(rate / HZ_PER_BIN)
-    lines = np.fft.rfft(windowed, size, norm="forward")[:, band]  # with the default norm NumPy works in float64
-    power = np.square(lines.real)
-    power += np.square(lines.imag)
-    power += np.float32(1e-30)
-    levels = np.log10(power, out=power)
-    levels *= np.float32(10)
-    levels += (correction_db[band] + 10 * np.log10(2)).astype(np.float32)
-    peak = levels.argmax(axis=1)
-    steps = np.full((len(levels), len(correction_db)), 255, np.uint8)
-    peak_db, width = _describe(levels, peak, band.start, steps)
-    return Spectra(steps, peak_db, peak + band.start, width * HZ_PER_BIN)
+    """Of clicks that share one band. The result has a column for each entry of `correction_db`."""
+    bands = np.tile([band.start, band.stop], (len(windowed), 1))
+    return spectra_in_bands(windowed, rate, band, bands, correction_db)
 
 
-@kernel
-def _describe(levels: np.ndarray, peak: np.ndarray, first: int, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    peak_db, width = np.empty(len(levels), np.float32), np.empty(len(levels), np.float32)
+def spectra_in_bands(
+    windowed: np.ndarray, rate: int, heard: slice, bands: np.ndarray, correction_db: np.ndarray
+) -> Spectra:
+    """Each covers the columns `heard`, but has its peak and bandwidth between the two columns in its row of `bands`."""
+    levels, count = _levels_db(windowed, rate, heard.stop), len(windowed)
+    levels += correction_db[..., : heard.stop]
+    steps = np.full((count, correction_db.shape[-1]), 255, np.uint8)
+    found = Spectra(steps, np.empty(count, np.float32), np.empty(count, np.int64), np.empty(count, np.float32))
+    _describe(levels, heard.start, bands, *found)
+    return found
+
+
+@summing_kernel
+def _describe(
+    levels: np.ndarray,
+    first: int,
+    bands: np.ndarray,
+    steps: np.ndarray,
+    peak_db: np.ndarray,
+    peak_column: np.ndarray,
+    bandwidth_hz: np.ndarray,
+) -> None:
     for click in range(len(levels)):
-        row, out = levels[click], steps[click, first:]
-        top = peak_db[click] = row[peak[click]]
-        for k in range(len(row)):
-            out[k] = np.int32(min((top - row[k]) * np.float32(1 / DB_PER_STEP) + np.float32(0.5), np.float32(255)))
-        low, high = 0, len(row) - 1
-        while row[low] < top - BANDWIDTH_DB:
+        row, out, low, high = levels[click], steps[click], bands[click, 0], bands[click, 1] - 1
+        top, peak = row[low], low
+        for k in range(low, high + 1):
+            top = max(top, row[uint64(k)])
+        while row[uint64(peak)] < top:
+            peak += 1
+        for k in range(first, len(row)):
+            step = (top - row[uint64(k)]) * np.float32(1 / DB_PER_STEP) + np.float32(0.5)
+            out[uint64(k)] = np.int32(min(max(step, np.float32(0)), np.float32(255)))
+        while row[uint64(low)] < top - BANDWIDTH_DB:
             low += 1
-        while row[high] < top - BANDWIDTH_DB:
+        while row[uint64(high)] < top - BANDWIDTH_DB:
             high -= 1
-        width[click] = high - low + 1
-    return peak_db, width
+        peak_db[click], peak_column[click], bandwidth_hz[click] = top, peak, (high - low + 1) * HZ_PER_BIN

@@ -1,200 +1,140 @@
-"""The per-sample loop: measure each frame's background, filter where it may be loud, and pick its clicks.
+"""One band's trigger: filter where the frame may be loud, and pick the peaks that start a click.
 
-A frame's result depends only on its own samples and a margin either side, so there is no state to warm up.
+A band works at the lowest rate that holds it, and positions here count its own samples from the start of the buffer.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 from numba import uint64
 
-from clickwatch.detect.background import background, count_impulses, count_under
-from clickwatch.detect.filters import Fir, Prefilter, apply, may_reach
-from clickwatch.values.jit import kernel
+from clickwatch.detect import filters
+from clickwatch.detect.filters import Record, apply, dot, height, prefiltered
+from clickwatch.settings.detector import DetectorSettings, Passband
+from clickwatch.values.clicks import HIGH_BAND, LOW_BAND
+from clickwatch.values.jit import helper
 
-SPAN, TILE = 1024, 128  # samples pre-filtered at once, and then band-passed at once
+SPAN, TILE = 512, 64  # samples pre-filtered at once, and band-passed at once
+LONGEST = 2**17  # samples in a frame and its margins, at the highest rate
+SAMPLES_PER_CYCLE = 2.4  # the fewest, at the top of a band
+ATTACK_S, BEFORE_S, HOLD_S, SETTLE_S = 0.1e-3, 0.6e-3, 0.5e-3, 2e-3  # see TRIGGER
+LOW_SLOWER = 2  # a low click takes this much longer over the first three
+HIGH_WEIGHT = 0.1  # a dolphin's click seen head-on can be as loud there as in the main band, but not 10 dB louder
+
+# Lengths are in samples, and levels are amplitudes where full scale is 1.
+TRIGGER = np.dtype(
+    [
+        ("band", "i8"),
+        ("halvings", "i8"),  # of the sample rate
+        ("attack", "i8"),  # a click may take this long to rise
+        ("before", "i8"),  # the length of the moment before that, over which it must rise
+        ("hold", "i8"),  # its peak is sought this long, and no other click starts
+        ("settle", "i8"),  # after this long under the trigger level, it may take as long to rise
+        ("rise", "f4"),
+        ("least_level", "f4"),
+        ("weight", "f4"),  # of a click's power here, against that in other bands
+        ("full_scale_db", "f4"),
+        ("fir", filters.FIR),
+        ("prefilter", filters.PREFILTER),
+        # The rest changes with the frame.
+        ("noise", "f4"),
+        ("level", "f4"),  # of the trigger
+        ("loudness", "f4"),  # the prefilter's mean magnitude
+        ("measured_loudness", "f4"),  # that, when `noise` was measured
+        ("span_peaks", "f4", LONGEST // SPAN),
+        ("ready", "u1", LONGEST // TILE),  # tiles of `filtered`
+        ("filtered", "f4", LONGEST),
+    ],
+    align=True,
+)
 
 
-class Trigger(NamedTuple):
-    """Lengths are in samples, and levels are amplitudes where full scale is 1."""
-
-    band: Fir
-    prefilter: Prefilter
-    scale: np.float32
-    margin: int  # searched on each side of a frame
-    sigmas: float  # the trigger level, in standard deviations of the noise
-    least_noise: float
-    least_trigger: float
-    rise: float  # the factor by which a click must exceed the moment before it
-    attack: int  # a click may take this long to rise
-    before: int  # the length of that moment
-    hold: int  # its peak is sought this long, and no other click starts
-    settle: int  # after this long under the trigger level, no rise is asked for
-    snippet_reach: int
-    most_per_frame: int
-    dense_per_frame: int  # more impulses than this are not the ringing of fewer clicks
+def set_up(trigger: Record, band: Passband, rate: int, settings: DetectorSettings) -> None:
+    trigger.band, trigger.halvings = band.number, max(int(np.log2(rate / (SAMPLES_PER_CYCLE * band.high_hz))), 0)
+    own_rate = rate / 2**trigger.halvings
+    trigger.fir = filters.band_pass(own_rate, band.low_hz, band.high_hz)
+    trigger.prefilter = filters.prefilter(own_rate, band.low_hz, band.high_hz)
+    pace = own_rate * (LOW_SLOWER if band.number == LOW_BAND else 1)
+    trigger.attack, trigger.before, trigger.hold = (round(each_s * pace) for each_s in (ATTACK_S, BEFORE_S, HOLD_S))
+    trigger.settle, trigger.rise = round(SETTLE_S * own_rate), 10 ** (settings.rise_db / 20)
+    trigger.weight = HIGH_WEIGHT if band.number == HIGH_BAND else 1
 
 
-@kernel
-def scan(
-    trigger: Trigger,
-    ring: np.ndarray,
-    first: int,
-    stop: int,
-    edges: np.ndarray,
-    peaks: np.ndarray,
-    snippets: np.ndarray,
-) -> tuple[int, np.ndarray]:
-    """Search the frames between `edges` of a stream whose samples `first` to `stop` went into `ring`.
+@helper
+def survey(trigger: Record, x: np.ndarray, start: int, stop: int) -> None:
+    """Begin a frame. In quiet audio, this is the only pass over the samples."""
+    total = 0.0
+    for span in range(start // SPAN, (stop - 1) // SPAN + 1):
+        peak, part = prefiltered(trigger.prefilter, x, max(span * SPAN, start), min((span + 1) * SPAN, stop))
+        trigger.span_peaks[span], total = peak, total + part
+    trigger.loudness = total / (stop - start)
+    for tile in range(len(x) // TILE + 1):
+        trigger.ready[tile] = False
 
-    Fills `peaks` with sample numbers and `snippets` with band-passed audio around each. Returns how many, and for
-    each frame its noise (0 if the input is dead), trigger level and number thinned.
+
+@helper
+def _filter(trigger: Record, x: np.ndarray, start: int, stop: int) -> None:
+    """Fill in that part of `filtered`. Each tile is filtered once, when it is first asked for."""
+    for tile in range(start // TILE, (stop - 1) // TILE + 1):
+        if not trigger.ready[tile]:
+            trigger.ready[tile] = True
+            apply(trigger.fir, x, tile * TILE, trigger.filtered[tile * TILE : (tile + 1) * TILE])
+
+
+@helper
+def _height(trigger: Record, x: np.ndarray, start: int, stop: int) -> np.float32:
+    _filter(trigger, x, start, stop)
+    return height(trigger.filtered[start:stop])
+
+
+@helper
+def loudest(trigger: Record, x: np.ndarray, start: int, stop: int) -> tuple[int, np.float32]:
+    peak, at = _height(trigger, x, start, stop), start
+    while abs(trigger.filtered[uint64(at)]) < peak:
+        at += 1
+    return at, peak
+
+
+@helper
+def rms(trigger: Record, x: np.ndarray, start: int, stop: int) -> float:
+    _filter(trigger, x, start, stop)
+    values = trigger.filtered[start:stop]
+    return np.sqrt(dot(values, values) / len(values))
+
+
+@helper
+def pick(trigger: Record, x: np.ndarray, start: int, stop: int, peaks: np.ndarray) -> int:
+    """Fill in the peaks of the clicks that start in a surveyed stretch, and return how many.
+
+    A click starts where the signal is over the trigger level and well over the moment before.
     """
-    margin, reach = trigger.margin, trigger.band.reach
-    longest = 0
-    for frame in range(len(edges) - 1):
-        longest = max(longest, edges[frame + 1] - edges[frame])
-    raw = np.empty(longest + 2 * (margin + reach), np.float32)
-    band = np.empty(longest + 2 * margin, np.float32)
-    found = np.empty(len(band), np.int64)
-    frames = np.zeros((len(edges) - 1, 3))
-    count = 0
-    for frame in range(len(edges) - 1):
-        origin = edges[frame] - margin
-        size = edges[frame + 1] + margin - origin
-        _unwrap(ring, first, stop, origin - reach, trigger.scale, raw[: size + 2 * reach])
-        sigma = background(trigger.band, raw[max(first - origin, 0) : min(stop - origin, size) + 2 * reach], band)
-        if _constant(ring, edges[frame], edges[frame + 1]) and (sigma == 0 or size > 3 * margin):
+    count, level, moment = 0, trigger.level, trigger.attack + trigger.before
+    free = last_over = start
+    earlier, earlier_height = -1, np.float32(0)  # the loudest sample of the moment before
+    for tile in range(start // TILE, (stop - 1) // TILE + 1):
+        first, end = max(tile * TILE, start), min((tile + 1) * TILE, stop)
+        if trigger.span_peaks[tile * TILE // SPAN] < level:
             continue
-        noise = max(sigma, trigger.least_noise)
-        level = max(noise * trigger.sigmas, trigger.least_trigger)
-        picked = _pick(trigger, raw, band[:size], np.float32(level), found)
-        kept = _keep_loudest(band, found[:picked], trigger.most_per_frame)
-        impulses = count_impulses(raw[margin + reach - 1 : size - margin + reach + 1], trigger.least_noise)
-        thinned = (impulses if impulses > trigger.dense_per_frame else picked) - kept
-        frames[frame, 0], frames[frame, 1], frames[frame, 2] = noise, level, thinned
-        for peak in found[:kept]:
-            at = origin + peak
-            if sigma > 0 and _beside_silence(ring, first, stop, at, 2 * reach, trigger.hold):
-                continue
-            peaks[count] = at
-            for i in range(snippets.shape[1]):
-                snippets[count, i] = band[uint64(peak - trigger.snippet_reach + i)]
-            count += 1
-    return count, frames
-
-
-@kernel
-def _unwrap(ring: np.ndarray, first: int, stop: int, start: int, scale: np.float32, out: np.ndarray) -> None:
-    """Copy from the ring as floats. Past either end of the stream its end sample repeats, which makes no step."""
-    done = 0
-    while done < len(out):
-        index = start + done
-        if first <= index < stop:
-            at = index % len(ring)
-            run = min(len(out) - done, stop - index, len(ring) - at)
-            for i in range(run):
-                out[uint64(done + i)] = np.float32(ring[uint64(at + i)]) * scale
-            done += run
-        else:
-            out[done] = np.float32(ring[min(max(index, first), stop - 1) % len(ring)]) * scale
-            done += 1
-
-
-@kernel
-def _constant(ring: np.ndarray, start: int, stop: int) -> bool:
-    value = ring[start % len(ring)]
-    for index in range(start + 1, stop):  # noqa: SIM110 (numba has no generator expressions)
-        if ring[index % len(ring)] != value:
-            return False
-    return True
-
-
-@kernel
-def _beside_silence(ring: np.ndarray, first: int, stop: int, at: int, gap: int, length: int) -> bool:
-    """Whether a peak is only the step between a background and a run of digital silence."""
-    early, late = at - gap - length, at + gap
-    return (early >= first and _constant(ring, early, early + length)) or (
-        late + length <= stop and _constant(ring, late, late + length)
-    )
-
-
-@kernel
-def _loudest(band: np.ndarray, start: int, stop: int) -> int:
-    best, height = start, np.float32(0)
-    for i in range(start, stop):
-        if abs(band[uint64(i)]) > height:
-            best, height = i, abs(band[uint64(i)])
-    return best
-
-
-@kernel
-def _loud_tiles(
-    trigger: Trigger, raw: np.ndarray, band: np.ndarray, start: int, stop: int, level: np.float32
-) -> np.ndarray:
-    """Where each tile starts that reaches the level. The cheapest tests come first, and rule out most audio."""
-    prefilter, reach = trigger.prefilter, trigger.band.reach
-    tiles, count = np.empty((stop - start) // TILE + 1, np.int64), 0
-    for span in range(start, stop, SPAN):
-        span_end = min(span + SPAN, stop)
-        if not may_reach(prefilter, raw, span + reach, span_end + reach, level):
+        if not trigger.ready[tile] and prefiltered(trigger.prefilter, x, first, end)[0] < level:
             continue
-        for tile in range(span, span_end, TILE):
-            end = min(tile + TILE, stop)
-            if may_reach(prefilter, raw, tile + reach, end + reach, level):
-                apply(trigger.band, raw[tile:], band[tile:end])
-                if count_under(band[tile:end], level) < end - tile:
-                    tiles[count] = tile
-                    count += 1
-    return tiles[:count]
-
-
-@kernel
-def _pick(trigger: Trigger, raw: np.ndarray, band: np.ndarray, level: np.float32, found: np.ndarray) -> int:
-    """Peaks between the margins. A click starts where the signal is over `level` and well over the moment before.
-
-    Fills `band` from `raw` around every loud stretch, far enough for the snippets.
-    """
-    count, stop = 0, len(band) - trigger.margin
-    context, filtered = max(trigger.hold + trigger.snippet_reach, trigger.attack + trigger.before), 0
-    free = last_over = trigger.attack + trigger.before
-    for tile in _loud_tiles(trigger, raw, band, free, stop, level):
-        end = min(tile + TILE, stop)
-        start, filtered = max(filtered, tile - context), min(end + context, len(band))
-        apply(trigger.band, raw[start:], band[start:filtered])
-        earlier = -1  # the loudest sample of the moment before, while it stays in that moment
-        for i in range(tile, end):
-            height = abs(band[uint64(i)])
-            if height < level:
+        if _height(trigger, x, first, end) < level:
+            continue
+        for i in range(first, end):
+            size = abs(trigger.filtered[uint64(i)])
+            if size < level:
                 continue
             settled, last_over = i - last_over > trigger.settle, i
-            if i < free:
+            if i < free or (not settled and earlier >= i - moment and size < trigger.rise * earlier_height):
                 continue
-            if not settled:
-                since = i - trigger.attack - trigger.before
-                if earlier >= since and height < trigger.rise * abs(band[earlier]):
-                    continue
-                earlier = _loudest(band, since, i - trigger.attack)
-                if height < trigger.rise * abs(band[earlier]):
-                    continue
-            peak = _loudest(band, i, i + trigger.hold)
-            free = max(i + trigger.hold, peak + trigger.hold // 2)
-            if trigger.margin <= peak < stop:
-                found[count] = peak
-                count += 1
+            earlier, earlier_height = loudest(trigger, x, i - moment, i - trigger.attack)
+            if size < trigger.rise * earlier_height and not (settled and _rose_slowly(trigger, x, i, size)):
+                continue
+            peaks[count] = loudest(trigger, x, i, i + trigger.hold)[0]
+            free = max(i + trigger.hold, peaks[count] + trigger.hold // 2)
+            count += 1
     return count
 
 
-@kernel
-def _keep_loudest(band: np.ndarray, peaks: np.ndarray, most: int) -> int:
-    """Move the loudest `most` peaks to the front, still in time order."""
-    count = len(peaks)
-    while count > most:
-        weakest = 0
-        for i in range(count):
-            if abs(band[peaks[i]]) < abs(band[peaks[weakest]]):
-                weakest = i
-        count -= 1
-        for i in range(weakest, count):
-            peaks[i] = peaks[i + 1]
-    return count
+@helper
+def _rose_slowly(trigger: Record, x: np.ndarray, at: int, size: np.float32) -> bool:
+    """As a ping does, and a tone that hovers at the trigger level does not. Half the rise, in dB, is enough."""
+    long_before = _height(trigger, x, at - trigger.settle - trigger.before, at - trigger.settle)
+    return size * size >= trigger.rise * long_before * long_before

@@ -1,19 +1,35 @@
 """What counts as a click."""
 
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
 from clickwatch.settings.section import Section
+from clickwatch.values.clicks import HIGH_BAND, LOW_BAND, MAIN_BAND
+
+MAIN_HZ, LOW_HZ, HIGH_HZ = (10_000, 90_000), (2_000, 20_000), (100_000, 160_000)
+LEAST_HIGH_RATE = 240_000  # a porpoise's click begins at about 115 kHz
+
+
+class Passband(NamedTuple):
+    number: int  # as in a click's `band`
+    low_hz: float
+    high_hz: float
 
 
 class DetectorSettings(Section):
     """Levels in dB re 1 µPa apply only with a calibration; without one the trigger follows the background."""
 
-    low_hz: float = Field(10_000, ge=2_000, le=200_000)
-    """Bottom of the band."""
-    high_hz: float = Field(90_000, ge=8_000, le=250_000)
-    """Top of the band, clipped to half the sample rate."""
+    low_hz: float = Field(MAIN_HZ[0], ge=2_000, le=200_000)
+    """Bottom of the main band."""
+    high_hz: float = Field(MAIN_HZ[1], ge=8_000, le=250_000)
+    """Top of the main band, clipped to half the sample rate."""
+    low_band: bool | None = None
+    """Also listen at 2-20 kHz, for sperm whales. If null, that is done unless low_hz has been changed."""
+    high_band: bool | None = None
+    """Also listen at 100-160 kHz, for porpoises. If null, that is done unless high_hz has been changed."""
+    remove_tones: bool = True
+    """Cut whistles, sonars and other lasting tones out of the audio before looking for clicks."""
     threshold_sigmas: float = Field(7, ge=4, le=1000)
     """Trigger level, in standard deviations of the background."""
     min_level_db: float | None = Field(None, ge=60, le=250)
@@ -39,6 +55,15 @@ class DetectorSettings(Section):
 
     def band_at(self, rate: int) -> tuple[float, float]:
         return self.low_hz, min(self.high_hz, rate / 2)
+
+    def bands_at(self, rate: int) -> list[Passband]:
+        """The main band first. Whoever moves one of its edges wants nothing beyond that edge, unless they say so."""
+        bands = [Passband(MAIN_BAND, *self.band_at(rate))]
+        if self.low_hz == MAIN_HZ[0] if self.low_band is None else self.low_band:
+            bands.append(Passband(LOW_BAND, *LOW_HZ))
+        if rate >= LEAST_HIGH_RATE and (self.high_hz == MAIN_HZ[1] if self.high_band is None else self.high_band):
+            bands.append(Passband(HIGH_BAND, HIGH_HZ[0], min(HIGH_HZ[1], rate / 2)))
+        return bands
 
     @model_validator(mode="after")
     def _bands_have_width(self) -> Self:

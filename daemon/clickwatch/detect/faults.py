@@ -1,0 +1,67 @@
+"""Faults of the input that leave it unable to hear, though samples keep coming."""
+
+import numpy as np
+from numba import int32, uint64
+
+from clickwatch.detect.background import GOLDEN, count_under
+from clickwatch.values.audio import CLIPPED, TOO_CLIPPED
+from clickwatch.values.clicks import FAULTS
+from clickwatch.values.jit import helper
+
+SOUND, CLIPPING, DITHER, REPEATED = range(1 + len(FAULTS))
+FLAT_SHARE = 0.2  # of samples at the frame's own extremes, which is clipping at any level
+PROBES = 256  # samples in which the extremes and the different values are sought
+DITHER_VALUES = 5  # two steps either side of zero hold no sound
+LONGEST_BUFFER = 2**15  # samples; sound cards and recorders use buffers of 2**6 to 2**14
+PATTERN = 16  # samples that must recur exactly; the faintest noise does so once in a million searches
+
+
+@helper
+def level_fault(frame: np.ndarray, scratch: np.ndarray) -> int:
+    if len(frame) - count_under(frame, np.float32(CLIPPED)) > TOO_CLIPPED * len(frame):
+        return CLIPPING
+    if _has_few_values(frame, scratch):
+        return DITHER
+    lowest = highest = frame[0]
+    for value in frame[:: len(frame) // PROBES + 1]:
+        lowest, highest = min(lowest, value), max(highest, value)
+    return CLIPPING if _count_equal(frame, lowest) + _count_equal(frame, highest) > FLAT_SHARE * len(frame) else SOUND
+
+
+@helper
+def repeats(history: np.ndarray) -> bool:
+    """Whether the last samples have come before."""
+    last = len(history) - PATTERN
+    if last <= 0 or _count_equal(history[last:], history[last]) == PATTERN:
+        return False
+    found = int32(0)
+    for i in range(last):
+        same = True
+        for k in range(PATTERN):
+            same &= history[uint64(i + k)] == history[uint64(last + k)]
+        found = int32(found + int32(same))
+    return bool(found)
+
+
+@helper
+def is_constant(values: np.ndarray) -> bool:
+    return values[0] == values[len(values) // 2] and _count_equal(values, values[0]) == len(values)
+
+
+@helper
+def _has_few_values(frame: np.ndarray, seen: np.ndarray) -> bool:
+    count = 0
+    for probe in range(PROBES):
+        seen[count] = frame[int(probe * GOLDEN % 1 * len(frame))]
+        count += _count_equal(seen[:count], seen[count]) == 0
+        if count > DITHER_VALUES:
+            return False
+    return True
+
+
+@helper
+def _count_equal(values: np.ndarray, value: np.float32) -> int:
+    count = int32(0)
+    for i in range(len(values)):
+        count = int32(count + int32(values[i] == value))
+    return int(count)
