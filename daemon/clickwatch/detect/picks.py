@@ -15,6 +15,7 @@ CLAIM = 0.7  # of its trigger level, at which a side band can take a click that 
 # A sperm whale's click has a weak first pulse, the main one, weaker ones 2 to 9 ms apart, and then reverberation.
 WEAKER = 10 ** (-2 / 20)  # than the main pulse
 PRECURSOR_S, RINGING_GAP_S, RINGING_DB_PER_S = 8e-3, 25e-3, 100
+STILL_RINGING, SWELL = 1.4, 2  # while the sound stays this far over the background, its peaks can swell this much
 SMEAR, SMEAR_S = 0.2, 3e-3  # cutting out a tone leaves ripples beside a click, under this share of it
 
 PICK = np.dtype(
@@ -94,14 +95,16 @@ def mark_repeats(triggers: np.ndarray, picks: np.ndarray, start: int, stop: int,
         click = picks[row]
         if triggers[click.trigger].band != LOW_BAND or not start <= click.at < stop:
             continue
-        gap_s = (stream.origin + click.at - stream.rung_at) / stream.rate
+        gap_s, other = (stream.origin + click.at - stream.rung_at) / stream.rate, row + 1
         ringing = stream.ringing * 10 ** (-RINGING_DB_PER_S * gap_s / 20) if gap_s < RINGING_GAP_S else 0.0
-        stream.ringing, stream.rung_at = max(ringing, click.height), stream.origin + click.at
-        other = row + 1
         while other < len(picks) and picks[other].at - click.at < PRECURSOR_S * stream.rate:
-            ringing = max(ringing, picks[other].height if picks[other].trigger == click.trigger else 0.0)
+            click.echo |= picks[other].trigger == click.trigger and click.height < WEAKER * picks[other].height
             other += 1
-        click.echo = click.height < WEAKER * ringing
+        if ringing or not click.echo:
+            stream.ringing, stream.rung_at = max(ringing, click.height), stream.origin + click.at
+        trigger = triggers[click.trigger]
+        still_rings = click.before > STILL_RINGING * min(trigger.noise, trigger.earlier_noise)
+        click.echo |= click.height < (SWELL if still_rings else WEAKER) * ringing
 
 
 @helper

@@ -166,7 +166,7 @@ def _survey(stream: Record, triggers: np.ndarray, signals: np.ndarray) -> bool:
 def _measure(stream: Record, triggers: np.ndarray, signals: np.ndarray, first: int, stop: int) -> None:
     """The frame's faults, tones and backgrounds. The stream's own samples lie from `first` to `stop` in the buffer."""
     cleaned, stream.tonal = stream.tonal, False
-    if not cleaned:
+    if not cleaned and stream.size >= faults.PROBES:
         frame = signals[0, stream.lead : stream.lead + stream.size]
         stream.fault = faults.level_fault(frame, stream.scratch)
         stream.impulses = count_impulses(frame, stream.least_noise, stream.scratch)
@@ -202,14 +202,15 @@ def _search(
                 count = insert(triggers, found, count)
     if cleaned:
         count = drop_ripples(found[:count], stream.rate)
+    for click in found[:count]:
+        if start <= click.at < stop:
+            _note_surroundings(click, triggers[click.trigger], signals, stream.rate)
     mark_repeats(triggers, found[:count], start, stop, stream)
     picked = 0
     for row in range(count):
         found[picked] = found[row]
         picked += start <= found[row].at < stop
     kept = keep_loudest(found[:picked], stream.most_per_frame)
-    for click in found[:kept]:
-        _note_surroundings(click, triggers[click.trigger], signals, stream.rate)
     frame.rate, frame.thinned = stream.rate, max(stream.impulses, picked) - kept
     frame.fault = stream.fault or stream.repeated * faults.REPEATED
     return kept

@@ -9,7 +9,7 @@ from numba import uint64
 from clickwatch.detect import filters
 from clickwatch.detect.filters import Record, apply, dot, height, prefiltered
 from clickwatch.settings.detector import DetectorSettings, Passband
-from clickwatch.values.clicks import HIGH_BAND, LOW_BAND
+from clickwatch.values.clicks import HIGH_BAND, LOW_BAND, MAIN_BAND
 from clickwatch.values.jit import helper
 
 SPAN, TILE = 512, 64  # samples pre-filtered at once, and band-passed at once
@@ -17,7 +17,9 @@ LONGEST = 2**17  # samples in a frame and its margins, at the highest rate
 SAMPLES_PER_CYCLE = 2.4  # the fewest, at the top of a band
 ATTACK_S, BEFORE_S, HOLD_S, SETTLE_S = 0.1e-3, 0.6e-3, 0.5e-3, 2e-3  # see TRIGGER
 LOW_SLOWER = 2  # a low click takes this much longer over the first three
-HIGH_WEIGHT = 0.1  # a dolphin's click seen head-on can be as loud there as in the main band, but not 10 dB louder
+# A dolphin's click can be as loud in the high band as in the main one when seen head-on, and in the low band from the
+# side. A porpoise's is over 20 dB louder in its own band, and a sperm whale's 4 dB or more.
+WEIGHTS = {MAIN_BAND: 1, LOW_BAND: 10 ** (-3 / 10), HIGH_BAND: 10 ** (-10 / 10)}
 
 # Lengths are in samples, and levels are amplitudes where full scale is 1.
 TRIGGER = np.dtype(
@@ -36,6 +38,7 @@ TRIGGER = np.dtype(
         ("prefilter", filters.PREFILTER),
         # The rest changes with the frame.
         ("noise", "f4"),
+        ("earlier_noise", "f4"),  # the last frame's
         ("level", "f4"),  # of the trigger
         ("loudness", "f4"),  # the prefilter's mean magnitude
         ("measured_loudness", "f4"),  # that, when `noise` was measured
@@ -55,13 +58,13 @@ def set_up(trigger: Record, band: Passband, rate: int, settings: DetectorSetting
     pace = own_rate * (LOW_SLOWER if band.number == LOW_BAND else 1)
     trigger.attack, trigger.before, trigger.hold = (round(each_s * pace) for each_s in (ATTACK_S, BEFORE_S, HOLD_S))
     trigger.settle, trigger.rise = round(SETTLE_S * own_rate), 10 ** (settings.rise_db / 20)
-    trigger.weight = HIGH_WEIGHT if band.number == HIGH_BAND else 1
+    trigger.weight = WEIGHTS[band.number]
 
 
 @helper
 def survey(trigger: Record, x: np.ndarray, start: int, stop: int) -> None:
     """Begin a frame. In quiet audio, this is the only pass over the samples."""
-    total = 0.0
+    total, trigger.earlier_noise = 0.0, trigger.noise
     for span in range(start // SPAN, (stop - 1) // SPAN + 1):
         peak, part = prefiltered(trigger.prefilter, x, max(span * SPAN, start), min((span + 1) * SPAN, stop))
         trigger.span_peaks[span], total = peak, total + part
