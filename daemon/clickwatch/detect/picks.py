@@ -24,6 +24,7 @@ PICK = np.dtype(
         ("trigger", "i8"),  # the place of its band's
         ("frame", "i8"),
         ("height", "f4"),
+        ("power", "f4"),  # over the noise, and weighted by its band
         ("noise", "f4"),
         ("level", "f4"),
         ("before", "f4"),  # rms
@@ -40,15 +41,14 @@ def assign(triggers: np.ndarray, signals: np.ndarray, at: int, finder: int, clic
 
     The main band leaves a click only on clear evidence, so that a dolphin's stay there however faint they are.
     """
-    best, reach = -np.inf, triggers[finder].hold << triggers[finder].halvings
+    click.power, reach = -np.inf, triggers[finder].hold << triggers[finder].halvings
     for number in range(len(triggers)):
         trigger = triggers[number]
-        centre, half = at >> trigger.halvings, max(reach >> trigger.halvings, trigger.hold) // 2
-        half = 0 if number == finder else half
+        centre, half = at >> trigger.halvings, 0 if number == finder else (reach >> trigger.halvings) // 2
         peak, size = loudest(trigger, signals[trigger.halvings], centre - half, centre + half + 1)
         power = trigger.weight * (size**2 - (NOISE_PEAK * trigger.noise) ** 2)
-        if power > best and (number == 0 or size >= CLAIM * trigger.level):
-            best, click.trigger, click.height, click.echo = power, number, size, False
+        if power > click.power and (number == 0 or size >= CLAIM * trigger.level):
+            click.power, click.trigger, click.height, click.echo = power, number, size, False
             click.at = (peak << trigger.halvings) + (1 << trigger.halvings) // 2
     return click.trigger == finder or click.trigger > 0
 
@@ -62,7 +62,7 @@ def insert(triggers: np.ndarray, picks: np.ndarray, count: int) -> int:
     for other in range(max(place - 1, 0), min(place + 1, count)):
         side = triggers[max(picks[other].trigger, picks[count].trigger)]
         if side.band and abs(picks[other].at - at) < side.hold << side.halvings:
-            if picks[count].height > picks[other].height and picks[count].trigger == picks[other].trigger:
+            if picks[count].power > picks[other].power:
                 picks[other] = picks[count]
             return count
     for later in range(count + 1, place, -1):
