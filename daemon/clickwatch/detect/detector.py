@@ -72,7 +72,9 @@ class Detector:
         frames["start_us"], frames["end_us"] = times[:-1], times[1:]
         done, parts = 0, []
         while done < len(frames):
-            done, picks, snippets, tonal = self._scanner.search(source, edges, frames, done, self._features.snippet_reach)
+            done, picks, snippets, tonal = self._scanner.search(
+                source, edges, frames, done, self._features.snippet_reach
+            )
             if len(picks):
                 clicks, frame = self._features.describe(picks, snippets), picks["frame"]
                 clicks.table["time_us"] = self._timeline.times(picks["at"]).clip(times[frame], times[frame + 1] - 1)
@@ -86,7 +88,9 @@ class Detector:
 
     def _reach_hz(self, start: int, stop: int) -> float:
         half = min(stop - start, REACH_SAMPLES) // 2
-        return reach_hz(self._samples.around(np.array([start + half]), half, 1)[0, 0], self.rate, self._last.samples.dtype)
+        return reach_hz(
+            self._samples.around(np.array([start + half]), half, 1)[0, 0], self.rate, self._last.samples.dtype
+        )
 
     def _screen(self, clicks: Clicks, picks: np.ndarray, tonal: np.ndarray) -> Clicks:
         """Add bearings, and drop the clicks that the settings reject."""
