@@ -6,19 +6,15 @@ import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
 
-import pytest
 from playwright.sync_api import expect
 
 from clickwatch.service.station import Station
 from clickwatch.settings import Settings
 from clickwatch.store.reader import StoreReader
-from clickwatch.store.writer import append_events
 from clickwatch.values.audio import Break
-from clickwatch.values.time import SECOND_US
 from clickwatch.web import feed
 from clickwatch.web.server import serving
-from clickwatch_replay.simulate import START_US, Scene
-from made_deployment import type_event
+from watching import dolphins, hear, says, until
 
 CLICKWATCH = [sys.executable, "-m", "clickwatch"]
 MARKUP = '<img src=x onerror="document.title=1"><b>Ré</b>'
@@ -36,37 +32,6 @@ def running(*arguments):
             yield process
         finally:
             process.kill()
-
-
-def dolphins(start_s, seconds, animals=1):
-    scene = Scene(seconds, 96_000, start_us=START_US + start_s * SECOND_US, seed=start_s)
-    for number in range(animals):
-        scene.dolphin("BE"[number], level_db=138 + 4 * number)
-    return scene
-
-
-def until(page, condition, step=lambda: None):
-    for _ in range(1200):
-        step()
-        if condition():
-            return
-        page.wait_for_timeout(100)
-    pytest.fail(f"it never happened; the page says:\n{page.inner_text('body')}")
-
-
-def says(page, pattern, *stations):
-    """Stations in this process send heartbeats only while they are polled."""
-    until(
-        page,
-        lambda: re.search(pattern, page.inner_text("body")),
-        lambda: [station.poll() for station in stations],
-    )
-
-
-def hear(station, scene):
-    for block in scene.blocks():
-        station.feed(block)
-    station.commit()
 
 
 def test_events_appear_and_the_page_outlives_the_daemon_and_its_own_server(page, tmp_path):
@@ -97,10 +62,10 @@ def test_events_appear_and_the_page_outlives_the_daemon_and_its_own_server(page,
 
         dashboard.send_signal(signal.SIGTERM)
         assert dashboard.wait() == 0
-        expect(page.get_by_role("alert")).to_contain_text("Connection to the dashboard lost")
+        expect(page.locator("#lost")).to_contain_text("Connection to the dashboard lost")
         replay(dolphins(600, 20))
         stack.enter_context(running("dashboard", events, "--store", store, "--port", port))
-        expect(page.get_by_role("alert")).to_be_hidden()
+        expect(page.locator("#lost")).to_be_hidden()
         expect(page.locator(".facts")).to_contain_text(re.compile("1 Jun 12:10:(19|20) UTC"))
         until(page, lambda: page.evaluate(COLOURED_PIXELS) > 100)
 
@@ -164,35 +129,3 @@ def test_a_late_page_learns_of_an_old_encounter_and_follows_a_new_store(page, tm
         with Station(Settings(station="New"), tmp_path / "new", publish=endpoint) as station:
             hear(station, dolphins(0, 3, animals=0))
             says(page, r"New\s*Listening, no animals heard", station)
-
-
-def test_a_chosen_type_raises_one_notification_and_a_sound(page, tmp_path):
-    page.add_init_script("""
-        window.raised = [];
-        window.Notification = class { constructor(title) { raised.push(title); } };
-        Notification.requestPermission = () => "granted";
-        const { start } = OscillatorNode.prototype;
-        OscillatorNode.prototype.start = function (at) { window.sounded = true; start.call(this, at); };
-    """)
-    with (
-        Station(Settings(station="Bow"), tmp_path / "store", publish=f"ipc://{tmp_path}/e") as station,
-        serving([station.publisher.endpoint]) as url,
-    ):
-
-        def announce(label, **fields):
-            append_events(tmp_path / "store", [type_event(START_US, label, final=False, **fields)])
-
-        page.goto(url)
-        hear(station, dolphins(0, 3, animals=0))
-        announce("B")
-        says(page, "few minutes: Type B", station)
-        page.get_by_label("Type B").check()
-        page.get_by_label("with a notification").check()
-        announce("B", retracted=True)
-        announce("E")
-        says(page, r"few minutes: Type E\.", station)
-        assert page.evaluate("raised") == []
-        announce("B")
-        announce("B", click_count=777)
-        says(page, "777 clicks", station)
-        assert page.evaluate("[raised, sounded]") == [["Type B at Bow"], True]

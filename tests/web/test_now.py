@@ -1,4 +1,5 @@
 from clickwatch.values.time import BIN_US, SECOND_US
+from clickwatch.web.colours import TypeColours
 from clickwatch.web.now import Now
 from made_deployment import START_US, bin_event, type_event
 
@@ -31,8 +32,8 @@ def test_a_count_lapses_and_masking_is_told():
 
 def test_effort_entered_after_the_fact_does_not_replace_the_latest():
     now = Now()
-    now.take({"topic": "effort", "time_us": 2, "on": True})
-    now.take({"topic": "effort", "time_us": 1, "on": False})
+    now.take({"topic": "effort", "topic_seq": 1, "time_us": 2, "on": True})
+    now.take({"topic": "effort", "topic_seq": 2, "time_us": 1, "on": False})
     assert now.summary()["effort"]["on"]
 
 
@@ -45,3 +46,31 @@ def test_a_page_gets_each_click_once_and_only_the_last_minute():
     assert len(events) == 65
     assert now.trace_after(number - 2) == (number, events[-2:])
     assert now.trace_after(number) == (number, [])
+
+
+def test_only_what_is_clicking_now_is_named():
+    def clicking(seconds, label=None, **groups):
+        end_us = START_US + seconds * SECOND_US
+        if label:
+            now.take({"topic": "train", "group": "dolphin", "label": label, "end_us": end_us})
+        now.take({"topic": "animals", "end_us": end_us, "count": sum(groups.values()), "groups": groups})
+        return [each["label"] or each["group"] for each in at(now, seconds + 4)["clicking"]]
+
+    now = Now()
+    assert clicking(3, dolphin=1) == ["dolphin"]
+    assert clicking(15, "T1", dolphin=1, sperm=1) == ["T1", "sperm"]
+    assert clicking(20, "T3", dolphin=2) == ["T1", "T3"]
+    assert clicking(23, dolphin=1) == ["T3"]
+    now.take(type_event(START_US, "T1"))
+    assert clicking(200, dolphin=2) == ["dolphin"]
+    now.take({"topic": "detection", "group": "nbhf", "end_us": START_US + 250 * SECOND_US})
+    assert at(now, 252)["clicking"] == [{"group": "nbhf", "label": None}]
+    assert at(now, 270)["clicking"] == []
+
+
+def test_a_type_keeps_its_colour_whatever_is_heard_later_or_elsewhere():
+    colours, labels = TypeColours(), ["T3", "T1", "Gg", "auto-1", "Dd", "B", "Zc"]
+    given = [colours.of(labels[:count]) for count in range(1, 8)]
+    assert all(each.items() <= given[-1].items() for each in given)
+    assert len(set(given[-1].values())) == 7
+    assert TypeColours().of(["T1", "T2", "T3"]).items() >= given[1].items()

@@ -1,4 +1,4 @@
-"""The bytes of a digest. docs/formats.md gives the layout."""
+"""The bytes of a digest. docs/alarm.md gives the layout."""
 
 import base64
 import zlib
