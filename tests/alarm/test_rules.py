@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clickwatch.alarm.alarms import Alarms, Listening
+from clickwatch.alarm.alarms import Alarms
+from clickwatch.alarm.hearing import Listening
 from clickwatch.settings.alarm import AlarmSettings
 from clickwatch.values.clicks import GROUPS
 from made_deployment import type_event
@@ -134,3 +135,12 @@ def test_a_restart_keeps_the_alarm_and_counts_quiet_from_zero(acknowledged):
     assert after.alarms.awaits_acknowledgement != acknowledged
     after.now_s = 912
     assert after.listen(1_300).steps == [(2_112, "cleared", "dolphin")]
+
+
+def test_a_clock_that_was_years_ahead_does_not_hold_the_alarm():
+    sea = Sea().listen(10).skip(10**8).listen(20).detect().skip(-(10**8)).listen(1_300)
+    assert sea.steps[-1] == (1_230, "cleared", "dolphin")
+
+
+def test_groups_that_cannot_be_heard_are_named():
+    assert Sea().listen(5, deaf_to=["nbhf"]).alarms.state(0)["inaudible"] == {"nbhf": "noise"}

@@ -1,9 +1,9 @@
 """When alarms rise and clear. It is told what was heard and how time passes, and returns the steps that follow."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
+from clickwatch.alarm.hearing import NOTICED_S, Hearing, Listening
 from clickwatch.settings.alarm import AlarmSettings
 from clickwatch.values.clicks import GROUPS
 from clickwatch.values.events import Event
@@ -11,18 +11,7 @@ from clickwatch.values.events.alarm import AlarmEvent, AlarmState, Kind, Standin
 from clickwatch.values.time import BIN_US, MINUTE_US, SEAM_US, SECOND_US, floor_to
 
 FINAL_DUE_US = MINUTE_US + 10 * SECOND_US  # from a minute's start, by when its final detection gives its last click
-RECOVERY_S = 4  # of good listening clears the input alarm
-PAUSED_S = 2  # of deafness, before a countdown is shown as paused
 INPUT: tuple[Kind, str] = ("input", "input")
-
-
-class Listening(NamedTuple):
-    """A stretch of audio."""
-
-    start_us: int
-    end_us: int
-    audible_s: Mapping[str, float]  # by group
-    reasons: Mapping[str, str]  # for the groups that were not audible throughout
 
 
 @dataclass
@@ -33,11 +22,11 @@ class Alarm:
     raised_us: int
     last_heard_us: int | None = None
     cause: str | None = None
-    group: str | None = None  # which must be audible for quiet to count; with None, all that have been
+    group: str | None = None  # which must be audible for quiet to count
     acknowledged: bool = False
     quiet_s: float = 0
-    deaf_s: float = 0  # since its group was last audible
     held_until_us: int = 0  # clicks may be going on that no event has yet told of
+    stepped_us: int = 0
     confirmed: bool = False
     provisional: set[int] = field(default_factory=set)  # starts of the minutes or bins that could yet be retracted
 
@@ -50,16 +39,15 @@ class Alarms:
         self._steps: list[AlarmEvent] = []
         self._last_click_us: dict[str | None, int] = {}  # by group
         self._named_in_us: dict[str, int] = {}  # the latest bin of each chosen type
-        self._ever_audible: set[str] = set()
-        self._loss = 0.0  # grows to 1 while the station cannot hear, and shrinks while it can
+        self._hearing = Hearing(settings, GROUPS if settings.types else self._groups)
         self._gap_cause = "no audio"
-        self.heard_until_us = self._audible_until_us = 0
+        self.heard_until_us = 0
 
     def restore(self, steps: Iterable[Event], detections: Iterable[Event], heard_until_us: int) -> list[Event]:
         """From all stored steps and the latest detections. Quiet counts from zero. Returns each alarm's last step."""
         latest = {(step["kind"], step["subject"]): step for step in steps if self._note_step(step)}
-        self.heard_until_us = self._audible_until_us = heard_until_us
-        self._loss = float(INPUT in self._standing)
+        self.heard_until_us = self._hearing.audible_until_us = heard_until_us
+        self._hearing.loss = float(INPUT in self._standing)
         for event in detections:
             if alarm := self._standing.get(("group", event["group"])):
                 alarm.last_heard_us = max(alarm.last_heard_us or 0, event["end_us"])
@@ -85,11 +73,17 @@ class Alarms:
                 cause=alarm.cause,
                 acknowledged=alarm.acknowledged,
                 clear_in_s=None if alarm.kind == "input" else round(max(0, settings.quiet_s - alarm.quiet_s), 1),
-                paused=INPUT in self._standing or max(alarm.deaf_s, silent_s) > PAUSED_S,
+                paused=INPUT in self._standing or max(self._hearing.deaf_s(alarm.group), silent_s) > NOTICED_S,
             )
             for alarm in self._standing.values()
         ]
-        return AlarmState(groups=list(self._groups), types=settings.types, quiet_s=settings.quiet_s, standing=standing)
+        return AlarmState(
+            groups=list(self._groups),
+            types=settings.types,
+            quiet_s=settings.quiet_s,
+            standing=standing,
+            inaudible=self._hearing.inaudible,
+        )
 
     def take(self, event: Event) -> None:
         """Any of the pipeline's events, or an acknowledgement."""
@@ -111,45 +105,48 @@ class Alarms:
             for alarm in self._standing.values():
                 if alarm.raised_us == event["raised_us"] and not alarm.acknowledged:
                     alarm.acknowledged = True
-                    self._step(alarm, "acknowledged", max(event["time_us"], alarm.raised_us))
+                    self._step(alarm, "acknowledged", event["time_us"])
 
     def listen(self, stretch: Listening) -> None:
-        if stretch.end_us <= self.heard_until_us:
-            return
-        settings, length_s = self._settings, (stretch.end_us - stretch.start_us) / SECOND_US
-        if self.heard_until_us and (gap_us := stretch.start_us - self.heard_until_us) > SEAM_US:
-            self.wait(gap_us / SECOND_US, min(stretch.start_us, self.heard_until_us + _us(settings.no_audio_s)))
-            self._loss = min(1, self._loss + gap_us / SECOND_US / settings.no_audio_s)
+        """Only audio that was not heard before."""
+        gap_us = stretch.start_us - self.heard_until_us if self.heard_until_us else 0
+        if gap_us > SEAM_US:
+            self.wait(gap_us / SECOND_US, self.heard_until_us + min(gap_us, _us(self._settings.no_audio_s)))
+            self._hearing.skip(gap_us / SECOND_US)
+        elif stretch.end_us <= self.heard_until_us:
+            self._set_back(stretch.start_us)
         self.heard_until_us, self._gap_cause = stretch.end_us, "no audio"
-        self._ever_audible.update(group for group, seconds in stretch.audible_s.items() if seconds)
-
-        watched = GROUPS if settings.types else self._groups
-        best_s = max(stretch.audible_s.get(group, 0) for group in watched)
-        self._loss = min(1, max(0, self._loss + (length_s - best_s) / settings.masked_s - best_s / RECOVERY_S))
-        if best_s:
-            self._audible_until_us = stretch.end_us
-        elif self._loss >= 1:
-            self.lose_input(stretch.end_us, stretch.reasons.get(watched[0], "noise"))
+        if not self._hearing.listen(stretch) and self._hearing.loss >= 1:
+            self.lose_input(stretch.end_us, self._hearing.reason())
         for alarm in list(self._standing.values()):
             if alarm.kind != "input":
                 self._count_quiet(alarm, stretch)
-            elif not self._loss:
+            elif not self._hearing.loss:
                 self._end(alarm, "cleared", stretch.end_us)
 
     def wait(self, silent_s: float, now_us: int) -> None:
         """No audio has come for that long."""
-        if silent_s >= self._settings.no_audio_s * max(1 - self._loss, 0.5):
+        if self._hearing.is_lost_after(silent_s):
             self.lose_input(now_us, self._gap_cause)
 
     def lose_input(self, time_us: int, cause: str) -> None:
         """Animals may come unheard, so every countdown starts again."""
-        self._loss = 1
+        self._hearing.loss = 1
         for alarm in self._standing.values():
             alarm.quiet_s = 0
         if INPUT not in self._standing:
-            self._standing[INPUT] = Alarm(*INPUT, min(self._audible_until_us or time_us, time_us), time_us, cause=cause)
+            self._standing[INPUT] = Alarm(
+                *INPUT, min(self._hearing.audible_until_us or time_us, time_us), time_us, cause=cause
+            )
             self._step(self._standing[INPUT], "raised", time_us)
         self._standing[INPUT].cause = cause
+
+    def _set_back(self, now_us: int) -> None:
+        """A clock that was ahead has been put right. Times kept from before would hold the alarm until they came."""
+        self._last_click_us, self._named_in_us = {}, {}
+        for alarm in self._standing.values():
+            alarm.last_heard_us = alarm.last_heard_us and min(alarm.last_heard_us, now_us)
+            alarm.held_until_us, alarm.stepped_us = min(alarm.held_until_us, now_us + FINAL_DUE_US), 0
 
     def _take_detection(self, event: Event) -> None:
         group, minute_us = event["group"], floor_to(event["start_us"], MINUTE_US)
@@ -190,8 +187,8 @@ class Alarms:
         alarm.group = group or alarm.group
         self._note_click(alarm, end_us)
         if has_returned or not known:
-            alarm.acknowledged, alarm.raised_us = False, end_us
             self._step(alarm, "raised", end_us)
+            alarm.acknowledged, alarm.raised_us = False, alarm.stepped_us
         return alarm
 
     @staticmethod
@@ -215,10 +212,8 @@ class Alarms:
                 self._end(alarm, "withdrawn", self.heard_until_us)
 
     def _count_quiet(self, alarm: Alarm, stretch: Listening) -> None:
-        needed = [alarm.group] if alarm.group else self._ever_audible
-        audible_s = min((stretch.audible_s.get(group, 0) for group in needed), default=0)
-        alarm.deaf_s = 0 if audible_s else alarm.deaf_s + (stretch.end_us - stretch.start_us) / SECOND_US
-        if INPUT in self._standing or alarm.deaf_s >= self._settings.masked_s:
+        audible_s = min(stretch.audible_s.get(group, 0) for group in self._hearing.needed(alarm.group))
+        if INPUT in self._standing or self._hearing.deaf_s(alarm.group) >= self._settings.masked_s:
             alarm.quiet_s = 0
             return
         before_s = max(0, (alarm.last_heard_us or 0) - stretch.start_us) / SECOND_US
@@ -231,10 +226,11 @@ class Alarms:
         self._step(alarm, state, time_us)
 
     def _step(self, alarm: Alarm, state: Step, time_us: int) -> None:
+        alarm.stepped_us = max(alarm.stepped_us, time_us)  # Audio that was held up is older than the alarm about it.
         self._steps.append(
             AlarmEvent(
                 topic="alarm",
-                time_us=time_us,
+                time_us=alarm.stepped_us,
                 state=state,
                 kind=alarm.kind,
                 subject=alarm.subject,

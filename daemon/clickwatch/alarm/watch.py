@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from clickwatch.alarm.alarms import FINAL_DUE_US, Alarms, Listening
+from clickwatch.alarm.alarms import FINAL_DUE_US, Alarms
+from clickwatch.alarm.hearing import Listening
 from clickwatch.alarm.hook import Hook
 from clickwatch.settings import Settings
 from clickwatch.store.database import StoreError

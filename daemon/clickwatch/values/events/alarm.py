@@ -50,4 +50,5 @@ class AlarmState(TypedDict):
     groups: list[str]
     types: list[str]
     quiet_s: float
+    inaudible: dict[str, str]
     standing: list[StandingAlarm]

@@ -1,6 +1,6 @@
 // A station's state in plain words. "Nothing heard" and "not listening" must never read alike.
 import * as format from "./format.js";
-import { nameOf, sourceName } from "./types.js";
+import { groupName, nameOf, sourceName } from "./types.js";
 
 const trouble = (title, detail) => ({ mood: "trouble", title, detail });
 
@@ -38,9 +38,14 @@ export function headline(station, { connected, refusal }) {
   if (clicking) return { mood: "clicking", title: `Clicking: ${clicking}`, detail: opened || "" };
   const input = live.status?.channels?.[0]?.state ?? "ok";
   if (input !== "ok") return trouble("Cannot hear well", `The input is ${input}, so silence says nothing about animals.`);
+  const { standing = [], inaudible = {} } = live.status?.alarm ?? {};
+  const lost = standing.find(({ kind }) => kind === "input");
+  if (lost) return trouble("Cannot hear well", `Silence says nothing about animals: ${lost.cause}.`);
+  const hidden = Object.entries(inaudible).map(([group, reason]) => `${groupName(group)} (${reason})`);
   const lately = named.length ? ` In the last few minutes: ${format.list(named)}.` : "";
-  const masked = live.masked ? " Noise masked most of the last bin, so clicks may be missed." : "";
-  if (opened || live.status?.alarm?.standing.some(({ kind }) => kind !== "input")) {
+  const wasMasked = live.masked ? " Noise masked most of the last bin, so clicks may be missed." : "";
+  const masked = hidden.length ? ` Could not be heard now: ${hidden.join("; ")}.` : wasMasked;
+  if (opened || standing.length) {
     return { mood: "quiet", title: "No animals at the moment", detail: (opened || "") + lately + masked };
   }
   return { mood: "quiet", title: "Listening, no animals heard", detail: `No encounter is open.${lately}${masked}` };
