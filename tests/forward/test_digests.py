@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from clickwatch.cli.main import clickwatch
 from clickwatch.forward.digest import MOST_BYTES, AlarmStep, Digest, Hour, Presence, cut, pack, unpack, wrapped
-from clickwatch.forward.digester import HOUR_US, Digester
-from clickwatch.values.time import MINUTE_US
+from clickwatch.forward.digester import Digester
+from clickwatch.values.time import HOUR_US, MINUTE_US
 from made_deployment import START_US, bin_event, type_event
 
 AUDIBLE = {"dolphin": [60.0] * 5, "sperm": [30.0] * 5, "nbhf": [0.0] * 5, "beaked": [60.0] * 5}

@@ -8,9 +8,8 @@ from pydantic import BaseModel, Field
 from clickwatch.forward.digest import STATION_BYTES, STEPS_PER_DEGREE, AlarmStep, Digest, Hour, Presence, cut
 from clickwatch.values.clicks import GROUPS
 from clickwatch.values.events import NOISE, Event
-from clickwatch.values.time import BIN_US, MINUTE_US, SECOND_US, floor_to
+from clickwatch.values.time import BIN_US, HOUR_US, MINUTE_US, SECOND_US, floor_to
 
-HOUR_US = 60 * MINUTE_US
 TOPICS = ("alarm", "animals", "bin", "detection", "gap", "position", "train", "type.")
 SETTLE_US = 30 * SECOND_US  # of audio after an hour, by when its last bin has closed
 DEAF_SETTLE_US = 180 * SECOND_US  # of the clock, when no audio comes; a sender's spool may still fill that bin

@@ -10,6 +10,7 @@ import numpy as np
 
 from clickwatch.plots.types import types_figure
 from clickwatch.report import figures
+from clickwatch.results.alarms import alarm_record
 from clickwatch.results.bins import bin_rows
 from clickwatch.results.doubts import damage_notes
 from clickwatch.results.error_rates import check_rows, rate_rows
@@ -23,7 +24,7 @@ from clickwatch.values.time import DAY_US, to_datetime
 
 FIGURE_NODES = 200
 GROUP_NAMES = {"dolphin": "Dolphins", "nbhf": "Porpoises and Kogia", "beaked": "Beaked whales", "sperm": "Sperm whales"}
-UNREPORTED = ("network",)  # says nothing of the results, and names key files
+UNREPORTED = ("network.", "alarm.command")  # these say nothing of the results, and may name keys
 
 
 def report(stores: Stores, start_us: int | None = None, end_us: int | None = None) -> str:
@@ -56,7 +57,7 @@ def _station(summary: Summary) -> dict[str, Any]:
     pages, findings = _pages(), _findings(summary) if len(summary.bins) else {}
     pages.filters["named"] = lambda label: _name(summary, label)
     part = pages.get_template("report.html").render(
-        summary=summary, whole=summary.whole, runs=_runs(summary), **findings
+        summary=summary, whole=summary.whole, runs=_runs(summary), alarms=alarm_record(summary.whole), **findings
     )
     return {"name": summary.whole.station, "part": part, "daily": findings.get("daily")}
 
@@ -95,7 +96,7 @@ def _runs(summary: Summary) -> list[dict[str, Any]]:
     described: list[dict[str, Any]] = []
     before: dict[str, Any] = {}
     for run, library in summary.whole.libraries.runs:
-        settings = _flat({name: value for name, value in run.settings.items() if name not in UNREPORTED})
+        settings = {name: value for name, value in _flat(run.settings).items() if not name.startswith(UNREPORTED)}
         changed = {name: value for name, value in settings.items() if name not in before or before[name] != value}
         sha256 = hashlib.sha256(run.library or b"").hexdigest()
         described.append({"run": run, "settings": changed, "library": library, "sha256": sha256})
