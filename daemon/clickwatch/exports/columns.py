@@ -37,7 +37,7 @@ COLUMNS = {
     "echo_count": Field(int, "its echoes, which are not in `click_count`"),
     "type_click_count": Field(int, "the clicks of those types"),
     # Presence
-    "status": Field(str, "see [presence](exports.md#presence-and-absence)"),
+    "status": Field(str, "one of the [statuses](#statuses)"),
     "reason": Field(str, "why it could not be heard"),
     "present": Field(bool, "true for `present`, false for `absent`, and otherwise empty"),
     "effort_s": Field(float, "seconds listened to, in a band that holds the row's group or type"),
