@@ -38,7 +38,9 @@ def one_minute(scratch: Path) -> StoreReader:
 
 
 def later(event: Event, by_us: int) -> Event:
-    times = [name for name in ("id", "start_us", "end_us", "time_us", "click_times_us") if event.get(name)]
+    times = [
+        name for name in ("id", "start_us", "end_us", "time_us", "click_times_us", "echo_times_us") if event.get(name)
+    ]
     return event | {name: (np.array(event[name]) + by_us).tolist() for name in times}
 
 
@@ -75,7 +77,7 @@ def export(store: Path, *options: str) -> tuple[float, str]:
 def bench_a_million_clicks(scratch: Path) -> list[Row]:
     store, rows = scratch / "million", []
     count = repeat_everything(one_minute(scratch), store)
-    for options in ("csv --table clicks", "csv", "parquet", "jsonl", "raven", "tpws", "makara"):
+    for options in ("csv --table clicks", "csv", "parquet", "jsonl", "raven", "tpws", "makara --organization NEFSC"):
         seconds, note = export(store, "--format", *options.split())
         rows.append(Row(f"export {count:,} clicks: --format {options}", seconds, "the target", TARGET_S, note))
     results = clickwatch.open_store(store)
@@ -86,14 +88,20 @@ def bench_a_million_clicks(scratch: Path) -> list[Row]:
 def bench_a_year_of_presence(scratch: Path) -> list[Row]:
     """Every bin is heard, and every fourth has types."""
     minute, store = one_minute(scratch), scratch / "year"
-    silent, typed = list(minute.events("bin")), [event for event in minute.events("type.") if event["final"]]
+    silent, typed = (
+        list(minute.events("bin")),
+        [event for event in minute.events(("type.", "detection")) if event["final"]],
+    )
     with StoreWriter(store, Settings()) as writer:
         for numbers in np.array_split(np.arange(YEAR_BINS), 50):
             bins = ((silent + ([] if number % 4 else typed), number * BIN_US) for number in numbers.tolist())
             writer.write(Output(events=[later(event, by_us) for events, by_us in bins for event in events]))
     reading = cpu_seconds(lambda: sum(1 for _ in StoreReader(store).events()))
-    seconds, note = export(store, "--format", "csv", "--table", "presence")
-    return [Row("export a year's hourly presence", seconds, "reading its events", reading, note)]
+    costs = {table: export(store, "--format", "csv", "--table", table) for table in ("presence", "daily", "minutes")}
+    return [
+        Row(f"export a year's `{table}`", seconds, "reading its events", reading, note)
+        for table, (seconds, note) in costs.items()
+    ]
 
 
 def bench_an_array(_scratch: Path) -> list[Row]:
