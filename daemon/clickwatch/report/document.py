@@ -14,6 +14,7 @@ from clickwatch.results.alarms import alarm_record
 from clickwatch.results.bins import bin_rows
 from clickwatch.results.doubts import damage_notes
 from clickwatch.results.error_rates import check_rows, rate_rows
+from clickwatch.results.hearing import LEAST_AUDIBLE_S
 from clickwatch.results.schedule import DUTY_CYCLE
 from clickwatch.results.stations import Stores, open_stores, select
 from clickwatch.results.summary import LEVELS, Summary, summary_of
@@ -73,6 +74,7 @@ def _findings(summary: Summary) -> dict[str, Any]:
         lost_s[gap["cause"]] += gap["lost_s"]
     return {
         "daily": daily,
+        "least_audible_s": LEAST_AUDIBLE_S,
         "gaps": gaps,
         "pauses": [gap for gap in within if gap["cause"] == DUTY_CYCLE],
         "damage": damage_notes(whole),
