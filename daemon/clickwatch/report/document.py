@@ -16,6 +16,7 @@ from clickwatch.results.doubts import damage_notes
 from clickwatch.results.error_rates import check_rows, rate_rows
 from clickwatch.results.hearing import LEAST_AUDIBLE_S
 from clickwatch.results.schedule import DUTY_CYCLE
+from clickwatch.results.selection import Row
 from clickwatch.results.stations import Stores, open_stores, select
 from clickwatch.results.summary import LEVELS, Summary, summary_of
 from clickwatch.results.survey import logbook, track_rows
@@ -70,20 +71,21 @@ def _findings(summary: Summary) -> dict[str, Any]:
     # A gap that only leads up to the range, or on from it, is no part of it.
     within = [gap for gap in summary.gaps if whole.start_us <= gap["start_us"] and gap["end_us"] <= whole.end_us]
     gaps = [gap for gap in within if gap["cause"] != DUTY_CYCLE]
+    pauses = [gap for gap in within if gap["cause"] == DUTY_CYCLE]
     for gap in gaps:
         lost_s[gap["cause"]] += gap["lost_s"]
     return {
         "daily": daily,
         "least_audible_s": LEAST_AUDIBLE_S,
         "gaps": gaps,
-        "pauses": [gap for gap in within if gap["cause"] == DUTY_CYCLE],
+        "pauses": pauses,
         "damage": damage_notes(whole),
         "rates": rate_rows(whole),
         "checks": check_rows(whole),
         "total": {name: bins[name].sum() for name in ("effort_s", "masked_s", "click_count")},
         "noise_clicks": sum(each.click_count or 0 for each in summary.by_label.get(NOISE, ())),
         "lost_s": lost_s.most_common(),
-        "periods": [_period_figures(summary, daily, period) for period in _periods(summary)],
+        "periods": [_period_figures(summary, daily, pauses, period) for period in _periods(summary)],
         "types": heard,
         "type_figures": {one.label: figures.embedded(types_figure({"": one.nodes})) for one in heard if one.nodes},
         "tracks": list(track_rows(summary.whole, located=True)),
@@ -122,11 +124,11 @@ def _periods(summary: Summary) -> list[Period]:
     return periods
 
 
-def _period_figures(summary: Summary, daily: DailyTotals, period: Period) -> dict[str, Any]:
+def _period_figures(summary: Summary, daily: DailyTotals, pauses: list[Row], period: Period) -> dict[str, Any]:
     return {
         "start_us": period.start_us,
         "last_us": period.end_us - 1,
-        "calendar": figures.embedded(figures.calendar(daily, period)),
+        "calendar": figures.embedded(figures.calendar(daily, period, pauses)),
         "groups": {
             each.subject.names["group"]: figures.embedded(figures.positive_minutes(period, each))
             for each in daily.groups

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from clickwatch.results import presence as statuses
+from clickwatch.results.selection import Row
 from clickwatch.results.totals import DailyTotals, Period, SubjectTotals
 from clickwatch.values.time import BIN_US, DAY_US, SECOND_US
 
@@ -59,15 +60,21 @@ def _date_axis(axes: Axes, period: Period) -> None:
     axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=False))
 
 
-def calendar(totals: DailyTotals, period: Period) -> Figure:
-    """A cell for each five minutes, paler if only part of it was heard."""
+def calendar(totals: DailyTotals, period: Period, pauses: list[Row]) -> Figure:
+    """A cell for each five minutes, paler if only part of it was heard. A planned pause repeats the cell before it."""
     bins = period.bins
     shown = [STATUS_COLOURS.get(totals.bin_statuses[start_us], MASKED) for start_us in bins["start_us"].tolist()]
     used, places = np.unique(shown, return_inverse=True)
     colours = np.array([to_rgb(colour) for colour in used])[places]
     opacity = 0.4 + 0.6 * np.minimum(1, bins["effort_s"] * SECOND_US / BIN_US)
     image = np.zeros((period.days, DAY_US // BIN_US, 4))
-    image.reshape(-1, 4)[(bins["start_us"] - period.start_us) // BIN_US] = np.column_stack([colours, opacity])
+    cells = image.reshape(-1, 4)
+    cells[(bins["start_us"] - period.start_us) // BIN_US] = np.column_stack([colours, opacity])
+    for pause in (each for each in pauses if period.start_us < each["start_us"] < period.end_us):
+        last, following = (
+            (time_us - period.start_us) // BIN_US for time_us in (pause["start_us"] - 1, pause["end_us"])
+        )
+        cells[last + 1 : following] = cells[last]
 
     few = period.days <= FEW_DAYS
     figure = Figure((WIDTH_IN, 1.1 + 0.3 * period.days if few else 3.6), layout="constrained")
