@@ -98,6 +98,11 @@ def test_animals_that_return_raise_it_again_and_the_old_acknowledgement_does_not
     assert sea.alarms.awaits_acknowledgement
 
 
+def test_rules_may_be_written_without_brackets():
+    written = AlarmSettings(groups="beaked, sperm", types="B", command="horn --say 'all stop'")
+    assert written == AlarmSettings(groups=["beaked", "sperm"], types=["B"], command=["horn", "--say", "all stop"])
+
+
 def test_rules_narrow_it():
     sea = Sea(groups=["beaked"], types=["B"]).listen(10).detect().detect("beaked")
     for label in "EB":

@@ -117,6 +117,13 @@ def test_a_damaged_state_is_set_aside_and_another_file_is_left_alone(tmp_path):
     assert path.read_text() == "station: mine"
 
 
+def test_credentials_never_leave_the_machine_in_the_clear(monkeypatch):
+    monkeypatch.setattr("clickwatch.forward.address.is_loopback", lambda _: False)
+    for url in ("http://127.0.0.1:1", "mqtt://127.0.0.1:1"):
+        with pytest.raises(InputError, match="in the clear"):
+            open_destination(url, Credentials(token="hush"), False, False)
+
+
 def test_https_checks_the_server_and_shows_the_stations_certificate_and_password(tmp_path):
     pem, seen = certificate(tmp_path), []
     with answering(lambda _, headers: seen.append(headers) or 200, pem) as url:

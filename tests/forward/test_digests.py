@@ -101,7 +101,8 @@ def test_the_table_shows_what_is_missing_and_what_could_not_be_heard(tmp_path):
     digester = Digester()
     day = [digest for hour in range(24) for digest in quiet_hour(digester, hour)]
     assert len(day) == 24 and sum(len(pack(digest)) for digest in day) < 3_000
-    (tmp_path / "modem").write_bytes(b"".join(map(pack, day[1:5] + day[8:20])))
+    (tmp_path / "modem").write_bytes(b"".join(map(pack, day[1:5] + day[10:20])))
+    (tmp_path / "mail.txt").write_text("\r\n\r\n".join(pack(digest).hex().upper() for digest in day[8:10]), "utf-8-sig")
     (tmp_path / "posts.json").write_text(json.dumps([wrapped(digest) for digest in day[18:]]) + "\r\n")
     result, rows = decode(tmp_path)
     assert result.exit_code == 0

@@ -12,7 +12,7 @@ from clickwatch.values.events import Event
 from clickwatch.values.events.alarm import Kind, Step
 
 MOST_BYTES = 340  # of an Iridium short-burst message from a 9602 or 9603 modem
-FORMAT = 1
+FORMAT, FIRST_BYTE = 1, b"\x93"  # MessagePack's mark of an array of three
 STATION_BYTES, TEXT_BYTES = 16, 60
 STEPS_PER_DEGREE = 10_000  # 11 m
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
-from clickwatch.forward.digest import STEPS_PER_DEGREE, AlarmStep, Digest, Hour, Presence, unpack, unwrapped
+from clickwatch.forward.digest import FIRST_BYTE, STEPS_PER_DEGREE, AlarmStep, Digest, Hour, Presence, unpack, unwrapped
 from clickwatch.values.clicks import GROUPS
 from clickwatch.values.time import SECOND_US, to_datetime
 
@@ -17,17 +17,22 @@ Row = dict[str, Any]
 
 
 def read_digests(data: bytes) -> Iterator[Digest]:
-    """From a modem's bytes, or from lines of the JSON that HTTP and MQTT carry. Raises ValueError."""
-    if not data.lstrip().startswith((b"{", b"[")):
+    """From a modem's bytes, or from lines of hexadecimal or of the JSON that HTTP and MQTT carry. Raises ValueError."""
+    if data.startswith(FIRST_BYTE):
         yield from unpack(data)
         return
-    for line in filter(bytes.strip, data.splitlines()):
+    for number, line in enumerate(data.decode("utf-8-sig", "replace").splitlines(), 1):
         try:
-            value = json.loads(line)
-            packed = [unwrapped(e) for e in (value if isinstance(value, list) else [value]) if e["topic"] == "digest"]
-        except (ValueError, TypeError, KeyError):
-            raise ValueError("a line is not the JSON of an event") from None
-        yield from unpack(b"".join(packed))
+            yield from unpack(_line_bytes(line.strip()))
+        except (ValueError, TypeError, KeyError, RecursionError):
+            raise ValueError(f"line {number} is damaged, or is not a digest") from None
+
+
+def _line_bytes(line: str) -> bytes:
+    if not line.startswith(("{", "[")):
+        return bytes.fromhex(line)
+    events = json.loads(line if line.startswith("[") else f"[{line}]")
+    return b"".join(unwrapped(event) for event in events if event["topic"] == "digest")
 
 
 def rows(digests: Iterable[Digest]) -> Iterator[Row]:

@@ -1,8 +1,9 @@
 """What raises the alarm, and what clears it."""
 
+import shlex
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from clickwatch.settings.section import Section
 
@@ -26,3 +27,11 @@ class AlarmSettings(Section):
     """Raise the input alarm after this long with audio in which none of the chosen animals could be heard."""
     command: list[str] = Field([], max_length=100)
     """A program and its arguments, run at each step with the `alarm` event as JSON on its standard input."""
+
+    @field_validator("groups", "types", "command", mode="before")
+    @classmethod
+    def _words(cls, value: object, info: ValidationInfo) -> object:
+        """People write one name, or a command, without the brackets of a list."""
+        if not isinstance(value, str):
+            return [] if value is None else value
+        return shlex.split(value) if info.field_name == "command" else value.replace(",", " ").split()
