@@ -10,6 +10,8 @@ import pytest
 
 import clickwatch
 from clickwatch.cli.main import clickwatch as command
+from clickwatch.service.station import Station
+from clickwatch.settings.load import load_settings
 from clickwatch_replay.simulate import START_US, Scene
 
 
@@ -46,6 +48,15 @@ def test_clicks_come_with_their_spectra_and_waveforms(scene):
     assert np.isnan(spectra_db[:, hz < 2_000]).all() and set(rates) == {scene.rate}
     assert sum(len(chunk.waveforms) for chunk in results.click_chunks(types=table.label.mode()[0])) > 30
     assert len(results.clicks(end=START_US + 1).waveforms) == 0
+
+
+@pytest.mark.parametrize(("settings", "unit"), [({}, "dBFS"), ({"calibration.full_scale_db": 165}, "dB re 1 uPa")])
+def test_clicks_of_a_bin_that_is_still_open_say_their_unit(scene, tmp_path, settings, unit):
+    with Station(load_settings(overrides=[f"{key}={value}" for key, value in settings.items()]), tmp_path) as station:
+        for block in scene.blocks():
+            station.feed(block)
+    results = clickwatch.open_store(tmp_path)
+    assert (len(results.table("bins")), set(results.table("clicks").level_reference)) == (0, {unit})
 
 
 def test_times_count_from_the_first_sample_unless_it_is_dated(scene):

@@ -12,7 +12,7 @@ from clickwatch.types.library import Library, Template
 from clickwatch.values.clicks import GROUPS
 from clickwatch.values.nodes import Node
 from clickwatch.values.output import Output
-from made_store import add_bin, at, correct, detections, encounter, relabel, train
+from made_store import add_bin, at, bin_event, correct, detections, encounter, relabel, train
 
 CLICKS = 1 + np.arange(50) * 0.1
 
@@ -111,6 +111,19 @@ def test_groups_and_their_encounters_follow_corrections_and_checks(tmp_path):
     append_events(tmp_path, [check | {"found": "sperm"}])
     assert now() == ({"dolphin": 1, "sperm": 1}, [("dolphin", "B", 50), ("sperm", None, 50)])
     assert rows(tmp_path, "daily", "dpm", types="B") == [(1,)]
+
+
+def test_a_rejected_minute_takes_its_type_along(tmp_path):
+    add_bin(tmp_path, 0, types={"B": CLICKS, "E": 120 + CLICKS}, groups={"B": "dolphin", "E": "dolphin"})
+    check = {"topic": "check", "start_us": at(0), "group": "dolphin", "detected": True, "found": "noise"}
+    append_events(tmp_path, [check])
+    assert statuses(tmp_path, "presence") == {"(any)": "present", "B": "absent", "E": "present"}
+
+
+def test_levels_say_their_unit_where_a_store_mixes_them(tmp_path):
+    add_bin(tmp_path, 0, types={"B": CLICKS})
+    append_events(tmp_path, [bin_event(at(300)) | {"level_reference": "dBFS"}, train(np.array([at(301), at(302)]), 1)])
+    assert rows(tmp_path, "trains", "level_reference") == [("dB re 1 uPa",), ("dBFS",)]
 
 
 def test_a_species_counts_a_minute_once(tmp_path):

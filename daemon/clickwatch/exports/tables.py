@@ -120,7 +120,7 @@ TABLES = {
         clicks.train_rows,
         "train",
         f"""{SPAN} {LABELS} click_count ici_s level_db peak_hz low_hz high_hz buzz_count bearing_deg {PLACE} train_id
-        track_id {SPAN_US} group echo_count""",
+        track_id {SPAN_US} group echo_count level_reference""",
     ),
     "buzzes": Table("buzz", clicks.buzz_rows, "train", f"{SPAN} duration_s group {LABELS} train_id {PLACE} {SPAN_US}"),
     "bins": Table(

@@ -133,8 +133,11 @@ def buzz_rows(selection: Selection) -> Iterator[Row]:
 def train_rows(selection: Selection) -> Iterator[Row]:
     stored = selection.reader.clicks(floor_to(selection.start_us, PART_US), selection.end_us + PART_US)
     bands = _ByClick((_group(clicks.time_us, _bands(clicks)) for clicks in stored), np.full(3, np.nan, np.float32))
+    references = LevelReferences(selection.widened(PART_US))
     for train, labels in labelled_trains(selection):
         times = np.array(train["click_times_us"])
+        units, (place,) = references.at(times[:1])
+        labels["level_reference"] = units[place]
         low_hz, peak_hz, high_hz = np.sort(bands.at(times), axis=0)[len(times) // 2].tolist()
         counts = {"train_id": train["id"], "click_count": len(times), "buzz_count": len(train.get("buzzes", ()))}
         counts["echo_count"] = len(train.get("echo_times_us", ()))
