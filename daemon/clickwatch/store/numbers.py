@@ -1,18 +1,21 @@
 """Sequence numbers, which are never given out twice."""
 
+import fcntl
 import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import BinaryIO
 
 import msgpack
 
-from clickwatch.store.database import SPILL_NAME, get_state, put_state
-from clickwatch.store.records import Packed
+from clickwatch.store.database import NUMBERS_NAME, get_state, put_state
+from clickwatch.store.records import Packed, UnreadableRecord, unpack
 from clickwatch.values.events import EVENT_VERSION, Event, time_of_event
 
-SPILL_BYTES = 32 * 1024
+NUMBERS_BYTES = 32 * 1024
 INSERT_EVENT = "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?)"
 
 
@@ -70,28 +73,45 @@ def add_gone(db: sqlite3.Connection, topic: str, first_seq: int, last_seq: int) 
     db.execute("REPLACE INTO gone VALUES (?, ?, ?)", (topic, first_seq, last_seq))
 
 
-class Spill:
-    """Numbers given out while the database could not be written.
+class NumberFile:
+    """The last numbers given out, kept outside the database in case that cannot be written or is rolled back.
 
     The file is made in advance and overwritten in place, which a full disk still allows.
     """
 
     def __init__(self, folder: Path) -> None:
-        self._file = folder / SPILL_NAME
+        self._path = folder / NUMBERS_NAME
+
+    def exists(self) -> bool:
+        return self._path.exists()
 
     def prepare(self) -> None:
-        with self._file.open("ab") as file:
-            file.write(bytes(max(0, SPILL_BYTES - file.tell())))
+        with self._path.open("ab") as file:
+            file.write(bytes(max(0, NUMBERS_BYTES - file.tell())))
 
     def read(self) -> Numbers:
         try:
-            with self._file.open("rb", buffering=0) as file:
-                return Numbers(msgpack.unpackb(file.read(int.from_bytes(file.read(4)))))
-        except (FileNotFoundError, ValueError):  # never needed, or left out of a copy
+            with self._path.open("rb", buffering=0) as file:
+                fcntl.flock(file, fcntl.LOCK_SH)
+                return _read_numbers(file)
+        except OSError:  # left out of a copy, perhaps
             return Numbers()
 
-    def write(self, numbers: Numbers) -> None:
-        body = msgpack.packb(numbers.topics)
-        with self._file.open("r+b", buffering=0) as file:
-            file.write(len(body).to_bytes(4) + body)
-            os.fsync(file.fileno())
+    @contextmanager
+    def updating(self, sync: bool) -> Iterator[Numbers]:
+        """The numbers, to be changed in place while other processes wait."""
+        with self._path.open("r+b", buffering=0) as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield (numbers := _read_numbers(file))
+            body = msgpack.packb(numbers.topics)
+            os.pwrite(file.fileno(), len(body).to_bytes(4) + body, 0)
+            if sync:
+                os.fsync(file.fileno())
+
+
+def _read_numbers(file: BinaryIO) -> Numbers:
+    with suppress(UnreadableRecord):  # not yet written, or torn by a power cut
+        topics = unpack(file.read(min(int.from_bytes(file.read(4)), os.fstat(file.fileno()).st_size)))
+        if type(topics) is dict and all(type(last) is list and len(last) == 2 for last in topics.values()):
+            return Numbers(topics)
+    return Numbers()

@@ -1,12 +1,11 @@
 """Outlasting a store that cannot be written: events are numbered and published, and held until they can be stored."""
 
 import logging
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import msgpack
 
-from clickwatch.store.database import StoreError
+from clickwatch.store.database import DamagedStore, StoreError
 from clickwatch.store.numbers import envelope
 from clickwatch.store.records import Clip, Packed
 from clickwatch.store.unstored import Unstored
@@ -21,12 +20,13 @@ HELD_CLICKS, HELD_STRETCHES, HELD_NODES = 50_000, 5_000, 5_000
 log = logging.getLogger(__name__)
 
 
-class PatientWriter:
+class LiveWriter:
     """Writes as `StoreWriter` does, but never fails. What it holds in memory is bounded."""
 
-    def __init__(self, store: StoreWriter, station: str) -> None:
-        self._store, self._station = store, station
+    def __init__(self, store: StoreWriter, station: str, monotonic: Callable[[], float]) -> None:
+        self._store, self._station, self._monotonic = store, station, monotonic
         self.problem: str | None = None
+        self.damage: DamagedStore | None = None  # if that is the problem
         self._held = Output()
         self._late = Unstored()
         self._tried_at = 0.0
@@ -36,21 +36,22 @@ class PatientWriter:
         held.checkpoint, held.events, held.memory = output.checkpoint, output.events, output.memory or held.memory
         held.heard += output.heard
         held.nodes += output.nodes
-        if retry or not self.problem or time.monotonic() >= self._tried_at + RETRY_S:
+        if retry or not self.problem or self._monotonic() >= self._tried_at + RETRY_S:
             try:
                 return self._store_held(clips)
             except StoreError as error:
                 if not self.problem:
                     log.error("%s; events are still published, marked as not stored", error)
-                self.problem, self._tried_at = str(error), time.monotonic()
-                self._shed()
+                self.problem, self._tried_at = str(error), self._monotonic()
+                self.damage = error if isinstance(error, DamagedStore) else None
+                self._trim_held()
         return self._number(output.events)
 
     def _store_held(self, clips: Sequence[Clip]) -> list[Packed]:
         events = self._store.write(self._held, clips, self._late)
         if self.problem:
             log.warning("the store %s can be written again", self._store.folder)
-        self.problem, self._held, self._late = None, Output(), Unstored()
+        self.problem, self.damage, self._held, self._late = None, None, Output(), Unstored()
         return events
 
     def _number(self, events: list[Event]) -> list[Packed]:
@@ -62,7 +63,7 @@ class PatientWriter:
         self._late.hold(packed)
         return [event.unstored() for event in packed]
 
-    def _shed(self) -> None:
+    def _trim_held(self) -> None:
         """Of closed bins' listening, keep only when it was."""
         held = self._held
         del held.nodes[:-HELD_NODES]

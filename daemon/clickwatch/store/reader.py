@@ -12,10 +12,9 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from clickwatch.store.database import StoreError, connect, explained, get_state
-from clickwatch.store.migration import records
+from clickwatch.store.database import DamagedStore, connect, explained, get_state
 from clickwatch.store.numbers import Numbers
-from clickwatch.store.records import AudioFile, Clip, Gone, Packed, Run, Topics, clicks_of, prefixes, unpack_fields
+from clickwatch.store.records import AudioFile, Clip, Gone, Packed, Run, Topics, clicks_of, frames_of, prefixes, unpack, unpack_fields
 from clickwatch.values.clicks import FRAME, Clicks, Heard, join_records
 from clickwatch.values.events import Event
 from clickwatch.values.nodes import Node
@@ -33,21 +32,19 @@ class StoreReader:
     Time ranges include their start and exclude their end; None leaves that side open.
     """
 
-    def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder)
-        self.store_id: str = self._state("store_id")
+    def __init__(self, folder: str | Path, damaged: bool = False) -> None:
+        self.folder, self._damaged = Path(folder), damaged
+        self.store_id: str = self.state("store_id")
+
+    @property
+    def original_id(self) -> str:
+        """A copy of a store gets an id of its own when it is written to, but keeps this one."""
+        return self.store_id.partition(".")[0]
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
-        with explained(self.folder), self._decoding(), closing(connect(self.folder)) as db:
+        with explained(self.folder), closing(connect(self.folder, damaged=self._damaged)) as db:
             yield db
-
-    @contextmanager
-    def _decoding(self) -> Iterator[None]:
-        try:
-            yield
-        except (ValueError, TypeError, KeyError, ZeroDivisionError):
-            raise StoreError(f"the store {self.folder} is damaged: a record cannot be read") from None
 
     def _rows(self, query: str, *values: Any) -> list[Any]:
         with self._open() as db:
@@ -63,16 +60,16 @@ class StoreReader:
                     break
         return rows
 
-    def _state(self, key: str, default: Any = None) -> Any:
+    def state(self, key: str, default: Any = None) -> Any:
         with self._open() as db:
             return get_state(db, key, default)
 
     def topics(self) -> dict[str, int]:
         """Each topic, and how many events it has had."""
-        return {topic: count for topic, (count, _) in self._state("topics", {}).items()}
+        return {topic: count for topic, (count, _) in self.state("topics", {}).items()}
 
     def last_seq(self) -> int:
-        return Numbers(self._state("topics", {})).last_seq
+        return Numbers(self.state("topics", {})).last_seq
 
     def events(
         self,
@@ -88,8 +85,8 @@ class StoreReader:
         An event's time is its `start_us`, or else its first `time_us`.
         """
         for page in self.pages(topic, since=since, until=until, start_us=start_us, end_us=end_us):
-            with self._decoding():
-                events = [msgpack.unpackb(event.body) for event in page]
+            with explained(self.folder):
+                events = [unpack(event.body) for event in page]
             yield from events
 
     def pages(
@@ -102,7 +99,7 @@ class StoreReader:
         end_us: int | None = None,
     ) -> Iterator[list[Packed]]:
         """As `events`, but still packed, and a list at a time."""
-        numbers = Numbers(self._state("topics", {}))
+        numbers = Numbers(self.state("topics", {}))
         until = numbers.last_seq if until is None else until
         names = [name for name in numbers.topics if name.startswith(prefixes(topic))]
         wanted, values = f"topic IN ({','.join('?' * len(names))})", list[Any](names)
@@ -131,7 +128,7 @@ class StoreReader:
         )
         with self._open() as db:
             rows = db.execute(query, (topic, since, until, final, PACKED_FINAL))
-            return [tuple(map(msgpack.unpackb(body).get, names)) for (body,) in rows]
+            return [tuple(map(unpack(body).get, names)) for (body,) in rows]
 
     def events_by_time(
         self, topics: Sequence[str], start_us: int, end_us: int, until: int, final: bool = False
@@ -147,14 +144,15 @@ class StoreReader:
             while len(page) == PAGE_MERGED_EVENTS:
                 yield from (page := self._rows(query, topic, *page[-1][:2], end_us, until, final, PACKED_FINAL))
 
-        with self._decoding():
+        with explained(self.folder):
             for _, _, body in heapq.merge(*map(rows, topics)):
-                yield msgpack.unpackb(body)
+                yield unpack(body)
 
     def latest(self, topic: str) -> Event | None:
         """The event of exactly this topic that has the latest time."""
         rows = self._rows("SELECT body FROM events WHERE topic = ? ORDER BY time_us DESC, seq DESC LIMIT 1", topic)
-        return msgpack.unpackb(rows[0][0]) if rows else None
+        with explained(self.folder):
+            return unpack(rows[0][0]) if rows else None
 
     def gone(self, topic: Topics = "", since: int = 0) -> list[Gone]:
         """Ranges after seq `since` that were dropped for space or never stored."""
@@ -167,15 +165,15 @@ class StoreReader:
         next_us = self._rows("SELECT coalesce(max(first_us), ?1) FROM clicks WHERE first_us <= ?1", start_us)[0][0]
         query = "SELECT * FROM clicks WHERE first_us >= ? AND first_us < ? ORDER BY first_us"
         while rows := self._page(query, next_us, end_us):
-            with self._decoding():
-                runs = groupby(rows, lambda row: (len(row[4]) // row[2], row[6]))  # by width and format
+            with explained(self.folder):
+                runs = groupby(rows, lambda row: (len(row[4]) // max(row[2], 1), row[6]))  # by width and format
                 batches = [clicks_of(list(alike)) for _, alike in runs]
             yield from filter(len, (clicks.between(start_us, end_us) for clicks in batches))
             next_us = rows[-1][0] + 1
 
     def clicks_kept_from_us(self) -> int | None:
         """Some or all clicks before this time were dropped for space. None if none were."""
-        return self._state("clicks_kept_from_us")
+        return self.state("clicks_kept_from_us")
 
     def nodes(self, start_us: int | None = None, end_us: int | None = None) -> Iterator[Node]:
         """Summary nodes of the bins that start in the range, by bin and then by position."""
@@ -187,7 +185,7 @@ class StoreReader:
         query = "SELECT * FROM nodes WHERE (start_us, position) > (?, ?) AND start_us < ? ORDER BY 1, 2"
         position = -1
         while rows := self._page(query, start_us, position, end_us):
-            with self._decoding():
+            with explained(self.folder):
                 placed = [(place, Node(**unpack_fields(body))) for _, place, body in rows]
             yield from placed
             start_us, position, _ = rows[-1]
@@ -203,7 +201,7 @@ class StoreReader:
 
     def clip(self, bin_us: int, label: str) -> Clip | None:
         rows = self._rows("SELECT body FROM clips WHERE bin_us = ? AND label = ?", bin_us, label)
-        with self._decoding():
+        with explained(self.folder):
             clip = Clip(**unpack_fields(rows[0][0])) if rows else None
         if clip is None or clip.recorded:
             return clip
@@ -212,12 +210,18 @@ class StoreReader:
 
     def runs(self) -> list[Run]:
         rows = self._rows("SELECT first_seq, version, settings, library FROM runs ORDER BY id")
-        return [Run(first_seq, version, json.loads(text), library) for first_seq, version, text, library in rows]
+        return [Run(first_seq, version, self._json(text), library) for first_seq, version, text, library in rows]
+
+    def _json(self, text: str) -> Any:
+        try:
+            return json.loads(text)
+        except json.JSONDecodeError:
+            raise DamagedStore(self.folder, "its settings cannot be read") from None
 
     def settings(self) -> dict[str, Any]:
         """The latest run's settings, as nested plain values."""
         rows = self._rows("SELECT settings FROM runs ORDER BY id DESC LIMIT 1")
-        return json.loads(rows[0][0]) if rows else {}
+        return self._json(rows[0][0]) if rows else {}
 
     def heard(self) -> list[tuple[int, int]]:
         """Start and end of each stretch of unbroken listening, in order."""
@@ -236,18 +240,22 @@ class StoreReader:
         return [AudioFile(*row) for row in self._rows("SELECT * FROM files ORDER BY start_us")]
 
     def checkpoint(self) -> Checkpoint:
-        return Checkpoint(**self._state("checkpoint", {}))
+        return Checkpoint(**self.state("checkpoint", {}))
 
     def memory(self) -> bytes | None:
         """What discovery last asked to keep."""
         rows = self._rows("SELECT body FROM memory")
+        with explained(self.folder):
+            for (body,) in rows:
+                unpack(body)  # so that damage is found here, and not by discovery
         return rows[0][0] if rows else None
 
     def recent(self) -> Iterator[Heard]:
         """All that was heard since the checkpoint's `needs_from_us`."""
         from_us = self.checkpoint().needs_from_us
         rows = self._rows("SELECT frames, format FROM frames WHERE end_us > ?", from_us)
-        frames = join_records([np.empty(0, FRAME), *(records(blob, FRAME, version) for blob, version in rows)])
+        with explained(self.folder):
+            frames = join_records([np.empty(0, FRAME), *(frames_of(*row) for row in rows)])
         frames = frames[frames["end_us"] > from_us]
         breaks = np.flatnonzero(frames["start_us"][1:] != frames["end_us"][:-1]) + 1
         for stretch in filter(len, np.split(frames, sorted({*breaks, *range(0, len(frames), PAGE_FRAMES)}))):

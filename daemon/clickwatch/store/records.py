@@ -7,14 +7,22 @@ from typing import Any, NamedTuple
 import msgpack
 import numpy as np
 
-from clickwatch.store.migration import FORMAT_VERSION, records
-from clickwatch.values.clicks import CLICK, WAVE_SAMPLES, Clicks
+from clickwatch.store.migration import FORMAT_1, FORMAT_VERSION, records
+from clickwatch.values.clicks import CLICK, FRAME, WAVE_SAMPLES, Clicks
+from clickwatch.values.errors import InputError
 from clickwatch.values.events import Event
 from clickwatch.values.time import SECOND_US
 
 ARRAY = 1  # msgpack extension: [dtype, bytes] of a one-dimensional array
 
 Topics = str | Sequence[str]  # prefixes
+
+
+class UnreadableRecord(InputError):
+    """Stored bytes fail a check of their own form. Errors in the code that uses them must not be turned into this."""
+
+    def __str__(self) -> str:
+        return "a record cannot be read"
 
 
 def prefixes(topic: Topics) -> tuple[str, ...]:
@@ -31,7 +39,7 @@ class Packed(NamedTuple):
     body: bytes
 
     def unpack(self) -> Event:
-        return msgpack.unpackb(self.body)
+        return unpack(self.body)
 
     def unstored(self) -> "Packed":
         return self._replace(body=msgpack.packb({**self.unpack(), "stored": False}))
@@ -101,8 +109,17 @@ def pack_fields(value: Any) -> bytes:
     return msgpack.packb(vars(value), default=plain)
 
 
+def unpack(body: bytes) -> Any:
+    if type(body) is not bytes:
+        raise UnreadableRecord
+    try:
+        return msgpack.unpackb(body)
+    except ValueError:  # msgpack's errors for malformed input all derive from it
+        raise UnreadableRecord from None
+
+
 def unpack_fields(body: bytes) -> dict[str, Any]:
-    return msgpack.unpackb(body, ext_hook=_array)
+    return {name: _array(value) if type(value) is msgpack.ExtType else value for name, value in unpack(body).items()}
 
 
 def plain(value: np.ndarray | np.generic) -> Any:
@@ -111,8 +128,8 @@ def plain(value: np.ndarray | np.generic) -> Any:
     return value.item()
 
 
-def _array(_code: int, data: bytes) -> np.ndarray:
-    dtype, values = msgpack.unpackb(data)
+def _array(packed: msgpack.ExtType) -> np.ndarray:
+    dtype, values = unpack(packed.data)
     return np.frombuffer(bytearray(values), dtype)
 
 
@@ -121,12 +138,27 @@ def click_row(clicks: Clicks) -> tuple[int, int, int, bytes, bytes, bytes, int]:
     return int(clicks.time_us[0]), int(clicks.time_us[-1]), len(clicks), *arrays, FORMAT_VERSION
 
 
+def _record_bytes(dtype: np.dtype, version: int) -> int:
+    if not 1 <= version <= FORMAT_VERSION:
+        raise UnreadableRecord
+    return (dtype if version == FORMAT_VERSION else FORMAT_1[dtype]).itemsize
+
+
+def frames_of(data: bytes, version: int) -> np.ndarray:
+    if len(data) % _record_bytes(FRAME, version):
+        raise UnreadableRecord
+    return records(data, FRAME, version)
+
+
 def clicks_of(rows: list[tuple[Any, ...]]) -> Clicks:
     """Join rows of the clicks table that have one format, and spectra of one width."""
     _, _, counts, *blobs, versions = zip(*rows, strict=True)
     features, spectra, waves = (bytearray().join(parts) for parts in blobs)
+    count, click_bytes = sum(counts), _record_bytes(CLICK, versions[0])
+    if not count or (len(features), len(waves), len(spectra) % count) != (count * click_bytes, count * WAVE_SAMPLES, 0):
+        raise UnreadableRecord
     return Clicks(
         records(features, CLICK, versions[0]),
-        np.frombuffer(spectra, np.uint8).reshape(sum(counts), -1),
+        np.frombuffer(spectra, np.uint8).reshape(count, -1),
         np.frombuffer(waves, np.int8).reshape(-1, WAVE_SAMPLES),
     )

@@ -4,11 +4,15 @@ import logging
 import os
 import shutil
 import sqlite3
+from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
+from itertools import accumulate
+from math import inf
 from pathlib import Path
 
 from clickwatch.settings.store import StoreSettings
-from clickwatch.store.database import get_state, put_state, transaction
+from clickwatch.store.database import FILE_NAME, LOG_NAME, SHARED_NAME, get_state, put_state, transaction
 from clickwatch.store.numbers import add_gone
 from clickwatch.values.events import topics_with
 from clickwatch.values.output import Checkpoint
@@ -16,7 +20,12 @@ from clickwatch.values.time import SECOND_US
 
 DETAIL_TOPICS = topics_with("detail")
 MB = 1_000_000
-BALLAST_BYTES = 8 * MB
+CLICK_BYTES = 700  # its three arrays and its share of events
+SPARE_BYTES = 8 * MB
+LASTING_S = 600  # longer than a download or a backup holds its temporary files, and a reef fills a third of the reserve
+FIRST_LOOK_S = 30  # the same after a start, and shorter, since a station on a timer may only run for minutes
+RECONSIDER_S = 60  # counting what could be dropped reads much of a small store
+DETAIL_SHARE, RESULTS_SHARE = 0.5, 0.002  # of the reserve: what must be free to store clicks, and to store the rest
 LOG_BYTES = 4 * MB  # the write-ahead log is folded into the database at this size
 STEP_US = 60 * SECOND_US  # of click detail, dropped in one transaction
 VACUUM_PAGES = 256
@@ -25,14 +34,20 @@ log = logging.getLogger(__name__)
 
 
 class Space:
-    def __init__(self, folder: Path, settings: StoreSettings) -> None:
-        self._folder = folder
+    """Another program's use of the disk counts only once it has lasted, since what is dropped never comes back."""
+
+    def __init__(self, folder: Path, settings: StoreSettings, live: bool, monotonic: Callable[[], float]) -> None:
+        self._folder, self._monotonic = folder, monotonic
         self._quota = settings.quota_mb and round(settings.quota_mb * MB)
         whole = shutil.disk_usage(folder).total
         self._disk_reserve = round(min(settings.reserve_mb * MB, whole / 10))
         self._quota_reserve = round(min(settings.reserve_mb * MB, (self._quota or 0) / 10))
-        self._ballast = folder / "ballast"
+        self._spare_file = folder / "ballast"
         self._told: set[str] = set()
+        self._judges_from = monotonic() + (FIRST_LOOK_S if live else 0)
+        self._rooms: deque[tuple[float, int]] = deque()  # the largest recent ones, each with when it was last true
+        self._newly_taken = 0.0  # bytes, by other programs
+        self._share, self._share_until = 1.0, 0.0  # of the disk's reserve, that dropping can keep free
 
     def tune(self, db: sqlite3.Connection) -> None:
         """The log has to fit in the reserve."""
@@ -44,48 +59,82 @@ class Space:
     def free_bytes(self) -> int:
         return shutil.disk_usage(self._folder).free
 
+    def store_bytes(self) -> int:
+        return sum(_size(self._folder / name) for name in (FILE_NAME, LOG_NAME, SHARED_NAME))
+
     def disk_is_full(self) -> bool:
         return self.free_bytes() <= self._disk_reserve // 8
 
-    def lay_ballast(self) -> None:
+    def hold_spare(self) -> None:
         """Hold a little of the disk, for when another program takes the rest."""
-        size = min(BALLAST_BYTES, self._disk_reserve // 2, self._quota_reserve // 4 if self._quota else BALLAST_BYTES)
-        if not self._ballast.exists() and self.free_bytes() > self._disk_reserve:
-            with suppress(OSError), self._ballast.open("wb") as file:
+        size = min(SPARE_BYTES, self._disk_reserve // 2, self._quota_reserve // 4 if self._quota else SPARE_BYTES)
+        if not self._spare_file.exists() and self.free_bytes() > self._disk_reserve:
+            with suppress(OSError), self._spare_file.open("wb") as file:
                 file.write(bytes(size))
                 os.fsync(file.fileno())
 
-    def drop_ballast(self) -> None:
+    def release_spare_if_full(self) -> None:
         with suppress(OSError):
-            self._ballast.unlink()
+            if self.disk_is_full():
+                self._spare_file.unlink()
 
     def make_room(self, db: sqlite3.Connection, incoming: int) -> bool:
         """Drop the oldest until `incoming` bytes fit beside the reserve. False if click detail can no longer be kept.
 
         When nothing is left to drop, the open bin's detail may take half of the reserve.
         """
-        while self._short(db, incoming, share=1) and (self._drop_clip(db) or self._drop_detail(db)):
+        self._measure_room()
+        self._choose_share(db, incoming)
+        while self._must_drop(db, incoming) and (self._drop_clip(db) or self._drop_detail(db)):
             pass
         while self._quota and _bytes(db, "page_count") > self._quota - self._quota_reserve // 2:
             if not _bytes(db, "freelist_count"):
                 break
             db.executescript(f"PRAGMA incremental_vacuum({VACUUM_PAGES})")
-        return not self._short(db, incoming, share=0.5)
+        return max(self._disk_lacks(db, incoming, DETAIL_SHARE), self._quota_lacks(db, incoming, DETAIL_SHARE)) <= 0
 
     def make_room_for_clips(self, db: sqlite3.Connection, incoming: int) -> bool:
         """New clips push out older ones, but never clicks."""
-        while self._short(db, incoming, share=1):
-            if not self._drop_clip(db):
+        while self._share < DETAIL_SHARE or self._must_drop(db, incoming):
+            if self._share < DETAIL_SHARE or not self._drop_clip(db):
                 self._tell("evidence clips")
                 return False
         return True
 
-    def _short(self, db: sqlite3.Connection, incoming: int, share: float) -> bool:
-        spare = _bytes(db, "freelist_count")  # SQLite fills these before it grows the file.
-        if self.free_bytes() + spare - incoming < share * self._disk_reserve:
-            return True
-        used = _bytes(db, "page_count") - spare
-        return bool(self._quota and self._quota - used - incoming < share * self._quota_reserve)
+    def _measure_room(self) -> None:
+        """The room is what the store has and could have, so only other programs change it."""
+        now, rooms = self._monotonic(), self._rooms
+        room = self.free_bytes() + self.store_bytes() + _size(self._spare_file)
+        if rooms:
+            rooms.append((now, rooms.pop()[1]))
+        while rooms and rooms[-1][1] <= room:
+            rooms.pop()
+        rooms.append((now, room))
+        while rooms[0][0] < now - LASTING_S:
+            rooms.popleft()
+        self._newly_taken = inf if now < self._judges_from else rooms[0][1] - room
+
+    def _choose_share(self, db: sqlite3.Connection, incoming: int) -> None:
+        """Aim only at what dropping can reach: the whole reserve, or room for new clicks, or else room for results."""
+        if self._monotonic() >= self._share_until:
+            reachable = (share for share in (1, DETAIL_SHARE) if _can_drop(db, self._disk_lacks(db, incoming, share)))
+            self._share = next(reachable, RESULTS_SHARE)
+            self._share_until = self._monotonic() + (RECONSIDER_S if self._share < 1 else 0)
+
+    def _must_drop(self, db: sqlite3.Connection, incoming: int) -> bool:
+        on_disk = self._disk_lacks(db, incoming if self._share >= DETAIL_SHARE else 0, self._share)
+        return max(on_disk, self._quota_lacks(db, incoming, 1)) > 0
+
+    def _disk_lacks(self, db: sqlite3.Connection, incoming: int, share: float) -> float:
+        """Bytes short of this share of the reserve. SQLite fills its free pages before it grows the file."""
+        free = self.free_bytes() + self._newly_taken + _bytes(db, "freelist_count")
+        return share * self._disk_reserve + incoming - free
+
+    def _quota_lacks(self, db: sqlite3.Connection, incoming: int, share: float) -> float:
+        if not self._quota:
+            return 0
+        used = _bytes(db, "page_count") - _bytes(db, "freelist_count")
+        return share * self._quota_reserve + incoming + used - self._quota
 
     def _drop_clip(self, db: sqlite3.Connection) -> bool:
         oldest = "SELECT rowid FROM clips ORDER BY bin_us LIMIT 1"
@@ -118,6 +167,19 @@ def _pragma(db: sqlite3.Connection, name: str) -> int:
 
 def _bytes(db: sqlite3.Connection, count: str) -> int:
     return _pragma(db, count) * _pragma(db, "page_size")
+
+
+def _size(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
+def _can_drop(db: sqlite3.Connection, size: float) -> bool:
+    """Whether the clips and the click detail come to this many bytes."""
+    sizes = f"SELECT length(body) FROM clips UNION ALL SELECT count * {CLICK_BYTES} FROM clicks"
+    return size <= 0 or any(total >= size for total in accumulate(row[0] for row in db.execute(sizes)))
 
 
 def _oldest_detail(db: sqlite3.Connection, first_us: int, stop_us: int) -> int | None:
