@@ -13,11 +13,17 @@ from typing import Any, BinaryIO
 
 import msgpack
 
-from clickwatch.audio.portaudio import NoPortAudio, choose, inputs, sounddevice
+from clickwatch.audio.portaudio import Unsupported, choose, inputs, require_rate, sounddevice
 from clickwatch.values.errors import InputError
 
 BLOCKS_PER_S = 10
 LARGEST_RING_BYTES = 128 * 2**20
+STEADY_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
+
+
+def monotonic_us() -> int:
+    """It runs on while the machine sleeps, so that a sleep is lost audio, and not a step of the system clock."""
+    return time.clock_gettime_ns(STEADY_CLOCK) // 1000
 
 
 class BlockRing:
@@ -34,7 +40,7 @@ class BlockRing:
             return
         slot = self._free.pop()
         memoryview(slot)[:] = samples
-        self._filled.put((slot, time.monotonic_ns() // 1000, self._lost))
+        self._filled.put((slot, monotonic_us(), self._lost))
         self._lost = False
 
     def take(self, timeout_s: float) -> dict[str, Any]:
@@ -46,6 +52,7 @@ class BlockRing:
 
 def capture(out: BinaryIO, name: str, rate: int, channels: int, dtype: str, spool_s: float) -> None:
     parent = os.getppid()
+    require_rate(rate)
     device = choose(name, inputs())
     if channels > device["max_input_channels"]:
         raise InputError(f"{device['name']!r} has {device['max_input_channels']} channels, not {channels}")
@@ -80,7 +87,7 @@ def main() -> None:
         try:
             capture(out, name, int(rate), int(channels), dtype, float(spool_s))
         except Exception as error:
-            _report(out, {"error": str(error), "fatal": isinstance(error, NoPortAudio)})
+            _report(out, {"error": str(error), "fatal": isinstance(error, Unsupported)})
     os._exit(1)  # closing a stream whose device has gone can hang
 
 

@@ -17,10 +17,6 @@ EARLY_US = 5 * SECOND_US  # more than any board buffers
 CLOCK_STEPPED, MISCOUNTED = Break("clock stepped"), Break("sample count and clock disagree")
 
 
-def monotonic_us() -> int:
-    return time.monotonic_ns() // 1000
-
-
 def utc_us() -> int:
     return time.time_ns() // 1000
 

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 import msgpack
 import numpy as np
 
-from clickwatch.audio.child import BLOCKS_PER_S
-from clickwatch.audio.clock import SampleClock, monotonic_us, utc_us
+from clickwatch.audio.child import BLOCKS_PER_S, monotonic_us
+from clickwatch.audio.clock import SampleClock, utc_us
 from clickwatch.settings import Settings
 from clickwatch.values.audio import Block, Break
 from clickwatch.values.errors import InputError

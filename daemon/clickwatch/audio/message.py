@@ -1,7 +1,7 @@
 """The audio message and its reply. docs/deploy.md describes both for people who write their own sender."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 import msgpack
 import numpy as np
@@ -30,6 +30,7 @@ SOCKET_OPTIONS: dict[int, int | bytes] = {
     zmq.HEARTBEAT_TIMEOUT: DISCONNECT_S * 1000,
 }
 
+Answer = TypeVar("Answer", bound=BaseModel)
 Seq = Annotated[int, Field(ge=0, lt=2**62)]
 Time = Annotated[int, Field(ge=0, le=LATEST_US)]
 
@@ -54,6 +55,21 @@ class Message:
 
 class _Strict(BaseModel):
     model_config = ConfigDict(strict=True, defer_build=True)
+
+
+class Query(_Strict):
+    """Asks how much the daemon has heard since a time. It belongs to no stream."""
+
+    version: Literal[1] = 1
+    kind: Literal["query"] = "query"
+    since_us: Time
+
+
+class Progress(_Strict):
+    """The answer to a `Query`."""
+
+    heard_until_us: int = 0
+    heard_s: float = 0.0
 
 
 class _Header(_Strict):
@@ -101,10 +117,12 @@ def encode(message: Message) -> list[bytes | memoryview]:
     return [msgpack.packb(header), np.ascontiguousarray(item.samples).data]
 
 
-def decode(frames: list[bytes]) -> Message:
+def decode(frames: list[bytes]) -> Message | Query:
     """Raises InputError for anything but a whole, sound message."""
     fields = _unpack(frames[0])
     try:
+        if fields.get("kind") == "query":
+            return Query.model_validate(fields)
         header = _Header.model_validate(fields)
         if len(frames) != (expected := 2 if header.kind == "audio" else 1):
             raise InputError(f"{header.kind} needs {expected} frames, not {len(frames)}")
@@ -122,8 +140,17 @@ def decode(frames: list[bytes]) -> Message:
 
 
 def decode_reply(frame: bytes) -> Reply:
+    return _decode_answer(Reply, frame)
+
+
+def decode_progress(frame: bytes) -> Progress:
+    """A daemon that knows no queries refuses them, and so seems to have heard nothing."""
+    return _decode_answer(Progress, frame)
+
+
+def _decode_answer(kind: type[Answer], frame: bytes) -> Answer:
     try:
-        return Reply.model_validate(_unpack(frame))
+        return kind.model_validate(_unpack(frame))
     except (InputError, pydantic.ValidationError):
         raise InputError("the answer is not from a clickwatch daemon") from None
 

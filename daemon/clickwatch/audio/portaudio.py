@@ -8,10 +8,13 @@ from clickwatch.values.errors import InputError
 
 USUAL_RATES = (48_000, 96_000, 192_000, 200_000, 250_000, 256_000, 320_000, 384_000, 500_000, 768_000, 1_000_000)
 
+# Pa_OpenStream calls any higher rate absurd, whatever the device can do, in every version up to 19.7.
+HIGHEST_RATE, LIMIT_LIFTED_IN = 384_000, 0x130800  # as Pa_GetVersion numbers 19.8.0
+
 Device = dict[str, Any]
 
 
-class NoPortAudio(InputError):
+class Unsupported(InputError):
     """Trying again cannot help."""
 
 
@@ -19,8 +22,23 @@ def sounddevice() -> ModuleType:
     try:
         import sounddevice
     except OSError:
-        raise NoPortAudio("PortAudio is not installed; on Debian, run `apt install libportaudio2`") from None
+        raise Unsupported("PortAudio is not installed; on Debian, run `apt install libportaudio2`") from None
     return sounddevice
+
+
+def rate_limit() -> str | None:
+    """This PortAudio's limit and the way round it, if it has one."""
+    if sounddevice().get_portaudio_version()[0] >= LIMIT_LIFTED_IN:
+        return None
+    return (
+        f"PortAudio before 19.8 refuses rates over {HIGHEST_RATE} Hz; for more, start `clickwatch run --listen 5555` and "
+        "pipe to it: `arecord -D hw:1 -t raw -f S16_LE -r RATE | clickwatch capture --stdin --rate RATE --to 5555`"
+    )
+
+
+def require_rate(rate: int) -> None:
+    if rate > HIGHEST_RATE and (limit := rate_limit()):
+        raise Unsupported(limit)
 
 
 def inputs() -> list[Device]:

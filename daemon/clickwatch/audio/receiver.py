@@ -3,12 +3,14 @@
 import logging
 import time
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
+import msgpack
 import zmq
 
-from clickwatch.audio.message import DISCONNECT_S, MAX_FRAME_BYTES, SOCKET_OPTIONS, WINDOW, End, Message, Reply, decode
+from clickwatch.audio.message import DISCONNECT_S, MAX_FRAME_BYTES, SOCKET_OPTIONS, WINDOW, End, Message, Progress, Query, Reply, decode
 from clickwatch.publish.sockets import Sockets
 from clickwatch.values.audio import Break
 from clickwatch.values.errors import InputError
@@ -41,6 +43,7 @@ class Receiver:
         self._active: _Stream | None = None
         self._unanswered: dict[str, _Stream] = {}
         self.bad_messages = 0
+        self.progress: Callable[[int], Progress] = lambda since_us: Progress()  # answers queries
 
     def receive(self) -> Iterator[Message]:
         """The new messages among those waiting. Take them, then call `answer`."""
@@ -100,6 +103,11 @@ class Receiver:
                 if self.bad_messages <= 100 or self.bad_messages % 1000 == 0:
                     log.warning("bad audio message (%d so far): %s", self.bad_messages, error)
                 self._answer(_Stream("", route, False, 0, refused=f"bad message: {error}"))
+                continue
+            if isinstance(message, Query):
+                answer = msgpack.packb(self.progress(message.since_us).model_dump())
+                with suppress(zmq.ZMQError):  # the sender has gone
+                    self.socket.send_multipart([route, answer], zmq.NOBLOCK)
             else:
                 yield route, message
 

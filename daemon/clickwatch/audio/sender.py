@@ -5,10 +5,12 @@ import time
 import uuid
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 
+import msgpack
 import zmq
 
-from clickwatch.audio.message import MAX_SAMPLE_BYTES, SOCKET_OPTIONS, WINDOW, End, Item, Message, decode_reply, encode
+from clickwatch.audio.message import MAX_SAMPLE_BYTES, SOCKET_OPTIONS, WINDOW, End, Item, Message, Progress, Query, decode_progress, decode_reply, encode
 from clickwatch.publish.sockets import Sockets
 from clickwatch.settings import Settings
 from clickwatch.values.audio import Block, Break
@@ -59,6 +61,12 @@ class Sender:
         elif not (self.untaken and isinstance(last := self._spool[-1], Break) and last == item):
             self._spool.append(item)
 
+    def add_again(self, blocks: Iterable[Block]) -> None:
+        """Audio that the daemon took from an earlier sender. It must come first."""
+        for block in blocks:
+            self.add(block)
+        self._most_taken = len(self._spool)
+
     def drop_beyond(self, spool_s: float) -> None:
         """Give up the oldest audio. The daemon sees that in the numbers, and reports the gap."""
         while self.spooled_s > spool_s:
@@ -91,10 +99,7 @@ class Sender:
         self.socket.poll(20)
         self.exchange()
         if self.unanswered_s > timeout_s:
-            raise InputError(
-                f"no answer from {self.endpoint} in {timeout_s:g} s; "
-                "is `clickwatch run --listen` there, and does it accept this sender's key?"
-            )
+            raise _no_answer(self.endpoint, timeout_s)
 
     def _take_reply(self, frame: bytes) -> None:
         reply = decode_reply(frame)
@@ -129,11 +134,25 @@ class Sender:
         )
 
 
-def send_replay(items: Iterable[Block | Break], endpoint: str, settings: Settings) -> None:
+def ask_progress(since_us: int, endpoint: str, settings: Settings) -> Progress:
+    timeout_s = settings.capture.sender_timeout_s
+    deadline = time.monotonic() + timeout_s
+    with Sockets(settings.network) as sockets:
+        socket = sockets.connect(zmq.DEALER, endpoint, options=SOCKET_OPTIONS | {zmq.LINGER: 0})
+        while (left_s := deadline - time.monotonic()) > 0:
+            with suppress(zmq.Again):
+                socket.send(msgpack.packb(Query(since_us=since_us).model_dump()), zmq.NOBLOCK)
+            if socket.poll(round(1000 * min(left_s, RESEND_S))):
+                return decode_progress(socket.recv())
+    raise _no_answer(endpoint, timeout_s)
+
+
+def send_replay(items: Iterable[Block | Break], endpoint: str, settings: Settings, again: Iterable[Block] = ()) -> None:
     """Send a recording as fast as the daemon takes it. Returns once all is stored and its last bin is closed."""
     timeout_s = settings.capture.sender_timeout_s
     with Sockets(settings.network) as sockets:
         sender = Sender(sockets, endpoint, live=False)
+        sender.add_again(again)
         for item in items:
             sender.add(item)
             sender.exchange()
@@ -142,6 +161,13 @@ def send_replay(items: Iterable[Block | Break], endpoint: str, settings: Setting
         sender.add(End())
         while sender.unstored:
             sender.wait(timeout_s)
+
+
+def _no_answer(endpoint: str, timeout_s: float) -> InputError:
+    return InputError(
+        f"no answer from {endpoint} in {timeout_s:g} s; "
+        "is `clickwatch run --listen` there, and does it accept this sender's key?"
+    )
 
 
 def _seconds(item: Item) -> float:

@@ -25,7 +25,7 @@ FIRST_PATIENCE_S, MOST_PATIENCE_S = 2.0, 64.0
 
 @dataclass(frozen=True)
 class NewStore:
-    """Another store answers at the address. Its events follow, from its first."""
+    """Another store answers at the address, or an older copy of the same one. Its events follow, from its first."""
 
     store_id: str
 
@@ -70,6 +70,7 @@ class Subscriber:
         self._patience_s = FIRST_PATIENCE_S
         self._behind = False  # catch-up failed, so queued messages may be from a daemon that has gone
         self._store_id = store_id
+        self._reached = (since or 0) if store_id else 0  # the store is known to have had this seq before the next status
 
     def __enter__(self) -> Self:
         return self
@@ -116,10 +117,12 @@ class Subscriber:
     def _take_status(self, status: Event) -> None:
         if self._store_id is None:
             self.store_id = status["store_id"]
-        elif self._store_id != status["store_id"]:
+        elif not self._carries_on(status):
             self._ready.append(NewStore(status["store_id"]))
             self._known, self._topic_seqs = 0, {}
-        self._store_id = status["store_id"]
+        elif self.store_id == self._store_id:
+            self.store_id = status["store_id"]
+        self._store_id, self._reached = status["store_id"], status["last_seq"]
         if self._known is None:
             self.seq = self._known = status["last_seq"]
         if (address := self._reachable(status["catch_up"])) != self._catch_up:
@@ -130,8 +133,16 @@ class Subscriber:
         if status["last_seq"] > self._known and not self._behind:
             self._waiting = status
 
+    def _carries_on(self, status: Event) -> bool:
+        """Whether every event that we know of is this store's too, as it is if the store was only moved."""
+        if status["store_id"] == self._store_id:
+            return status["last_seq"] >= self._reached  # or it was rolled back unawares, with its disk's snapshot
+        original_id, shared_seq = status.get("copied_from") or (None, 0)
+        return original_id == self._store_id and (self._known or 0) <= shared_seq
+
     def _take_event(self, event: Event) -> None:
         seq = event["seq"]
+        self._reached = max(self._reached, seq or 0)
         if seq is None:
             self._ready.append(event)
         elif self._known is None or (self._catch_up and seq == self._known + 1):

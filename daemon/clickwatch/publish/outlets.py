@@ -36,14 +36,15 @@ class Outlets:
                 self.publisher = Publisher(publish, network, store, DAEMON_FAREWELL_S if live else REPLAY_FAREWELL_S)
                 stack.callback(self.publisher.close)
             if jsonl:
-                self._file = EventFile(Path(jsonl), store, last_seq)
+                self._file = EventFile(Path(jsonl), store, last_seq, waits=not live)
                 stack.callback(self._file.close)
                 self._write_file([])
             self.close = stack.pop_all().close
 
     def send(self, events: list[Packed]) -> None:
         if events:
-            self._pass_on(until=events[0].seq - 1)
+            with suppress(StoreError):  # subscribers fetch what they miss
+                self._pass_on(until=events[0].seq - 1)
             self._send(events)
 
     def relay(self) -> None:
@@ -71,7 +72,7 @@ class Outlets:
         try:
             self._file.write(events, after_seq=self.last_seq)
             self.problem = None
-        except OSError as error:
-            self.problem = f"cannot write {self._file.path}: {error.strerror}"
+        except (OSError, InputError) as error:
+            self.problem = f"cannot write {self._file.path}: {getattr(error, 'strerror', error)}"
             if not self._live:
                 raise InputError(self.problem) from None

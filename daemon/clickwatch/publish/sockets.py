@@ -11,6 +11,7 @@ from typing import Self
 import zmq
 from zmq.utils.z85 import Z85CHARS
 
+from clickwatch.publish.connections import ConnectionLimit
 from clickwatch.settings.network import NetworkSettings
 from clickwatch.values.errors import InputError
 
@@ -70,6 +71,7 @@ class Sockets:
         self._network = network or NetworkSettings()
         self._context = zmq.Context()
         self._guard: zmq.auth.thread.ThreadAuthenticator | None = None
+        self._limits: list[ConnectionLimit] = []
 
     def __enter__(self) -> Self:
         return self
@@ -80,6 +82,8 @@ class Sockets:
     def close(self) -> None:
         if self._guard:
             self._guard.stop()
+        while self._limits:
+            self._limits.pop().close()
         self._context.destroy()
 
     def bind(
@@ -99,6 +103,7 @@ class Sockets:
         socket = self._socket(kind, where, max_bytes, options)
         if network.allowed_keys:
             self._admit_only_allowed(socket, network.allowed_keys)
+        self._limits.append(ConnectionLimit(socket))
         try:
             socket.bind(str(where))
         except zmq.ZMQError as error:

@@ -11,14 +11,15 @@ from pathlib import Path
 from clickwatch.audio.live import DeviceSource, Layout
 from clickwatch.audio.receiver import Receiver
 from clickwatch.audio.recorder import Recorder
+from clickwatch.publish.connections import allow_more_descriptors
 from clickwatch.publish.sockets import Sockets
 from clickwatch.service.feeds import DeviceFeed, RemoteFeed
 from clickwatch.service.health import Health
 from clickwatch.service.intake import Intake
 from clickwatch.service.library_watch import LibraryWatch
 from clickwatch.service.process import Process
-from clickwatch.service.station import Station
-from clickwatch.service.warm_up import warm_up
+from clickwatch.service.station import InputHealth, Station
+from clickwatch.service.warm_up import other_layouts, usual_layout, warm_up
 from clickwatch.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -42,7 +43,8 @@ class Daemon:
     def __init__(self, settings: Settings, options: Options, process: Process, stack: ExitStack) -> None:
         """Opens everything that can be refused, and leaves the closing to `stack`."""
         self._process = process
-        self._feed, layout = _open_feed(settings, options.listen, stack)
+        allow_more_descriptors()
+        self._feed, layout = _open_feed(settings, options.listen, process, stack)
         self._library = LibraryWatch(options.templates) if options.templates else None
         self._metrics = None
         if options.metrics:
@@ -54,16 +56,20 @@ class Daemon:
         if recorder:
             stack.callback(recorder.close)
         outlets = options.publish, options.jsonl
-        station = Station(settings, options.store, options.templates, *outlets, live=True, alarm=True)
+        starting = InputHealth(problems=["not listening: starting"])
+        station = Station(settings, options.store, options.templates, *outlets, live=True, alarm=True, health=starting)
         self._station = stack.enter_context(station)
-        if not options.listen:
+        if isinstance(self._feed, RemoteFeed):
+            self._feed.answer_queries(station)
+        else:
             station.check_rate(layout.rate)
         self._intake = Intake(station, recorder)
         self._health = Health(self._intake)
         self._updated_at = 0.0
         self._state: tuple[str | None, bool] | None = None
         self._summary = ""
-        self.warming: Future[None] = ThreadPoolExecutor(1).submit(warm_up, settings, layout, station.library)
+        others = other_layouts(settings) if options.listen else []
+        self.warming: Future[None] = ThreadPoolExecutor(1).submit(warm_up, settings, layout, station.library, others)
 
     def get_ready(self) -> bool:
         """Publish status while numba compiles, which is slow the first time. False if told to stop meanwhile."""
@@ -127,12 +133,11 @@ def run(settings: Settings, options: Options, process: Process) -> None:
         os._exit(0)  # all is closed, and a compiler cannot be interrupted
 
 
-def _open_feed(settings: Settings, listen: str | None, stack: ExitStack) -> tuple[DeviceFeed | RemoteFeed, Layout]:
+def _open_feed(settings: Settings, listen: str | None, process: Process, stack: ExitStack) -> tuple[DeviceFeed | RemoteFeed, Layout]:
     if listen:
         sockets = stack.enter_context(Sockets(settings.network))
         receiver = Receiver(sockets, listen, settings.capture.sender_timeout_s)
-        any_rate = max(200_000, round(2.5 * settings.detector.low_hz))
-        return RemoteFeed(receiver, settings.capture), Layout.of(settings, any_rate)
+        return RemoteFeed(receiver, settings.capture, lambda: process.stopping), usual_layout(settings)
     source = DeviceSource(settings)
     stack.callback(source.close)
-    return DeviceFeed(source), Layout.of(settings)
+    return DeviceFeed(source, settings.capture), Layout.of(settings)

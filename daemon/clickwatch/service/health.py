@@ -2,13 +2,12 @@
 
 from dataclasses import asdict
 
-from clickwatch.audio.clock import utc_us
 from clickwatch.audio.quality import FAULTS
 from clickwatch.service.intake import Intake
+from clickwatch.service.live_time import CLOCK_SET_SINCE_US
 from clickwatch.service.station import InputHealth
-from clickwatch.values.time import format_time, parse_time
+from clickwatch.values.time import format_time
 
-CLOCK_SET_SINCE_US = parse_time("2025-01-01")
 TOO_LATE_S = 10
 
 
@@ -19,7 +18,7 @@ class Health:
     def fields(self, bad_messages: int, other_problems: list[str | None]) -> InputHealth:
         intake, station = self._intake, self._intake.station
         channels = [] if intake.cause else intake.channels
-        is_hearing = not (intake.cause or intake.behind_s or station.checkpoint.stopped)
+        is_hearing = not (intake.cause or station.checkpoint.stopped)
         frame = intake.last_heard.frames[-1] if is_hearing and intake.last_heard else None
         problems = [
             None if is_hearing else self._why_not_listening(),
@@ -38,7 +37,7 @@ class Health:
             "lag_s": None if intake.lag_s is None else round(intake.lag_s, 3),
             "drops": intake.drops,
             "dropped_s": round(intake.dropped_s, 3),
-            "clock_shift_s": intake.shift_s,
+            "clock_shift_s": intake.time.shift_s,
             "bad_messages": bad_messages,
         }
 
@@ -49,12 +48,11 @@ class Health:
 
     def _timing_problems(self) -> list[str]:
         intake, problems = self._intake, []
-        if intake.shift_s:
-            problems.append(f"the clock is wrong: times are its reading plus {intake.shift_s} s")
-        elif utc_us() < CLOCK_SET_SINCE_US:
-            problems.append(f"the clock is not set: it reads {format_time(utc_us())}")
-        if intake.behind_s:
-            problems.append(f"the clock is {intake.behind_s:.0f} s behind the store; audio is left out until then")
+        if shift_s := intake.time.shift_s:
+            cause = "the store has already heard the clock's time" if intake.time.is_trusted else "the clock is wrong"
+            problems.append(f"{cause}: times are its reading plus {shift_s} s")
+        elif (reading_us := intake.station.clock.time_ns() // 1000) < CLOCK_SET_SINCE_US:
+            problems.append(f"the clock is not set: it reads {format_time(reading_us)}")
         if intake.lag_s is not None and abs(intake.lag_s) > TOO_LATE_S:
             side = "behind" if intake.lag_s > 0 else "ahead of"
             problems.append(f"the audio is {abs(intake.lag_s):.0f} s {side} this machine's clock")

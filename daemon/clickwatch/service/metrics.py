@@ -8,6 +8,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from clickwatch.audio.quality import FAULTS
+from clickwatch.publish.connections import OTHER_SHARE, highest_descriptor
 from clickwatch.publish.sockets import Endpoint
 from clickwatch.settings.network import NetworkSettings
 from clickwatch.values.errors import InputError
@@ -19,7 +20,7 @@ STATION = (
     ("noise_db", "noise_db", "Background level in the click band"),
     ("threshold_db", "threshold_db", "Level of the weakest click that can be heard"),
     ("lag_s", "lag_seconds", "Age of live audio when it reaches the detector"),
-    ("clock_shift_s", "clock_shift_seconds", "Added to a clock that is behind the store"),
+    ("clock_shift_s", "clock_shift_seconds", "Added to a clock that cannot be followed"),
     ("drops", "drops_total", "Interruptions of live audio"),
     ("dropped_s", "dropped_seconds_total", "Live audio lost to them"),
     ("bad_messages", "bad_messages_total", "Malformed audio messages"),
@@ -53,6 +54,8 @@ class Metrics(Collector):
             self._server, _ = start_http_server(int(where.port), where.place.strip("[]"), registry)
         except OSError as error:
             raise InputError(f"cannot serve metrics on {address}: {error.strerror}") from None
+        highest = highest_descriptor(OTHER_SHARE)
+        self._server.verify_request = lambda request, _: request.fileno() <= highest  # type: ignore
 
     def close(self) -> None:
         self._server.shutdown()

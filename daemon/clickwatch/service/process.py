@@ -2,6 +2,7 @@
 
 import logging
 import os
+import select
 import signal
 import socket
 import time
@@ -10,10 +11,14 @@ from contextlib import suppress
 import zmq
 
 TICK_MS = 200
+STANDARD_ERROR = 2
 
 
 def start_log() -> None:
-    logging.basicConfig(format="%(levelname)s: %(message)s")
+    """A line is left out if standard error is a pipe that has filled, since writing it would stop everything."""
+    handler = logging.StreamHandler()
+    handler.addFilter(lambda _: bool(select.select([], [STANDARD_ERROR], [], 0)[1]))
+    logging.basicConfig(format="%(levelname)s: %(message)s", handlers=[handler])
     logging.getLogger("clickwatch").setLevel(logging.INFO)
 
 
@@ -33,7 +38,7 @@ class Process:
 
     def notify(self, message: str) -> None:
         if address := os.environ.get("NOTIFY_SOCKET"):
-            with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as link, suppress(OSError):
+            with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as link:
                 link.sendto(message.encode(), socket.MSG_DONTWAIT, address.replace("@", "\0", address[0] == "@"))
 
     def feed_watchdog(self) -> None:
@@ -43,9 +48,9 @@ class Process:
             self.notify("WATCHDOG=1")
 
 
-def wait_for(*sources: zmq.Socket | int | None) -> None:
+def wait_for(*sources: zmq.Socket | int | None, timeout_ms: int = TICK_MS) -> None:
     """Sleep until one of these can be read, or for a tick."""
     if waited := [(source, zmq.POLLIN) for source in sources if source is not None]:
-        zmq.zmq_poll(waited, TICK_MS)
+        zmq.zmq_poll(waited, timeout_ms)
     else:
-        time.sleep(TICK_MS / 1000)
+        time.sleep(timeout_ms / 1000)

@@ -1,7 +1,8 @@
 """A station: the pipeline joined to its store and its subscribers."""
 
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
@@ -12,16 +13,18 @@ from clickwatch.pipeline.analysis import Analysis
 from clickwatch.publish.outlets import Outlets
 from clickwatch.service.commits import Clock, Commits
 from clickwatch.service.live_sound import LiveSound
+from clickwatch.service.store_health import StoreHealth
 from clickwatch.settings import Settings
-from clickwatch.store.database import StoreError
+from clickwatch.store.database import DamagedStore, StoreError
 from clickwatch.store.evidence import Evidence
 from clickwatch.store.library_file import library_bytes, read_library
+from clickwatch.store.reader import StoreReader
 from clickwatch.store.writer import StoreWriter
 from clickwatch.types.library import Library
 from clickwatch.values.audio import Block, Break
 from clickwatch.values.clicks import Heard
 from clickwatch.values.errors import InputError
-from clickwatch.values.events import EVENT_VERSION
+from clickwatch.values.events import EVENT_VERSION, Event
 from clickwatch.values.events.station import InputStatus, StatusEvent
 from clickwatch.values.output import Checkpoint
 from clickwatch.values.time import BIN_US, SECOND_US
@@ -37,7 +40,7 @@ class InputHealth(InputStatus):
 class Station:
     """Carries on from where the store stopped. Leaving it stores what was heard, but closes no bin: `finish` does.
 
-    A `live` station outlasts a full disk; any other stops, as its audio can be replayed later.
+    A `live` station outlasts a full disk and a damaged store; any other stops, as its audio can be replayed later.
     """
 
     def __init__(
@@ -51,43 +54,63 @@ class Station:
         live: bool = False,
         alarm: bool = False,
         clock: Clock = time,
+        health: InputHealth | None = None,
     ) -> None:
-        self.settings, self._clock = settings, clock
+        self.settings, self.clock = settings, clock
         self.library = read_library(templates) if isinstance(templates, str | Path) else templates
-        self.health = InputHealth(problems=[])  # the caller's part of each status
+        self.health = health or InputHealth(problems=[])  # the caller's part of each status
         self.clock_shift_us = 0  # what the caller adds to its clock to date live audio
         self._listener, self._evidence = Listener(settings), Evidence(settings.store.clip_s)
-        self._sound, self._alarm = LiveSound(), None
+        self._sound = LiveSound()
+        self._alarm: Watch | None = None
         self._rate = self._ungathered_us = 0
         self._status_at = clock.monotonic()
         with ExitStack() as stack:
             self._fixes = open_fixes(settings.position)
             if self._fixes:
                 stack.callback(self._fixes.close)
-            self.store = stack.enter_context(StoreWriter(store_dir, settings, live))
+            self.store = stack.enter_context(StoreWriter(store_dir, settings, live, clock.monotonic))
             self.reader = self.store.reader
             self.store.begin_run(library_bytes(self.library) if self.library else None)
+            try:
+                self._restore(live, alarm)
+            except DamagedStore as damage:
+                if not live:
+                    raise
+                self.store.set_aside(damage)
+                self._restore(live, alarm)
+            if self._alarm:
+                stack.callback(self._alarm.close)
             self._outlets = Outlets(self.reader, self.store.last_seq(), settings.network, publish, jsonl, live)
             stack.callback(self._outlets.close)
             self.publisher = self._outlets.publisher
             if self.publisher:
                 self.publisher.requests.sound = self._sound.answer
-            if alarm and settings.alarm.enabled:
-                self._alarm = Watch(settings, self.library, self.reader, clock.monotonic, clock.time_ns() // 1000)
-                stack.callback(self._alarm.close)
             self._commits = Commits(self.store, self._outlets, settings, live, clock)
-            self.summary, stored = self._commits.summary, self.reader.checkpoint()
-            self._analysis = Analysis(settings, self.library, self.reader.memory())
-            if live and self._fixes:
-                positions = self.reader.events("position", start_us=stored.needs_from_us - BIN_US)
-                self._analysis.locate(recalled_fixes(positions))
-            self._locate(0)
-            self._analysis.restore(stored, self.reader.recent())
+            self.summary = self._commits.summary
+            self._store_health = StoreHealth(self.store, clock.monotonic) if live else None
+            if self._store_health:
+                stack.callback(self._store_health.close)
+            self._gather()
             self._commits.write()
             if self.publisher:
                 self.publisher.wait_for_joiners()
             self._heartbeat(now=True)
             self._opened = stack.pop_all()
+
+    def _restore(self, live: bool, alarm: bool) -> None:
+        stored, self._analysis = self.reader.checkpoint(), Analysis(self.settings, self.library, self.reader.memory())
+        if live and self._fixes:
+            positions = self.reader.events("position", start_us=stored.needs_from_us - BIN_US)
+            self._analysis.locate(recalled_fixes(positions))
+        self._locate(0)
+        self._analysis.restore(stored, _readable(damaged) if (damaged := self.store.replaced) else self.reader.recent())
+        if damaged:  # A later start could not finish this bin, as its clicks are not in the new store.
+            self._analysis.finish()
+            self._analysis.take(Break("damaged store"))
+        if alarm and self.settings.alarm.enabled:
+            now_us = self.clock.time_ns() // 1000
+            self._alarm = Watch(self.settings, self.library, self.reader, self.clock.monotonic, now_us)
 
     def __enter__(self) -> Self:
         return self
@@ -152,6 +175,10 @@ class Station:
                 self._gather()
         self.poll()
 
+    def add_event(self, event: Event) -> None:
+        """It is stored and published with the next commit."""
+        self._commits.add_event(event)
+
     def wait(self, now_us: int) -> None:
         self._locate(now_us)
         self._analysis.wait(now_us)
@@ -181,7 +208,7 @@ class Station:
 
     def poll(self) -> None:
         """Call at least five times a second. It is nearly free when nothing is due."""
-        self._commits.poll(self._gather)
+        self._commits.poll(self._gather, self._sound.is_watched)
         if self._alarm and self._alarm.unannounced:  # which does not wait for `store.hold_s`
             self.commit()
         self._heartbeat()
@@ -198,15 +225,17 @@ class Station:
         gps = dict(self._fixes.health()) if self._fixes else None
         no_fix = "no GPS fix" if gps and gps.get("fix") is False else None
         own = self._commits.problem, self._outlets.problem, self._alarm.problem if self._alarm else None, no_fix
-        problems = [*self.health["problems"], *filter(None, own)]
+        set_aside = self._store_health.problems() if self._store_health else []
+        problems = [*self.health["problems"], *filter(None, own), *set_aside]
         return {
             "topic": "status",
             "seq": None,
             "topic_seq": None,
             "station": self.settings.station,
             "version": EVENT_VERSION,
-            "time_us": self._clock.time_ns() // 1000,
+            "time_us": self.clock.time_ns() // 1000,
             "store_id": self.reader.store_id,
+            "copied_from": self.store.state["copied_from"],
             "last_seq": self._outlets.last_seq,
             "catch_up": self.publisher.catch_up_endpoint if self.publisher else None,
             "heard_until_us": self.checkpoint.heard_until_us or None,
@@ -231,8 +260,18 @@ class Station:
         self._commits.add(fresh, self._evidence.clips(fresh.nodes, fresh.checkpoint.closed_until_us, fresh.events))
 
     def _heartbeat(self, now: bool = False) -> None:
-        if due := now or self._clock.monotonic() >= self._status_at + STATUS_S:
-            self._status_at = self._clock.monotonic()
+        if due := now or self.clock.monotonic() >= self._status_at + STATUS_S:
+            self._status_at = self.clock.monotonic()
             self._commits.check_store()
+            if self._store_health and self._store_health.replace_if_damaged(self._commits.damage):
+                self._analysis.finish()  # as in `_restore`
+                self._gather()
+                self._commits.write(retry=True)
         if self.publisher and (self.publisher.newcomer() or due):
             self.publisher.send_status(self.status())
+
+
+def _readable(damaged: Path) -> Iterator[Heard]:
+    """The open bin of a store that was set aside, up to the damage."""
+    with suppress(StoreError):
+        yield from StoreReader(damaged, damaged=True).recent()

@@ -12,7 +12,7 @@ from clickwatch.audio.quality import FAULTS, Channel, InputMonitor
 from clickwatch.detect.listener import Listener
 from clickwatch.navigation.source import open_fixes
 from clickwatch.service.process import wait_for
-from clickwatch.service.warm_up import warm_up
+from clickwatch.service.warm_up import warm_up_detector
 from clickwatch.settings import Settings
 from clickwatch.values.audio import Break
 from clickwatch.values.clicks import Heard
@@ -44,7 +44,7 @@ def listen(source: DeviceSource | PipeSource, settings: Settings, seconds: float
 
 
 def _listen(source: DeviceSource | PipeSource, settings: Settings, seconds: float) -> InputTrial:
-    warm_up(settings, Layout.of(settings), analyse=False)
+    warm_up_detector(settings, Layout.of(settings))
     trial, listener, monitor = InputTrial(), Listener(settings), InputMonitor()
     while trial.seconds < seconds - 1e-6 and not (trial.fault or source.ended):
         wait_for(source.fileno())

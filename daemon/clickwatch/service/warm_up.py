@@ -1,5 +1,8 @@
 """Runs every stage once on made-up clicks, so that numba has compiled before real audio waits for it."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+
 import numpy as np
 
 from clickwatch.audio.live import Layout
@@ -7,22 +10,42 @@ from clickwatch.detect.listener import Listener
 from clickwatch.pipeline.analysis import Analysis
 from clickwatch.settings import Settings
 from clickwatch.types.library import Library
-from clickwatch.values.audio import FULL_SCALE, Block
+from clickwatch.values.audio import FULL_SCALE, Block, Break
+from clickwatch.values.clicks import Heard
+from clickwatch.values.errors import InputError
 from clickwatch.values.time import BIN_US
 
 SECONDS = 12
+USUAL_RATE, WIDE_RATE = 200_000, 384_000  # the second reaches every band
 ANIMALS = ((8, 0.3, 0.2), (11, 0.6, 0.4))  # clicks a second, place of the peak in the band, amplitude
 
 
-def warm_up(settings: Settings, layout: Layout, library: Library | None = None, analyse: bool = True) -> None:
-    """Raises InputError if the settings do not suit this audio."""
-    listener, analysis = Listener(settings), Analysis(settings, library)
-    second = _one_second(settings, layout)
-    for count in range(SECONDS):
-        for heard in listener.feed(Block.starting(second, layout.rate, BIN_US + count * 1_000_000)):
-            if analyse:
-                analysis.take(heard)
+def usual_layout(settings: Settings) -> Layout:
+    """Audio that suits the settings, for when they give no rate."""
+    return Layout.of(settings, max(USUAL_RATE, round(2.5 * settings.detector.low_hz)))
+
+
+def other_layouts(settings: Settings) -> list[Layout]:
+    """With the usual one, these reach all the code that any sender's audio can."""
+    usual = usual_layout(settings)
+    return [Layout(max(usual.rate, WIDE_RATE), usual.channels, dtype.name) for dtype in FULL_SCALE]
+
+
+def warm_up(settings: Settings, layout: Layout, library: Library | None = None, others: Sequence[Layout] = ()) -> None:
+    """Raises InputError if the settings do not suit `layout`."""
+    analysis = Analysis(settings, library)
+    for heard in warm_up_detector(settings, layout, SECONDS):
+        analysis.take(heard)
     analysis.finish()
+    for other in others:
+        with suppress(InputError):  # such audio will be refused
+            warm_up_detector(settings, other)
+
+
+def warm_up_detector(settings: Settings, layout: Layout, seconds: int = 1) -> list[Heard | Break]:
+    listener, second = Listener(settings), _one_second(settings, layout)
+    blocks = (Block.starting(second, layout.rate, BIN_US + count * 1_000_000) for count in range(seconds))
+    return [heard for block in blocks for heard in listener.feed(block)] + listener.flush()
 
 
 def _one_second(settings: Settings, layout: Layout) -> np.ndarray:

@@ -27,7 +27,7 @@ class CaptureSettings(Section):
     sender_timeout_s: float = Field(30, ge=1, le=3_600)
     """`run --listen` reports a gap after this long with no sender, and a replay gives up on a silent daemon."""
     clock_wait_s: float = Field(7_200, ge=5, le=1e9)
-    """A clock that is set back by up to this is waited for. Past it, times run on from the store's."""
+    """A clock that is set back by up to this is trusted, and times are steered back to it by 3 s an hour."""
     record_quota_gb: float = Field(20, ge=0.001, le=1e6)
     """Most that `run --record` keeps; its oldest files are deleted first."""
     record_file_s: int = Field(300, ge=1, le=3_600)

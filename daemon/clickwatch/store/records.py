@@ -109,17 +109,17 @@ def pack_fields(value: Any) -> bytes:
     return msgpack.packb(vars(value), default=plain)
 
 
-def unpack(body: bytes) -> Any:
+def unpack(body: bytes, **options: Any) -> Any:
     if type(body) is not bytes:
         raise UnreadableRecord
     try:
-        return msgpack.unpackb(body)
+        return msgpack.unpackb(body, **options)
     except ValueError:  # msgpack's errors for malformed input all derive from it
         raise UnreadableRecord from None
 
 
 def unpack_fields(body: bytes) -> dict[str, Any]:
-    return {name: _array(value) if type(value) is msgpack.ExtType else value for name, value in unpack(body).items()}
+    return unpack(body, ext_hook=_array)
 
 
 def plain(value: np.ndarray | np.generic) -> Any:
@@ -128,8 +128,8 @@ def plain(value: np.ndarray | np.generic) -> Any:
     return value.item()
 
 
-def _array(packed: msgpack.ExtType) -> np.ndarray:
-    dtype, values = unpack(packed.data)
+def _array(_code: int, data: bytes) -> np.ndarray:
+    dtype, values = unpack(data)
     return np.frombuffer(bytearray(values), dtype)
 
 

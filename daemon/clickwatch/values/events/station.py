@@ -1,7 +1,7 @@
 """Events about the station itself."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from clickwatch.values.events.registry import Envelope, topic
 
@@ -19,11 +19,34 @@ class GapEvent(Envelope):
 
 @topic("clock")
 class ClockEvent(Envelope):
-    """The machine's clock is behind the store, or has been put right."""
+    """Live audio can no longer be dated by the machine's clock, or can be again."""
 
     topic: Literal["clock"]
     time_us: Annotated[int, "when the shift changed"]
     shift_s: Annotated[int, "from then on, times are the clock's reading plus this; 0 ends the shift"]
+    previous_end_us: NotRequired[Annotated[int, "where the audio with the previous shift ended"]]
+
+
+@topic("doubt")
+class DoubtEvent(Envelope):
+    """A span that is already stored has turned out to be unreliable."""
+
+    topic: Literal["doubt"]
+    start_us: Annotated[int, "start of the span, as it is dated in the store"]
+    end_us: Annotated[int, "its end"]
+    about: Annotated[str, "`time` if the clock may have been wrong, or `results` if some were lost to damage"]
+    cause: Annotated[str, "for a person"]
+    retracted: Annotated[bool, "true if this withdraws the earlier doubt about the same span"]
+
+
+@topic("set_aside")
+class SetAsideEvent(Envelope):
+    """The store was damaged, so it was set aside and this one took its place."""
+
+    topic: Literal["set_aside"]
+    time_us: Annotated[int, "the last moment that it had heard, or the machine's clock if that is unknown"]
+    folder: Annotated[str, "where it is now, within this store's folder"]
+    cause: Annotated[str, "what was wrong with it"]
 
 
 class InputStatus(TypedDict, total=False):
@@ -39,7 +62,7 @@ class InputStatus(TypedDict, total=False):
     lag_s: Annotated[float | None, "how old live audio is when it is searched"]
     drops: Annotated[int, "breaks in live audio since the start"]
     dropped_s: Annotated[float, "their length"]
-    clock_shift_s: Annotated[int, "added to a clock that is behind the store"]
+    clock_shift_s: Annotated[int, "as `shift_s` in `clock`"]
     bad_messages: Annotated[int, "audio messages that could not be read"]
 
 
@@ -53,6 +76,7 @@ class StatusEvent(Envelope, InputStatus):
     topic: Literal["status"]
     time_us: Annotated[int, "the machine's clock"]
     store_id: Annotated[str, "the store that `seq` counts in"]
+    copied_from: Annotated[list[Any] | None, "for a copied store: the original's id, and the last `seq` that they share"]
     last_seq: Annotated[int, "the last number given out"]
     catch_up: Annotated[str | None, "where to [catch up](#catching-up)"]
     heard_until_us: Annotated[int | None, "stream time"]
