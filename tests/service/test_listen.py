@@ -60,8 +60,12 @@ def test_replay_to_a_daemon_gives_the_events_of_replay_in_process(rig):
     assert {"clicks", "train", "animals", "bin", "gap", "encounter"} <= {event["topic"] for event in stored}
 
     again = rig.run("replay", "audio in", "--to", rig.audio, *PATIENT)
-    assert again.returncode == 1
-    assert "bins are closed up to 2024-06-01 12:05:23Z" in again.stderr
+    assert again.returncode == 0
+    assert "15.0 s is left out, as the daemon has heard up to 2024-06-01 12:05:23Z" in again.stdout + again.stderr
+    encounter(3, start_s=0).write(rig.folder / "earlier")
+    earlier = rig.run("replay", "earlier", "--to", rig.audio, *PATIENT)
+    assert earlier.returncode == 1
+    assert "bins are closed up to 2024-06-01 12:05:23Z" in earlier.stderr
     daemon.next(lambda event: daemon.events[-1:] == stored[-1:])
     assert daemon.events == stored == daemon.stored()
 

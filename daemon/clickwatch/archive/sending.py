@@ -17,7 +17,7 @@ ROUNDING_S = 1  # recorders name their files to the second
 def send_plan(
     plan: Plan, endpoint: str, settings: Settings, speed: float | None, advance: Callable[[float], object]
 ) -> Plan:
-    """Returns the part that was sent. Audio that is too early, and of which the daemon has heard nothing, is refused."""
+    """Returns the part that was sent. Earlier audio of which the daemon has heard nothing is refused."""
     progress = ask_progress(max(plan.pieces[0].start_us, 0), endpoint, settings)
     last = ask_progress(max(plan.pieces[-1].end_us, 0), endpoint, settings)
     if (heard_s := progress.heard_s - last.heard_s) <= ROUNDING_S:

@@ -31,8 +31,8 @@ def rate_limit() -> str | None:
     if sounddevice().get_portaudio_version()[0] >= LIMIT_LIFTED_IN:
         return None
     return (
-        f"PortAudio before 19.8 refuses rates over {HIGHEST_RATE} Hz; for more, start `clickwatch run --listen 5555` and "
-        "pipe to it: `arecord -D hw:1 -t raw -f S16_LE -r RATE | clickwatch capture --stdin --rate RATE --to 5555`"
+        f"PortAudio before 19.8 refuses rates over {HIGHEST_RATE} Hz; for more, run `clickwatch run --listen 5555`"
+        " and pipe to it: `arecord -D hw:1 -t raw -f S16_LE -r RATE | clickwatch capture --stdin --rate RATE --to 5555`"
     )
 
 

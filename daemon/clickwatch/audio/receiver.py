@@ -10,7 +10,18 @@ from dataclasses import dataclass, replace
 import msgpack
 import zmq
 
-from clickwatch.audio.message import DISCONNECT_S, MAX_FRAME_BYTES, SOCKET_OPTIONS, WINDOW, End, Message, Progress, Query, Reply, decode
+from clickwatch.audio.message import (
+    DISCONNECT_S,
+    MAX_FRAME_BYTES,
+    SOCKET_OPTIONS,
+    WINDOW,
+    End,
+    Message,
+    Progress,
+    Query,
+    Reply,
+    decode,
+)
 from clickwatch.publish.sockets import Sockets
 from clickwatch.values.audio import Break
 from clickwatch.values.errors import InputError

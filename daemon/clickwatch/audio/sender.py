@@ -10,7 +10,19 @@ from contextlib import suppress
 import msgpack
 import zmq
 
-from clickwatch.audio.message import MAX_SAMPLE_BYTES, SOCKET_OPTIONS, WINDOW, End, Item, Message, Progress, Query, decode_progress, decode_reply, encode
+from clickwatch.audio.message import (
+    MAX_SAMPLE_BYTES,
+    SOCKET_OPTIONS,
+    WINDOW,
+    End,
+    Item,
+    Message,
+    Progress,
+    Query,
+    decode_progress,
+    decode_reply,
+    encode,
+)
 from clickwatch.publish.sockets import Sockets
 from clickwatch.settings import Settings
 from clickwatch.values.audio import Block, Break

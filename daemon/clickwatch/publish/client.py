@@ -70,7 +70,9 @@ class Subscriber:
         self._patience_s = FIRST_PATIENCE_S
         self._behind = False  # catch-up failed, so queued messages may be from a daemon that has gone
         self._store_id = store_id
-        self._reached = (since or 0) if store_id else 0  # the store is known to have had this seq before the next status
+        self._reached = (
+            (since or 0) if store_id else 0
+        )  # the store is known to have had this seq before the next status
 
     def __enter__(self) -> Self:
         return self

@@ -20,7 +20,9 @@ SUBSCRIBER_SHARE, OTHER_SHARE = 0.5, 0.625  # of the descriptors, so that a send
 def allow_more_descriptors() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < WANTED_DESCRIPTORS:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (min(WANTED_DESCRIPTORS, hard) if hard >= 0 else WANTED_DESCRIPTORS, hard))
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (min(WANTED_DESCRIPTORS, hard) if hard >= 0 else WANTED_DESCRIPTORS, hard)
+        )
 
 
 def highest_descriptor(share: float) -> float:

@@ -17,13 +17,15 @@ def gap_rows(selection: Selection) -> Iterator[Row]:
     for start_us, end_us in zip(edges[::2], edges[1::2], strict=True):
         if not selection.overlaps(start_us, end_us):
             continue
-        gaps = reported.over(start_us, end_us)
+        gaps = every = reported.over(start_us, end_us)
         if not gaps and (start_us == EARLIEST or end_us == LATEST):
             continue
+        if start_us != EARLIEST:  # a clock that ran ahead and came back reported one gap that holds all the later ones
+            gaps = [gap for gap in gaps if abs(gap["start_us"] - start_us) <= SECOND_US] or gaps
         cause = gaps[0]["cause"] if gaps else "no audio"
         row = span_fields(
             gaps[0]["start_us"] if start_us == EARLIEST else start_us,
-            gaps[-1]["end_us"] if end_us == LATEST else end_us,
+            every[-1]["end_us"] if end_us == LATEST else end_us,
         )
         planned = start_us in lost and cause in PLANNED_CAUSES
         lost_s = lost[start_us] / SECOND_US if planned else row["duration_s"]

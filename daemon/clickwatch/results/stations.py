@@ -49,10 +49,10 @@ def select(
 
 
 def _different_recorders(one: StoreReader, other: StoreReader) -> bool:
-    """A backup keeps its store's id. Audio that was processed twice has the same files, or the same clicks."""
+    """A backup keeps its store's original id. Audio that was processed twice has the same files, or the same clicks."""
     shared = shared_time(one.heard(), other.heard())
     salvaged = one.folder in station_stores(other.folder) or other.folder in station_stores(one.folder)
-    if not shared or salvaged or one.store_id == other.store_id:
+    if not shared or salvaged or one.original_id == other.original_id:
         return False
     files = [{(file.start_us, file.fingerprint) for file in reader.files()} for reader in (one, other)]
     batches = [next(reader.clicks(*shared[0]), Clicks.empty()) for reader in (one, other)]

@@ -133,7 +133,9 @@ def run(settings: Settings, options: Options, process: Process) -> None:
         os._exit(0)  # all is closed, and a compiler cannot be interrupted
 
 
-def _open_feed(settings: Settings, listen: str | None, process: Process, stack: ExitStack) -> tuple[DeviceFeed | RemoteFeed, Layout]:
+def _open_feed(
+    settings: Settings, listen: str | None, process: Process, stack: ExitStack
+) -> tuple[DeviceFeed | RemoteFeed, Layout]:
     if listen:
         sockets = stack.enter_context(Sockets(settings.network))
         receiver = Receiver(sockets, listen, settings.capture.sender_timeout_s)

@@ -29,7 +29,6 @@ IMPOSSIBLE_US = 10 * YEAR_US  # no clock that was ever set is this slow
 CLOCK_SET_SINCE_US = parse_time("2024-01-01")  # an earlier reading is a board's default
 
 
-
 @dataclass
 class _State:
     """Stored with every commit, so that a restart goes on dating in the same way."""
@@ -99,7 +98,7 @@ class LiveTime:
             self._believe_step(block)
         elif block.end_us + state.shift_us > self._taken_from_us or 0 < state.free_at_us <= block.start_us:
             self._place(block, state.end_us, TOLERANCE_US)
-        elif state.trusted and self._dated and not state.step_us:
+        elif state.trusted and self._dated and not (state.step_us or state.free_at_us):
             most_us = min(LARGEST_SLEW_US, FASTEST_SLEW_PPM * len(block) // block.rate)
             state.shift_us -= max(-most_us, min(state.shift_us, most_us))
         dated = self._shifted(block)
@@ -159,7 +158,7 @@ class LiveTime:
         state.doubted_step_us = 0 if is_undone or was_declared else step_us
 
     def _place(self, block: Block, end_us: int, least_room_us: int, earliest_us: int | None = None) -> bool:
-        """Choose the shift afresh. True if times go back to before audio that was dated later, which is then in doubt."""
+        """Choose the shift afresh. True if times go back to before stored audio, which is then in doubt."""
         state, heard, reading_us = self._state, self._heard(end_us), block.start_us
         is_on = reading_us >= (end_us if earliest_us is None else earliest_us)
         from_us = max(reading_us, end_us) if is_on else reading_us
@@ -230,7 +229,9 @@ class LiveTime:
     def _declare_doubts(self, spans: list[Span], cause: str, retracted: bool = False) -> None:
         for start_us, end_us in spans:
             self._station.add_event(
-                DoubtEvent(topic="doubt", start_us=start_us, end_us=end_us, about="time", cause=cause, retracted=retracted)
+                DoubtEvent(
+                    topic="doubt", start_us=start_us, end_us=end_us, about="time", cause=cause, retracted=retracted
+                )
             )
 
 

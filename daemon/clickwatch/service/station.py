@@ -268,6 +268,7 @@ class Station:
                 self._gather()
                 self._commits.write(retry=True)
         if self.publisher and (self.publisher.newcomer() or due):
+            self._outlets.relay()  # so that `last_seq` is never behind what a subscriber has fetched
             self.publisher.send_status(self.status())
 
 

@@ -1,6 +1,7 @@
 """Settings from a preset or a file, and from KEY=VALUE overrides."""
 
 import difflib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from importlib import resources
 from pathlib import Path
@@ -15,7 +16,7 @@ from clickwatch.settings.section import Section
 from clickwatch.values.errors import InputError
 
 MAX_BYTES = 256 * 1024
-MAX_DEPTH = 8
+MAX_DEPTH, MAX_KEYS = 8, 1_000
 PRESETS = Path(str(resources.files("clickwatch_presets")))
 
 
@@ -68,8 +69,7 @@ def _read(file: Path) -> list[tuple[str, Any]]:
     if not isinstance(tree, dict):
         raise InputError(f"{file} should hold settings as `key: value` lines")
     pairs = list(_flatten(tree))
-    keys = [key for key, _ in pairs]
-    if twice := next((key for key in set(keys) if keys.count(key) > 1), None):
+    if twice := next((key for key, count in Counter(key for key, _ in pairs).items() if count > 1), None):
         raise InputError(f"{file}: {twice} is given twice")
     return pairs
 
@@ -89,11 +89,15 @@ def _null_or(text: str) -> str | None:
 class _Loader(yaml.BaseLoader):
     """Leaves values as typed, for each setting to read by its own type: YAML makes 8 of `010` and False of `NO`."""
 
-    depth = 0
+    depth = keys = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         if self.depth > MAX_DEPTH or self.check_event(yaml.AliasEvent):
             problem = f"aliases and nesting past {MAX_DEPTH} levels are not accepted"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.peek_event().start_mark)
+        self.keys += isinstance(parent, yaml.MappingNode) and index is None
+        if self.keys > MAX_KEYS:
+            problem = f"there are over {MAX_KEYS:,} keys, too many for settings"
             raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.peek_event().start_mark)
         self.depth += 1
         node = super().compose_node(parent, index)
@@ -134,8 +138,8 @@ def _put(tree: dict[str, Any], key: str, value: Any) -> None:
         if inside and value is None:  # a heading with every line under it commented out
             return
         same_ending = [name for name in known if name.rpartition(".")[2] == key.rpartition(".")[2]]
-        near = inside or same_ending or difflib.get_close_matches(key.lower(), known, 1)
-        raise InputError(f"unknown setting {key}" + (f"; did you mean {near[0]}?" if near else ""))
+        near = inside or same_ending or difflib.get_close_matches(key[:100].lower(), known, 1)
+        raise InputError(f"unknown setting {key:.100}" + (f"; did you mean {near[0]}?" if near else ""))
     *sections, name = key.split(".")
     for section in sections:
         tree = tree.setdefault(section, {})

@@ -3,11 +3,10 @@
 import sqlite3
 import threading
 import time
-from contextlib import closing, suppress
 from pathlib import Path
 
 from clickwatch.store.database import DamagedStore, StoreError, connect, explained
-from clickwatch.store.records import clicks_of, frames_of, unpack_fields, unpack
+from clickwatch.store.records import clicks_of, frames_of, unpack, unpack_fields
 
 LEAST_REST_S = 10
 REST_PER_CHECK, MOST_REST_S = 500, 7 * 86_400  # times its duration, so that a large store is not read all the time

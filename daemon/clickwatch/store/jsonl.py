@@ -42,7 +42,7 @@ class EventFile:
         self._seq = _keep_own_lines(path, store, last_seq) if path.is_file() and not is_stream(path) else last_seq
         self._unwritten, self._deadline, self._pipe = memoryview(b""), 0.0, None
         if path in STANDARD_OUTPUT:  # which cannot be opened by name if it is a socket, as under systemd
-            self._file = open(os.dup(1), "wb", buffering=0)  # noqa: SIM115
+            self._file = os.fdopen(os.dup(1), "wb", buffering=0)
         else:  # opening a named pipe only for writing would wait for a reader
             self._file = path.open("r+b" if path.is_fifo() and not waits else "ab", buffering=0)
         if is_stream(path) and not waits:
@@ -77,7 +77,7 @@ class EventFile:
 
 
 def _keep_own_lines(path: Path, store: StoreReader, last_seq: int) -> int:
-    """Cut the file to its whole lines if they are this store's, or else set it aside. Returns the seq to go on after."""
+    """Cut the file to its whole lines if they are this store's, or set it aside. Returns the seq to go on after."""
     size, line = _last_line(path) if path.stat().st_size else (0, b"")
     try:
         last = json.loads(line) if size else None

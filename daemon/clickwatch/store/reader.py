@@ -14,7 +14,19 @@ import numpy as np
 
 from clickwatch.store.database import DamagedStore, connect, explained, get_state
 from clickwatch.store.numbers import Numbers
-from clickwatch.store.records import AudioFile, Clip, Gone, Packed, Run, Topics, clicks_of, frames_of, prefixes, unpack, unpack_fields
+from clickwatch.store.records import (
+    AudioFile,
+    Clip,
+    Gone,
+    Packed,
+    Run,
+    Topics,
+    clicks_of,
+    frames_of,
+    prefixes,
+    unpack,
+    unpack_fields,
+)
 from clickwatch.values.clicks import FRAME, Clicks, Heard, join_records
 from clickwatch.values.events import Event
 from clickwatch.values.nodes import Node

@@ -6,7 +6,15 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from clickwatch.store.database import FILE_NAME, LOG_NAME, NUMBERS_NAME, SHARED_NAME, StoreError, new_database, put_state
+from clickwatch.store.database import (
+    FILE_NAME,
+    LOG_NAME,
+    NUMBERS_NAME,
+    SHARED_NAME,
+    StoreError,
+    new_database,
+    put_state,
+)
 from clickwatch.store.numbers import INSERT_EVENT, Numbers
 from clickwatch.store.reader import StoreReader
 from clickwatch.values.events import Event

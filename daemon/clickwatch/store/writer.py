@@ -39,7 +39,11 @@ class StoreWriter:
     """
 
     def __init__(
-        self, folder: str | Path, settings: Settings, live: bool = False, monotonic: Callable[[], float] = time.monotonic
+        self,
+        folder: str | Path,
+        settings: Settings,
+        live: bool = False,
+        monotonic: Callable[[], float] = time.monotonic,
     ) -> None:
         self.folder, self._settings, self._live = Path(folder), settings, live
         self.folder.mkdir(parents=True, exist_ok=True)

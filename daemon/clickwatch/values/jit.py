@@ -72,6 +72,16 @@ class _SourceKeyedCache(caching.FunctionCache):
         self._module, self._shared = module, bool(chosen) and place.parent == Path(chosen)
         self._folder = (place.parent if self._shared else place) / f"{module}-{digest}"
         self._cache_file = caching.IndexDataCacheFile(str(self._folder), self._impl.filename_base, digest)
+        installed = Path(function.__code__.co_filename).parent / "__pycache__" / self._folder.name
+        self._installed_file = caching.IndexDataCacheFile(str(installed), self._impl.filename_base, digest)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """A service cannot write to its installation, but reads what `clickwatch check` has compiled there."""
+        if (found := super().load_overload(sig, target_context)) is None:
+            with suppress(OSError):
+                if data := self._installed_file.load(self._index_key(sig, target_context.codegen())):
+                    return self._impl.rebuild(target_context, data)
+        return found
 
     def save_overload(self, sig: Any, data: Any) -> None:
         if not self._shared:  # NUMBA_CACHE_DIR may serve several versions at once

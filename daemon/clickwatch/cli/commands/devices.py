@@ -6,7 +6,7 @@ from clickwatch.values.errors import InputError
 @click.command("devices")
 def command() -> None:
     """List the audio inputs and the rates that they accept."""
-    from clickwatch.audio.portaudio import USUAL_RATES, accepted_rates, inputs
+    from clickwatch.audio.portaudio import USUAL_RATES, accepted_rates, inputs, rate_limit
 
     devices = inputs()
     if not devices:
@@ -17,3 +17,5 @@ def command() -> None:
         click.echo(f"  channels: up to {device['max_input_channels']}")
         click.echo(f"  rates:    {', '.join(map(str, rates)) or f'none from {USUAL_RATES[0]} Hz up'}")
     click.echo("\nAn input may accept a rate by resampling, which loses the clicks. `clickwatch check` tells.")
+    if limit := rate_limit():
+        click.echo(limit)

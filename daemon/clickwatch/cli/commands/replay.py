@@ -30,10 +30,9 @@ def command(speed: float | None, to: str | None, **options: Any) -> None:
         replay_and_print(plan, settings, speed=speed, **options)
         return
 
-    from clickwatch.audio.sender import send_replay
-    from clickwatch_replay.recordings.stream import paced_blocks
+    from clickwatch.archive.sending import send_plan
 
     with progress_bar(total_s := plan.seconds) as bar:
-        send_replay(paced_blocks(plan, speed, lambda step_s: bar.update(min(step_s, total_s - bar.n))), to, settings)
-    click.echo(f"Sent {extent(plan)}.")
+        sent = send_plan(plan, to, settings, speed, lambda step_s: bar.update(min(step_s, total_s - bar.n)))
+    click.echo(f"{'Sent' if sent is plan else 'Sent the rest of'} {extent(plan)}.")
     print_notes(plan)

@@ -76,7 +76,9 @@ class StatusEvent(Envelope, InputStatus):
     topic: Literal["status"]
     time_us: Annotated[int, "the machine's clock"]
     store_id: Annotated[str, "the store that `seq` counts in"]
-    copied_from: Annotated[list[Any] | None, "for a copied store: the original's id, and the last `seq` that they share"]
+    copied_from: Annotated[
+        list[Any] | None, "for a copied store: the original's id, and the last `seq` that they share"
+    ]
     last_seq: Annotated[int, "the last number given out"]
     catch_up: Annotated[str | None, "where to [catch up](#catching-up)"]
     heard_until_us: Annotated[int | None, "stream time"]
