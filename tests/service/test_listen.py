@@ -50,7 +50,7 @@ def heard_here(folder, scene):
 def test_replay_to_a_daemon_gives_the_events_of_replay_in_process(rig):
     encounter().write(rig.folder / "audio in", file_s=5)
     encounter(3, start_s=320).write(rig.folder / "audio in")
-    daemon = rig.daemon("--listen", rig.audio, "--record", "raw", *PATIENT)
+    daemon = rig.daemon("--listen", rig.audio, "--record", "raw", "--set", "alarm.enabled=false", *PATIENT)
     assert not daemon.latest["healthy"]
     sent = rig.run("replay", "audio in", "--to", rig.audio, *PATIENT)
     assert sent.returncode == 0, sent.stderr

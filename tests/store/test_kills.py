@@ -46,6 +46,7 @@ def daemon(*options):
 def test_twenty_kills_lose_and_double_nothing(tmp_path):
     audio_at, events_at, store, file = free_endpoint(), free_endpoint(), tmp_path / "store", tmp_path / "events.jsonl"
     options = "--listen", audio_at, "--publish", events_at, "--store", store, "--jsonl", file
+    options += "--set", "alarm.enabled=false"  # which a replay does not have
     chance, enough, sent, published, followed = random.Random(3), threading.Event(), [], [], []
 
     def audio():
