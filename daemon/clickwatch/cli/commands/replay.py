@@ -30,7 +30,7 @@ def command(speed: float | None, to: str | None, **options: Any) -> None:
         replay_and_print(plan, settings, speed=speed, **options)
         return
 
-    from clickwatch.archive.sending import send_plan
+    from clickwatch.cli.sending import send_plan
 
     with progress_bar(total_s := plan.seconds) as bar:
         sent = send_plan(plan, to, settings, speed, lambda step_s: bar.update(min(step_s, total_s - bar.n)))
