@@ -8,6 +8,7 @@ import numpy as np
 from clickwatch.settings import Settings
 from clickwatch.store.writer import StoreWriter
 from clickwatch.values.clicks import FRAME, GROUPS, WAVE_SAMPLES, Clicks, Heard
+from clickwatch.values.events.sounds import OUT_OF_BAND
 from clickwatch.values.nodes import Node
 from clickwatch.values.output import Checkpoint, Output
 from clickwatch.values.time import BIN_US, MINUTE_US, SECOND_US
@@ -43,9 +44,11 @@ def make_survey(folder: Path, bins: dict[int, list[Source]], effort_s: float = 3
     return folder
 
 
-def audible_s(effort_s: float = 300) -> dict[str, list[float]]:
+def hearing(effort_s: float) -> dict:
+    """The fields of a `bin` event that say what could have been heard."""
     seconds = np.clip(effort_s - 60.0 * np.arange(5), 0, 60).tolist()
-    return {group: [0.0] * 5 if group == "nbhf" else seconds for group in GROUPS}
+    audible_s = {group: [0.0] * 5 if group == "nbhf" else seconds for group in GROUPS}
+    return {"effort_s": effort_s, "audible_s": audible_s, "inaudible": {"nbhf": OUT_OF_BAND}}
 
 
 def detection_event(group: str, start_us: int, end_us: int, click_count: int) -> dict:
@@ -73,7 +76,7 @@ def _bin(number: int, sources: list[Source], effort_s: float) -> Output:
     frames = np.zeros(1, FRAME)
     frames["start_us"], frames["end_us"] = start_us, output.checkpoint.heard_until_us
     output.heard.append(Heard(frames, clicks))
-    output.events.append(bin_event(start_us, effort_s=effort_s, click_count=len(clicks), audible_s=audible_s(effort_s)))
+    output.events.append(bin_event(start_us, click_count=len(clicks), **hearing(effort_s)))
     return output
 
 

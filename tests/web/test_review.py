@@ -76,7 +76,8 @@ def test_the_other_queues_end_and_give_no_false_positive_rate(page, survey):
         assert [press(page, "y"), press(page, "ArrowRight")] == [f"cluster/{minute_us(number)}/0" for number in (0, 1)]
         page.get_by_role("combobox", name="Check").select_option("All unknown clusters")
         expect(page.get_by_text("0 of 2 checked")).to_be_visible()
-        assert [press(page, "1"), press(page, "n")] == [f"cluster/{minute_us(4)}/{node}" for node in (0, 1)]
+        page.keyboard.type("lpilot")
+        assert [press(page, "Enter"), press(page, "n")] == [f"cluster/{minute_us(4)}/{node}" for node in (0, 1)]
         expect(page.get_by_text("Every item is checked.")).to_be_visible()
         page.get_by_role("combobox", name="Check").select_option("Quiet minutes, at random")
         expect(item(page)).to_contain_text("Not detected")
@@ -84,6 +85,7 @@ def test_the_other_queues_end_and_give_no_false_positive_rate(page, survey):
         expect(page.get_by_role("row", name="1 of 1 missed")).to_be_visible()
         expect(page.get_by_role("row", name="wrong")).to_have_count(0)
     assert sorted(row["verdict"] for row in checks(survey)) == ["confirmed", "missed", "rejected", "relabelled"]
+    assert "pilot" in [row["found"] for row in checks(survey)]
 
 
 def test_a_check_that_cannot_be_saved_comes_back_with_the_reason(page, survey):

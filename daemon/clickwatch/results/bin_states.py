@@ -4,11 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clickwatch.results.hearing import LEAST_AUDIBLE_S
 from clickwatch.results.selection import Row
 from clickwatch.results.summary import Summary
 from clickwatch.values.clicks import GROUPS
 from clickwatch.values.events import UNKNOWN
-from clickwatch.values.time import MINUTE_US, SECOND_US
+from clickwatch.values.time import HOUR_US, MINUTE_US, SECOND_US
+
+ALL_HEARD = 0.999  # of the effort, since a summary holds audible seconds to three digits
 
 
 class BinStates(NamedTuple):
@@ -22,31 +25,43 @@ class BinStates(NamedTuple):
 
 
 def bin_states(summary: Summary, label: str | None = None, group: str | None = None) -> BinStates:
-    effort_s, masked_s, minutes = summary.bins["effort_s"], summary.bins["masked_s"], summary.minutes
+    effort_s, minutes = summary.bins["effort_s"], summary.minutes
     possible = np.zeros(len(effort_s), bool)
     if group:
         at = GROUPS.index(group)
         present_s = np.minimum(effort_s, minutes.present[:, at].sum(axis=1) * MINUTE_US / SECOND_US)
-        masked_s = _inaudible_s(summary, group)
         click_count = (minutes.published_clicks[:, at] * minutes.present[:, at]).sum(axis=1)
     elif label:
         present_s = effort_s * summary.presence.get(label, False)
         if label != UNKNOWN:
             possible = _not_compared(summary, label) & (present_s == 0)
-        if its_group := summary.whole.group_of(label):
-            masked_s = np.where(minutes.audible_s.any(axis=(1, 2)), _inaudible_s(summary, its_group), masked_s)
         clusters = summary.by_label.get(label, [])
         rows = summary.bins["start_us"].searchsorted([each.start_us for each in clusters])
         click_count = np.bincount(rows, [each.click_count or 0 for each in clusters], len(effort_s))[: len(effort_s)]
     else:
         present_s, click_count = effort_s * summary.any_type, summary.bins["click_count"]
     other = (summary.any_type | minutes.present.any(axis=(1, 2))) & (present_s == 0) & ~possible
-    return BinStates(present_s, effort_s * possible, effort_s * other, masked_s, click_count)
+    audible_s, hours = (
+        _audible_s(summary, label, group),
+        np.unique(summary.bins["start_us"] // HOUR_US, return_inverse=True)[1],
+    )
+    too_short = (np.bincount(hours, audible_s)[hours] < LEAST_AUDIBLE_S) & (present_s == 0)  # as in the presence table
+    masked_s = np.where(audible_s > ALL_HEARD * effort_s, 0, effort_s - audible_s)
+    return BinStates(
+        present_s, effort_s * possible, effort_s * other, np.where(too_short, effort_s, masked_s), click_count
+    )
 
 
-def _inaudible_s(summary: Summary, group: str) -> np.ndarray:
-    seconds = summary.bins["effort_s"] - summary.minutes.audible_s[:, GROUPS.index(group)].sum(axis=1)
-    return np.where(seconds < 0.001 * summary.bins["effort_s"], 0, seconds)  # audible seconds are held to three digits
+def _audible_s(summary: Summary, label: str | None, group: str | None) -> np.ndarray:
+    """A type is heard as its group is. With no group, time is audible when all those in the band could be heard."""
+    by_group, in_band = summary.minutes.audible_s.sum(axis=2), summary.minutes.in_band
+    if group:
+        return by_group[:, GROUPS.index(group)]
+    if its_group := label and summary.whole.group_of(label):
+        seconds = by_group[:, GROUPS.index(its_group)]
+    else:
+        seconds = by_group.min(axis=1, where=in_band, initial=np.inf)
+    return np.where(in_band.any(axis=1), seconds, summary.bins["effort_s"] - summary.bins["masked_s"])
 
 
 def _not_compared(summary: Summary, label: str) -> np.ndarray:

@@ -9,7 +9,6 @@ from clickwatch.results.checks import CLUSTER, DETECTION, Check
 from clickwatch.results.queue import Item
 from clickwatch.results.selection import Row, Selection, bin_of
 from clickwatch.store.evidence import densest
-from clickwatch.store.reader import StoreReader
 from clickwatch.store.records import Clip
 from clickwatch.values.clicks import GROUPS, Clicks, of_detection
 from clickwatch.values.errors import InputError
@@ -31,7 +30,7 @@ class ItemEvidence:
     """A quiet minute's own clicks are all the impulses that were stored in it."""
 
     def __init__(self, whole: Selection, item: Item) -> None:
-        self.item, self._whole, self._reader = item, whole, StoreReader(whole.reader.folder)
+        self.item, self._whole, self._reader = item, whole, whole.stores[-1]
         self.check: Check | None
         if item.kind == CLUSTER:
             events = whole.between(item.start_us, item.start_us + 1).events("type.", final=True)
@@ -49,11 +48,12 @@ class ItemEvidence:
 
     @cached_property
     def minute_us(self) -> int:
-        """For a cluster, the minute of its clip."""
+        """The start of the minute that is shown. A cluster's lies around its clip, and within its clicks."""
         if self.item.kind != CLUSTER or not len(self._times_us):
             return floor_to(self.item.start_us, MINUTE_US)
         shown_us = self._recorded.click_times_us if self._recorded else densest(self._times_us, DRAWN_US)
-        return floor_to(int(shown_us[0]), MINUTE_US)
+        start_us = min(shown_us[0] - MINUTE_US // 2, self._times_us[-1] - MINUTE_US + SECOND_US)
+        return floor_to(int(max(start_us, self._times_us[0])), SECOND_US)
 
     @cached_property
     def clicks(self) -> Clicks:

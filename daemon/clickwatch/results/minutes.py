@@ -8,13 +8,14 @@ import numpy as np
 from clickwatch.results.detections import as_checked, edited_bins
 from clickwatch.results.selection import Selection
 from clickwatch.values.clicks import GROUPS
+from clickwatch.values.events.sounds import OUT_OF_BAND
 from clickwatch.values.time import BIN_US, MINUTE_US
 
 BIN_MINUTES = BIN_US // MINUTE_US
 SHAPE = (len(GROUPS), BIN_MINUTES)
 DETECTION_FIELDS = ("start_us", "group", "click_count")
 DETECTION = np.dtype([("start_us", "i8"), ("group", "u1"), ("click_count", "i4")])  # the group's place in GROUPS
-AUDIBLE = np.dtype([("start_us", "i8"), ("seconds", "f2", SHAPE)])
+AUDIBLE = np.dtype([("start_us", "i8"), ("seconds", "f2", SHAPE), ("in_band", "?", len(GROUPS))])
 _NEVER = [0.0] * BIN_MINUTES
 
 
@@ -23,13 +24,15 @@ def detection_records(rows: Sequence[tuple]) -> np.ndarray:
     return np.array([(start_us, GROUPS.index(group), count) for start_us, group, count in rows], DETECTION)
 
 
-def audible_records(starts_us: np.ndarray, audible_s: Sequence[dict | None]) -> np.ndarray:
-    """From `bin` events. Those of format 1 have no `audible_s`, as nothing listened for groups then."""
-    seconds: list[float] = []
-    for by_group in audible_s:
+def audible_records(starts_us: np.ndarray, rows: Sequence[tuple]) -> np.ndarray:
+    """From the `audible_s` and `inaudible` of `bin` events. In format 1, nothing listened for groups."""
+    seconds, in_band = list[float](), list[bool]()
+    for audible_s, reasons in rows:
         for group in GROUPS:
-            seconds += by_group.get(group, _NEVER) if by_group else _NEVER
+            seconds += audible_s.get(group, _NEVER) if audible_s else _NEVER
+            in_band.append(bool(audible_s) and not (reasons and reasons.get(group) == OUT_OF_BAND))
     records = np.empty(len(starts_us), AUDIBLE)
+    records["in_band"] = np.reshape(in_band, (-1, len(GROUPS)))
     records["start_us"], records["seconds"] = starts_us, np.fromiter(seconds, float).reshape(-1, *SHAPE)
     return records
 
@@ -58,6 +61,13 @@ class Minutes:
         seconds[rows[whole]] = parts[whole]
         np.add.at(seconds, rows[~whole], parts[~whole])  # slow, but only a restart cuts a bin in parts
         return seconds
+
+    @cached_property
+    def in_band(self) -> np.ndarray:
+        """By bin and group: whether the audio could hold its clicks."""
+        in_band = np.zeros((len(self._bins_us) + 1, len(GROUPS)), bool)  # with a last row for bins that have not closed
+        in_band[self._rows(self._audible["start_us"])] = self._audible["in_band"]
+        return in_band[:-1]
 
     @cached_property
     def published_clicks(self) -> np.ndarray:

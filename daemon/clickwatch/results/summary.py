@@ -49,9 +49,9 @@ class Records:
         parts, audible, detections = [], [], []
         batches = 1 + max(0, reader.topics().get("bin", 0) - len(self.parts)) // BATCH_BINS
         for seqs in pairwise(np.linspace(*new, batches + 1).round().astype(int).tolist()):
-            if rows := reader.fields("bin", (*BIN_FIELDS, "audible_s"), *seqs):
-                parts.append(np.array([row[:-1] for row in rows], BIN))
-                audible.append(audible_records(parts[-1]["start_us"], [row[-1] for row in rows]))
+            if rows := reader.fields("bin", (*BIN_FIELDS, "audible_s", "inaudible"), *seqs):
+                parts.append(np.array([row[:-2] for row in rows], BIN))
+                audible.append(audible_records(parts[-1]["start_us"], [row[-2:] for row in rows]))
             if rows := reader.fields("detection", DETECTION_FIELDS, *seqs, True):
                 detections.append(detection_records(rows))
         if parts:

@@ -40,11 +40,6 @@ def history(
     encounters = [each for each in summary.encounters if within.overlaps(each["start_us"], each["end_us"])]
     encounters = [each for each in encounters if is_of(summary, each, label, group)]
     states = bin_states(summary, label, group)
-
-    def hourly(seconds: np.ndarray) -> np.ndarray:
-        hours = (period.bins["start_us"] - period.start_us) // (DAY_US // 24)
-        return np.bincount(hours, seconds[period.rows], 24 * days)
-
     types = {} if label or group else period.present_s
     return {
         "start_us": period.start_us,
@@ -56,7 +51,7 @@ def history(
         "day_before_us": next(iter(heard[heard < period.start_us][::-1].tolist()), None),
         "day_after_us": next(iter(heard[heard >= period.end_us].tolist()), None),
         "effort_s": plain(period.effort_s, 1),
-        **{name: plain(hourly(getattr(states, name)), 1) for name in STATES},
+        **{name: plain(period.total(getattr(states, name)[period.rows]), 1) for name in STATES},
         "types": [
             {"label": name, "hours": np.flatnonzero(seconds).tolist(), "seconds": plain(seconds[seconds > 0], 1)}
             for name, seconds in types.items()

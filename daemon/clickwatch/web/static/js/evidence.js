@@ -8,7 +8,7 @@ import { groupColour } from "./groups.js";
 import { colourOf } from "./types.js";
 
 const HEIGHT = 150;
-const TALL = 200;
+const TALL = 165;
 
 export const itemPath = ({ kind, start_us, which }) => `${kind}/${start_us}/${which}`;
 
@@ -41,6 +41,7 @@ function spectrogram({ start_us, seconds, rate, columns, shades, clicks_s, recor
   layer.fillRect(0, 0, columns, rows);
   const topKhz = rate / 2000;
   function paint(context, X, Y) {
+    context.imageSmoothingQuality = "high"; // so that a narrow chart drops no click
     context.drawImage(layer.canvas, X(0), Y(topKhz), X(seconds) - X(0), Y(0) - Y(topKhz));
     context.fillStyle = colour(tint);
     for (const at of clicks_s)
@@ -83,7 +84,7 @@ function minute({ own, others, minute_us, level_reference, clip, kind }, tint) {
     describe: (x, y) => `${x.toFixed(1)} s, ${format.level(y, level_reference)}`,
   });
   const whose = kind === "quiet" ? "Every impulse" : "Its clicks, in colour,";
-  return figure(`${whose} in minute ${format.minute(minute_us)}, ${format.unit(level_reference)} by s`, plot);
+  return figure(`${whose} from ${format.second(minute_us)}, ${format.unit(level_reference)} by s`, plot);
 }
 
 function players(station, item) {

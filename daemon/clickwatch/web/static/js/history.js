@@ -43,7 +43,7 @@ const stateKey = ({ possible_s, other_s }, only) => [
   possible_s.some(Boolean) && key("--unknown", "Unknown, never compared with it"),
   other_s.some(Boolean) && key("--other", only ? "Other animals" : "Animals of no type"),
   key("--silent", "Listening, no animals"),
-  key("--masked", only ? "Could not have been heard" : "Masked by noise"),
+  key("--masked", "Could not have been heard"),
   el("span.tag", el("i.swatch.hatched"), "Not listening"),
 ];
 
@@ -55,7 +55,7 @@ function figures(period, only) {
   return terms("figures", [
     ["Listened", format.duration(effort)],
     ["Not listening", format.duration(Math.max(0, spanUs / format.SECOND_US - effort))],
-    ["Masked", share(period.masked_s)],
+    ["Could not hear", share(period.masked_s)],
     [`With ${only?.name ?? "a type"}`, share(period.present_s)],
     ["Encounters", format.number(period.encounter_count)],
     ["Clicks", format.number(period.click_count)],

@@ -1,12 +1,12 @@
 // The queue: one item at a time, and one key to judge it and move on.
-import { address, go, query, timeOf, whenChanged } from "./address.js";
-import { read } from "./api.js";
+import { address, go, timeOf, whenChanged } from "./address.js";
 import { binLink } from "./bin.js";
-import { alternatives, checkLine, foundName, itemFacts, itemTag, saveCheck, verdictText } from "./checks.js";
+import { alternatives, checkLine, foundName, itemFacts, itemTag, verdictText } from "./checks.js";
 import { el, emptyCard, field, fill, redrawn, select } from "./dom.js";
-import { evidence, itemPath, readItem } from "./evidence.js";
+import { evidence, itemPath } from "./evidence.js";
 import * as format from "./format.js";
 import { GROUPS } from "./groups.js";
+import { Session } from "./queue-session.js";
 import { ratesAndChecks } from "./rates.js";
 import { groupName, nameOf } from "./types.js";
 
@@ -17,8 +17,6 @@ const ORDERS = [
   ["quiet", "Quiet minutes, at random"],
 ];
 const ADDRESS_PARTS = ["order", "of", "from", "to", "seed"];
-const LISTED = 40; // items asked for at a time
-const READ_AHEAD = 4; // items whose evidence is fetched before they are shown
 
 /** What the address asks of the server. `of` is `groups`, `types`, `group:NAME` or `type:LABEL`. */
 function wanted() {
@@ -57,73 +55,6 @@ function controls(station, kind) {
   ];
 }
 
-/** The state of one queue. Saves go to the server in order, behind the reader's back, so that no key has to wait. */
-class Session {
-  upcoming = [];
-  passed = new Set(); // the paths of the items judged or skipped since the queue was opened
-  skipped = 0;
-  history = []; // of [item, found], for undoing; `found` is undefined for a skip
-  evidence = new Map();
-  saving = Promise.resolve();
-  unsaved = 0;
-  changes = 0;
-
-  constructor(app) {
-    const { order, seed, start_us, end_us } = (this.asked = wanted());
-    Object.assign(this, { app, sample: order === "random" ? { seed, start_us, end_us } : null });
-  }
-
-  /** Keeps the item that is being shown. */
-  async list() {
-    const [changes, settled] = [this.changes, !this.unsaved];
-    const count = LISTED + this.skipped + this.unsaved;
-    const { kind, items, left, total } = await read(this.app.station, `queue?${query({ ...this.asked, count })}`);
-    const kept = this.upcoming.slice(0, 1);
-    const fresh = items.filter((item) => ![...this.passed, ...kept.map(itemPath)].includes(itemPath(item)));
-    Object.assign(this, { kind, total, upcoming: [...kept, ...fresh] });
-    if (this.left === undefined || (settled && changes === this.changes)) this.left = left;
-  }
-
-  /** The first item with its evidence, or null at the end. */
-  async current() {
-    if (!this.upcoming.length) await this.list();
-    else if (this.upcoming.length === LISTED / 4) this.list().catch(() => {}); // a failure shows when the list runs out
-    const load = (item) => this.evidence.get(itemPath(item)) ?? readItem(this.app.station, item);
-    this.evidence = new Map(this.upcoming.slice(0, READ_AHEAD).map((item) => [itemPath(item), load(item)]));
-    for (const [path, loading] of this.evidence) loading.catch(() => this.evidence.delete(path));
-    return this.evidence.values().next().value ?? null;
-  }
-
-  pass(item, found) {
-    this.upcoming = this.upcoming.filter((each) => itemPath(each) !== itemPath(item));
-    this.passed.add(itemPath(item));
-    this.history.push([item, found]);
-    this.count(found, 1);
-  }
-
-  bringBack(entry) {
-    const [item, found] = entry;
-    this.history = this.history.filter((each) => each !== entry);
-    this.upcoming.unshift(item);
-    this.passed.delete(itemPath(item));
-    this.evidence.set(itemPath(item), Promise.resolve(item));
-    this.count(found, -1);
-  }
-
-  count(found, step) {
-    if (found === undefined) this.skipped += step;
-    else this.left -= step;
-    this.changes++;
-  }
-
-  save(item, found, sample) {
-    this.unsaved++;
-    const saved = this.saving.then(() => saveCheck(this.app.station, item, found, sample));
-    this.saving = saved.catch(() => {}).then(() => this.unsaved--);
-    return saved;
-  }
-}
-
 export function queueView(root, app) {
   const [bar, stage, progress, said] = [el("div.row.controls"), el("div"), el("span.progress"), el("output")];
   const rates = ratesAndChecks(app, open);
@@ -131,30 +62,50 @@ export function queueView(root, app) {
   let shown = null; // null while the next is on its way, so that no key judges an unseen item
   let turn = 0;
   let keys = new Map();
+  const numbered = new Set(["unknown"]); // labels by their key, which stays the same as new ones come
 
   function button(key, text, onclick, style = "") {
     keys.set(key, onclick);
     return el(`button${style}`, { onclick }, el("kbd", key === "ARROWRIGHT" ? "→" : key), text);
   }
 
+  function newLabel() {
+    const onkeydown = ({ key }) => {
+      if (key === "Escape") input.blur();
+      if (key === "Enter" && input.value.trim()) judge(input.value.trim());
+    };
+    const input = el("input", { ariaLabel: "A new label", placeholder: "L: a new label", maxLength: 40, onkeydown });
+    keys.set("L", () => input.focus());
+    return input;
+  }
+
+  function relabelling(item) {
+    const others = alternatives(app.station, item);
+    if (item.kind === "cluster") for (const label of others) numbered.add(label);
+    const choices = item.kind === "cluster" ? [...numbered] : [null, ...others];
+    const choice = (found, key) => {
+      if (!others.includes(found) || found === item.automatic) return null;
+      const name = foundName(app.station, item, found);
+      return key > 9 ? el("button", { onclick: () => judge(found) }, name) : button(`${key}`, name, () => judge(found));
+    };
+    return el("div.row.others", el("span.soft", "It is"), choices.map(choice), item.kind === "cluster" && newLabel());
+  }
+
   function actions(item) {
-    const { station } = app;
     const { kind, automatic } = item;
-    const others = alternatives(station, item).map((found, at) => [found, at + 1]);
-    const choice = ([found, key]) =>
-      key > 9
-        ? el("button", { onclick: () => judge(found) }, foundName(station, item, found))
-        : button(String(key), foundName(station, item, found), () => judge(found));
-    const opposite = automatic !== "noise" ? "noise" : kind === "quiet" ? item.group : "unknown";
+    const [right, wrong, opposite] =
+      kind === "quiet"
+        ? ["Right: none", "Missed", item.group]
+        : ["Confirm", ...(automatic === "noise" ? ["An animal", "unknown"] : ["Reject", "noise"])];
     return el(
       "div.row.actions",
-      button("Y", kind === "quiet" ? "Right: none" : "Confirm", () => judge(automatic), ".primary"),
-      button("N", opposite === "noise" ? "Reject" : kind === "quiet" ? "Missed" : "An animal", () => judge(opposite)),
+      button("Y", right, () => judge(automatic), ".primary"),
+      button("N", wrong, () => judge(opposite)),
       button("U", "Undo", undo),
       button("ARROWRIGHT", "Skip", () => judge(undefined)),
-      item.clip && [button("P", "Play", () => play(0)), button("S", "Slowed", () => play(1))],
-      kind !== "quiet" &&
-        el("div.row.others", el("span.soft", "It is"), others.filter(([found]) => found !== automatic).map(choice)),
+      item.clip && button("P", "Play", () => play(0), ".listening"),
+      item.clip && button("S", "Slowed", () => play(1), ".listening"),
+      kind !== "quiet" && relabelling(item),
     );
   }
 
@@ -259,7 +210,7 @@ export function queueView(root, app) {
 
   function open() {
     const before = session?.saving;
-    session = new Session(app);
+    session = new Session(app, wanted());
     shown = null;
     turn++;
     return Promise.resolve(before).then(showNext);
