@@ -7,11 +7,12 @@ import numpy as np
 
 from clickwatch.settings.load import load_settings
 from clickwatch.store.writer import StoreWriter
-from clickwatch.values.clicks import FRAME, HZ_PER_BIN, Clicks, Heard
+from clickwatch.values.clicks import FRAME, GROUPS, HZ_PER_BIN, Clicks, Heard
 from clickwatch.values.events import type_topic
+from clickwatch.values.events.sounds import OUT_OF_BAND
 from clickwatch.values.nodes import Node
 from clickwatch.values.output import Output
-from clickwatch.values.time import BIN_US, parse_time
+from clickwatch.values.time import BIN_US, MINUTE_US, parse_time
 from clickwatch_replay.simulate.pulses import TYPES
 
 START_US = parse_time("2024-06-01")
@@ -69,8 +70,22 @@ def type_event(start_us: int, label: str, **fields: object) -> dict:
     } | fields
 
 
-def make_deployment(folder: Path, days: int, station: str = "Shelf edge", provisionals: int = 0) -> Truth:
-    """`provisionals` is how many early labels come before each final one."""
+def hearing(effort_s: float) -> dict:
+    """The fields of a `bin` event that say what could have been heard."""
+    seconds = np.clip(effort_s - 60.0 * np.arange(5), 0, 60).tolist()
+    audible_s = {group: [0.0] * 5 if group == "nbhf" else seconds for group in GROUPS}
+    return {"effort_s": effort_s, "audible_s": audible_s, "inaudible": {"nbhf": OUT_OF_BAND}}
+
+
+def detection_event(group: str, start_us: int, end_us: int, click_count: int) -> dict:
+    fields = {"group": group, "start_us": start_us, "end_us": end_us, "click_count": click_count}
+    return {"topic": "detection", **fields, "final": True, "retracted": False}
+
+
+def make_deployment(
+    folder: Path, days: int, station: str = "Shelf edge", provisionals: int = 0, groups: bool = False
+) -> Truth:
+    """`provisionals` is how many early labels come before each final one. Without `groups`, it is like format 1."""
     rng = np.random.default_rng(days)
     truth = _truth(rng, days)
     heading = np.cumsum(rng.normal(0, 0.03, len(truth.listening)))
@@ -82,6 +97,11 @@ def make_deployment(folder: Path, days: int, station: str = "Shelf edge", provis
         nodes = [_node(rng, start_us, label) for label, present in truth.present.items() if present[slot]]
         fields = {"noise_db": noise_db, "threshold_db": noise_db + 19, "masked_s": 300.0 * bool(masked[slot])}
         fields |= {"click_count": sum(node.click_count for node in nodes), "max_animals": len(nodes) * (1 + slot % 3)}
+        if groups:
+            fields |= {"audible_s": hearing(300 - fields["masked_s"])["audible_s"], "inaudible": {"nbhf": OUT_OF_BAND}}
+            for minute_us in range(start_us, start_us + BIN_US, MINUTE_US) if nodes else ():
+                event = detection_event("dolphin", minute_us + 1, minute_us + 2, fields["click_count"] // 5)
+                output.events += [event | {"final": False}, event]
         output.events.append(
             bin_event(start_us, latitude=places[slot, 0].item(), longitude=places[slot, 1].item(), **fields)
         )

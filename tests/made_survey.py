@@ -8,12 +8,11 @@ import numpy as np
 from clickwatch.settings import Settings
 from clickwatch.store.writer import StoreWriter
 from clickwatch.values.clicks import FRAME, GROUPS, WAVE_SAMPLES, Clicks, Heard
-from clickwatch.values.events.sounds import OUT_OF_BAND
 from clickwatch.values.nodes import Node
 from clickwatch.values.output import Checkpoint, Output
 from clickwatch.values.time import BIN_US, MINUTE_US, SECOND_US
 from made_clicks import KHZ, START_US, hump, made, mixed
-from made_deployment import bin_event, type_event
+from made_deployment import bin_event, detection_event, hearing, type_event
 
 WAVE = np.round(127 * np.cos(2 * np.arange(WAVE_SAMPLES)) * np.hanning(WAVE_SAMPLES) ** 200).astype(np.int8)
 
@@ -42,18 +41,6 @@ def make_survey(folder: Path, bins: dict[int, list[Source]], effort_s: float = 3
             whole.checkpoint = output.checkpoint
         store.write(whole)
     return folder
-
-
-def hearing(effort_s: float) -> dict:
-    """The fields of a `bin` event that say what could have been heard."""
-    seconds = np.clip(effort_s - 60.0 * np.arange(5), 0, 60).tolist()
-    audible_s = {group: [0.0] * 5 if group == "nbhf" else seconds for group in GROUPS}
-    return {"effort_s": effort_s, "audible_s": audible_s, "inaudible": {"nbhf": OUT_OF_BAND}}
-
-
-def detection_event(group: str, start_us: int, end_us: int, click_count: int) -> dict:
-    fields = {"group": group, "start_us": start_us, "end_us": end_us, "click_count": click_count}
-    return {"topic": "detection", **fields, "final": True, "retracted": False}
 
 
 def _bin(number: int, sources: list[Source], effort_s: float) -> Output:

@@ -24,7 +24,8 @@ def detection_rows(selection: Selection) -> Iterator[Row]:
     `validated_count` is how many of its clicks a person has checked. A miss that a person found has no clicks.
     """
     bins = selection.widened()
-    edited = {start_us for start_us in edited_bins(selection) if bins.start_us <= start_us < bins.end_us}
+    checked = {bin_of(minute_us)[0] for minute_us, _ in list(selection.labels.checks.minutes)}
+    edited = {start_us for start_us in checked | edited_bins(selection) if bins.start_us <= start_us < bins.end_us}
     published = ((bin_of(each["start_us"])[0], each) for each in bins.events("detection", final=True))
     marks = ((start_us, None) for start_us in sorted(edited))
     for start_us, found in groupby(heapq.merge(published, marks, key=itemgetter(0)), itemgetter(0)):
@@ -36,9 +37,9 @@ def detection_rows(selection: Selection) -> Iterator[Row]:
 def edited_bins(selection: Selection) -> set[int]:
     """The starts of the bins whose detections may not be the ones that were published."""
     labels = selection.labels
-    corrected = (key[0] for key, check in list(labels.checks.clusters.items()) if check.found != check.automatic)
-    checked = (minute_us for minute_us, _ in list(labels.checks.minutes))
-    return {bin_of(time_us)[0] for time_us in (*corrected, *checked, *labels.noise_edits)}
+    checks = [*labels.checks.clusters.items(), *labels.checks.minutes.items()]
+    corrected = (key[0] for key, check in checks if check.found != check.automatic)
+    return {bin_of(time_us)[0] for time_us in (*corrected, *labels.noise_edits)}
 
 
 def changed_detections(selection: Selection) -> set[int]:
@@ -105,8 +106,12 @@ def _following_clusters(one_bin: Selection, published: dict[Minute, Share]) -> d
     clusters, shares = [each for each in one_bin.clusters() if each.stored], dict(published)
     if not any(map(_moved, clusters)):
         return shares
-    by_node = _node_shares(one_bin)
-    parts = [(each, *item) for each in clusters for item in by_node.get((each.part_us, each.node), {}).items()]
+    by_node = {(each.part_us, each.node): each for each in clusters}
+    parts = [
+        (by_node[row["node"]], row["minute_us"], row["share"])
+        for row in _node_shares(one_bin)
+        if row["node"] in by_node
+    ]
     staying = {(minute_us, each.stored_group) for each, minute_us, _ in parts if not _moved(each)}
     for cluster, minute_us, share in parts:
         if not _moved(cluster):
@@ -126,13 +131,17 @@ def _moved(cluster: Cluster) -> bool:
     return cluster.group != cluster.stored_group and (to_or_from_noise or cluster.corrected is not None)
 
 
-def _node_shares(one_bin: Selection) -> dict[tuple, dict[int, Share]]:
-    """By each node's `part_us` and position, and then by minute."""
+def _node_shares(one_bin: Selection) -> list[Row]:
+    """For each node and each minute of its clicks."""
     key = "node shares", *(each.seq for each in one_bin.clusters())
     if key not in one_bin.recounts:
         nodes = one_bin.reader.placed_nodes(one_bin.start_us, one_bin.end_us)
-        one_bin.recounts[key] = [{(node.start_us, at): _by_minute(node.click_times_us) for at, node in nodes}]
-    return one_bin.recounts[key][0]
+        one_bin.recounts[key] = [
+            {"node": (node.start_us, at), "minute_us": minute_us, "share": share}
+            for at, node in nodes
+            for minute_us, share in _by_minute(node.click_times_us).items()
+        ]
+    return one_bin.recounts[key]
 
 
 def _by_minute(times_us: np.ndarray) -> dict[int, Share]:

@@ -10,6 +10,7 @@ from clickwatch.values.events import NOISE, UNKNOWN
 from clickwatch.values.time import BIN_US, MINUTE_US
 
 CONFIDENCE = 0.95
+SUBJECT = ("kind", "group", "label", "start_us", "end_us")  # what a rate is of
 ORDER = (DETECTION, QUIET, CLUSTER)
 
 
@@ -49,21 +50,16 @@ def rate_rows(selection: Selection) -> list[Row]:
                 tally.update(("checked", verdict(automatic, check.found)))
                 if label and selection.labels.of(row["start_us"], row["node"], label).automatic != label:
                     tally["since_relabelled"] += 1
-    rows = [_rate(*key, tally) for key, tally in tallies.items()]
+    rows = [dict(zip(SUBJECT, key, strict=True)) | _rate(tally, key[2]) for key, tally in tallies.items()]
     return sorted(rows, key=lambda row: (ORDER.index(row["kind"]), row["group"] or row["label"], row["start_us"] or 0))
 
 
-def _rate(
-    kind: str, group: str | None, label: str | None, start_us: int | None, end_us: int | None, tally: Counter[str]
-) -> Row:
+def _rate(tally: Counter[str], label: str | None) -> Row:
     checked = tally["checked"]
     wrong = tally[REJECTED] if label == UNKNOWN else checked - tally[CONFIRMED]  # `unknown` claims only an animal
     low, high = exact_interval(wrong, checked)
-    return (
-        {"kind": kind, "group": group, "label": label, "start_us": start_us, "end_us": end_us}
-        | {name: tally[name] for name in ("checked", REJECTED, RELABELLED, "since_relabelled")}
-        | {"wrong": wrong, "rate": wrong / checked, "rate_low": low, "rate_high": high}
-    )
+    counts = {name: tally[name] for name in ("checked", REJECTED, RELABELLED, "since_relabelled")}
+    return counts | {"wrong": wrong, "rate": wrong / checked, "rate_low": low, "rate_high": high}
 
 
 def exact_interval(wrong: int, checked: int) -> tuple[float, float]:

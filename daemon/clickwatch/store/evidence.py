@@ -172,7 +172,7 @@ def cluster_clips(nodes: Sequence[Node], excerpts: Sequence[Excerpt]) -> list[Cl
     clips, before = [], Counter[tuple[int, str]]()
     for node, excerpt in zip(nodes, excerpts, strict=True):
         key = int(node.start_us), node.label
-        clips.append(Clip(*key, *excerpt, f"cluster {before[key]}" if before[key] else None))
+        clips.append(Clip(*key, **excerpt._asdict(), item=f"cluster {before[key]}" if before[key] else None))
         before[key] += 1
     return clips
 

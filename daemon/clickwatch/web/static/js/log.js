@@ -50,7 +50,7 @@ function origin({ author, entered_us, amended_by, amended_us, withdrawn }) {
 }
 
 export function logView(root, app) {
-  const [entries, editor, trouble, effortState] = [el("div.stack"), el("div.stack"), el("div.stack"), el("span")];
+  const [entries, editor, trouble, effortState] = [el("div.stack.log"), el("div.stack"), el("div.stack"), el("span")];
   let onEffort = false;
   let count = LISTED;
   const fail = (error) => fill(trouble, el("p.warning", { role: "alert" }, error.message));

@@ -21,7 +21,7 @@ export function voyageKey({ path, groups, log }) {
     "● bin with animals",
     groups.length && "○─○ one group, to port or starboard",
     has("sighting") && `${GLYPHS.sighting} sighting`,
-    has("effort") && `${GLYPHS.on} on, ${GLYPHS.off} off effort`,
+    has("effort") && `${GLYPHS.on} ${GLYPHS.off} effort starts, stops`,
     path.off_effort.includes(true) && "┈ off effort",
     has("operation") && `${GLYPHS.operation} operation`,
   ];
