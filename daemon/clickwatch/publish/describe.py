@@ -91,6 +91,12 @@ def _gap(event: Event) -> str:
     return f"{'did not listen for ' + _length(event) if event['final'] else 'NOT LISTENING'}: {event['cause']}"
 
 
+def _alarm(event: Event) -> str:
+    subject = f"cannot hear ({event['cause']})" if event["kind"] == "input" else event["subject"]
+    state = "RAISED" if event["state"] == "raised" else event["state"]
+    return f"{state}: {subject}" + ("; all clear" if event["all_clear"] else "")
+
+
 def _status(event: Event) -> str:
     health = "healthy" if event["healthy"] else "UNHEALTHY: " + "; ".join(event["problems"])
     return ", ".join(filter(None, (event["station"], event.get("state"), health)))
@@ -107,6 +113,7 @@ def _short(value: Any) -> str:
 
 
 DESCRIBERS = {
+    "alarm": _alarm,
     "clicks": _clicks,
     "train": _train,
     "animals": lambda event: f"{_animals(event['count'], event)} clicking",
