@@ -11,7 +11,7 @@ from clickwatch.values.clicks import FRAME, GROUPS, HZ_PER_BIN, Clicks, Heard
 from clickwatch.values.events import type_topic
 from clickwatch.values.events.sounds import OUT_OF_BAND
 from clickwatch.values.nodes import Node
-from clickwatch.values.output import Output
+from clickwatch.values.output import Checkpoint, Output
 from clickwatch.values.time import BIN_US, MINUTE_US, parse_time
 from clickwatch_replay.simulate.pulses import TYPES
 
@@ -91,7 +91,7 @@ def make_deployment(
     heading = np.cumsum(rng.normal(0, 0.03, len(truth.listening)))
     places = np.array([28, -88]) + np.cumsum(0.0005 * np.column_stack([np.cos(heading), np.sin(heading)]), axis=0)
     masked, settings = truth.masked, load_settings(overrides=["calibration.full_scale_db=165"])
-    output = Output()
+    output = Output(Checkpoint(*[START_US + len(truth.listening) * BIN_US] * 2))
     for slot in np.flatnonzero(truth.listening).tolist():
         start_us, noise_db = START_US + slot * BIN_US, round(float(truth.noise_db[slot]), 2)
         nodes = [_node(rng, start_us, label) for label, present in truth.present.items() if present[slot]]

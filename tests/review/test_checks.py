@@ -1,16 +1,20 @@
 """What checks do to results, and the error rates that they give."""
 
+import csv
 import json
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from scipy.stats import binomtest
 
+from clickwatch.cli.main import clickwatch
 from clickwatch.results.detections import changed_detections, detection_rows, validated_count
 from clickwatch.results.error_rates import check_rows, exact_interval, rate_rows
 from clickwatch.results.evidence import ItemEvidence
 from clickwatch.results.queue import Item, Queue, random_ranks
 from clickwatch.results.summary import SummaryCache
+from clickwatch.store.set_aside import SALVAGED, SET_ASIDE
 from clickwatch.store.writer import append_events
 from clickwatch.values.clicks import GROUPS
 from clickwatch.values.errors import InputError
@@ -193,3 +197,36 @@ def test_each_item_has_its_own_clicks_even_without_stored_audio(tmp_path):
     assert ItemEvidence(whole, Item("quiet", minute_us(0, 1), 0)).clip is None
     with pytest.raises(InputError, match="no such quiet"):
         ItemEvidence(whole, Item("quiet", minute_us(0), 0))
+
+
+def test_what_was_salvaged_from_a_damaged_store_can_be_checked_too(tmp_path):
+    ana = Analyst(make_survey(tmp_path, {2: [Source("B")]}))
+    assert ana.detections().keys() == {(10, "dolphin")}
+    make_survey(tmp_path / SET_ASIDE / "0001" / SALVAGED, {0: [Source("B", (0, 1))]})
+    assert len(ItemEvidence(ana.whole, Item("detection", minute_us(0), 0)).own) == 50
+    ana.minute(minute_us(0), "noise")
+    assert ana.detections().keys() == {(1, "dolphin"), (10, "dolphin")}
+
+
+def test_checks_reach_the_tables_makara_and_the_report(tmp_path):
+    ana = Analyst(make_survey(tmp_path / "store", {0: [Source("B", (0, 1, 2))]}))
+    for minute, found in enumerate(("dolphin", "noise")):
+        ana.minute(minute_us(0, minute), found, sample=WHOLE)
+
+    def run(command, name, *options):
+        result = CliRunner().invoke(clickwatch, [command, str(ana.folder), "--out", str(tmp_path / name), *options])
+        assert result.exit_code == 0, result.output
+        return (tmp_path / name).read_text()
+
+    def rows(*options):
+        return list(csv.DictReader(run("export", f"{options[1]}.csv", *options).splitlines()))
+
+    (rate,) = rows("--table", "error_rates")
+    assert (rate["group"], rate["checked"], rate["wrong"], float(rate["rate"])) == ("dolphin", "2", "1", 0.5)
+    assert [row["author"] for row in rows("--table", "checks")] == ["Ana", "Ana"]
+    assert {row["dpm"] for row in rows("--table", "daily") if row["group"] == "dolphin"} == {"2"}
+    detected = [
+        row for row in rows("--format", "makara", "--organization", "X") if row["detection_result_code"] == "DETECTED"
+    ]
+    assert [(row["detection_n_validated"], row["detection_n_total"]) for row in detected] == [("50", "100")]
+    assert "1.3 % to 98.7 %" in run("report", "report.html")

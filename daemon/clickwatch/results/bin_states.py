@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clickwatch.results.doubts import during, lost_results
 from clickwatch.results.hearing import LEAST_AUDIBLE_S
 from clickwatch.results.selection import Row
 from clickwatch.results.summary import Summary
 from clickwatch.values.clicks import GROUPS
 from clickwatch.values.events import UNKNOWN
-from clickwatch.values.time import HOUR_US, MINUTE_US, SECOND_US
+from clickwatch.values.time import BIN_US, HOUR_US, MINUTE_US, SECOND_US
 
 ALL_HEARD = 0.999  # of the effort, since a summary holds audible seconds to three digits
 
@@ -41,10 +42,10 @@ def bin_states(summary: Summary, label: str | None = None, group: str | None = N
     else:
         present_s, click_count = effort_s * summary.any_type, summary.bins["click_count"]
     other = (summary.any_type | minutes.present.any(axis=(1, 2))) & (present_s == 0) & ~possible
-    audible_s, hours = (
-        _audible_s(summary, label, group),
-        np.unique(summary.bins["start_us"] // HOUR_US, return_inverse=True)[1],
-    )
+    starts_us = summary.bins["start_us"]
+    lost = during(lost_results(summary.whole), starts_us, starts_us + BIN_US)
+    audible_s = _audible_s(summary, label, group) * ~lost
+    _, hours = np.unique(starts_us // HOUR_US, return_inverse=True)
     too_short = (np.bincount(hours, audible_s)[hours] < LEAST_AUDIBLE_S) & (present_s == 0)  # as in the presence table
     masked_s = np.where(audible_s > ALL_HEARD * effort_s, 0, effort_s - audible_s)
     return BinStates(

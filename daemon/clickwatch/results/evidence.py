@@ -30,7 +30,7 @@ class ItemEvidence:
     """A quiet minute's own clicks are all the impulses that were stored in it."""
 
     def __init__(self, whole: Selection, item: Item) -> None:
-        self.item, self._whole, self._reader = item, whole, whole.stores[-1]
+        self.item, self._reader, self._stores = item, whole.reader, whole.stores
         self.check: Check | None
         if item.kind == CLUSTER:
             events = whole.between(item.start_us, item.start_us + 1).events("type.", final=True)
@@ -80,7 +80,7 @@ class ItemEvidence:
     def recording(self) -> tuple[str, float] | None:
         """The path of the file that it was replayed from, and the seconds into it."""
         time_us = self.clip.start_us if self.clip and self.item.kind == CLUSTER else self.minute_us
-        files = (each for each in self._reader.files() if time_us < each.end_us and each.start_us < time_us + MINUTE_US)
+        files = filter(None, (store.first_file(time_us, time_us + MINUTE_US) for store in self._stores))
         if not (file := next(files, None)):
             return None
         return file.path, file.first / file.rate + max(0, time_us - file.start_us) / SECOND_US
@@ -97,10 +97,9 @@ class ItemEvidence:
     def _recorded(self) -> Clip | None:
         """The stored clip that holds the most of its clicks, among those of its label or group if it has one."""
         name = {CLUSTER: self.event.get("label"), DETECTION: self.automatic}.get(self.item.kind)
-        keys = (
-            key for key in self._reader.clip_keys(*bin_of(self.item.start_us)) if name in (None, key[1].split("/")[0])
-        )
-        clips = (clip for key in keys if (clip := self._reader.clip(*key)) and clip.recorded)
+        keys = ((store, *key) for store in self._stores for key in store.clip_keys(*bin_of(self.item.start_us)))
+        named = (store.clip(bin_us, key) for store, bin_us, key in keys if name in (None, key.split("/")[0]))
+        clips = (clip for clip in named if clip and clip.recorded)
         counted = ((clip, np.isin(clip.click_times_us, self._times_us).sum()) for clip in clips)
         clip, count = max(counted, key=itemgetter(1), default=(None, 0))
         return clip if count else None

@@ -16,7 +16,9 @@ from clickwatch.results.gaps import gap_rows
 from clickwatch.results.labels import Labels
 from clickwatch.results.minutes import AUDIBLE, DETECTION, DETECTION_FIELDS, Minutes, audible_records, detection_records
 from clickwatch.results.selection import CLUSTER_FIELDS, Cluster, Row, Selection
+from clickwatch.store.joined import JoinedReader
 from clickwatch.store.reader import StoreReader
+from clickwatch.store.set_aside import station_stores
 from clickwatch.types.discovery import discovered
 from clickwatch.types.library import Template
 from clickwatch.values.events import NOISE, UNKNOWN, topics_without
@@ -166,17 +168,21 @@ class SummaryCache:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
         self._lock = threading.Lock()
-        self._start(None)
+        self._start([])
 
-    def _start(self, store_id: str | None) -> None:
-        self.store_id, self._labels, self._records = store_id, Labels(), Records()
+    def _start(self, ids: list[str]) -> None:
+        """Of the stores that were salvaged from the station's damaged ones, and then of its present one."""
+        self._ids, self.store_id = ids, ids[-1] if ids else None
+        self._labels, self._records = Labels(), Records()
         self._recounts: dict[tuple, list[Row]] = {}
         self._summary: Summary | None = None
 
     def summary(self) -> Summary:
         with self._lock:
-            if (reader := StoreReader(self.folder)).store_id != self.store_id:
-                self._start(reader.store_id)
+            stores = list(map(StoreReader, station_stores(self.folder)))
+            if (ids := [store.store_id for store in stores]) != self._ids:
+                self._start(ids)
+            reader = stores[0] if len(stores) == 1 else JoinedReader(stores)
             counts = reader.topics()  # first, so that the revision is never ahead of what it stands for
             whole = Selection(reader, labels=self._labels)
             self._records.read_on(whole)

@@ -251,6 +251,12 @@ class StoreReader:
     def files(self) -> list[AudioFile]:
         return [AudioFile(*row) for row in self._rows("SELECT * FROM files ORDER BY start_us")]
 
+    def first_file(self, start_us: int, end_us: int) -> AudioFile | None:
+        """The earliest that holds some of this time."""
+        before = "SELECT coalesce(max(start_us), ?1) FROM files WHERE start_us <= ?1"
+        query = f"SELECT * FROM files WHERE start_us >= ({before}) AND start_us < ?2 AND end_us > ?1 ORDER BY start_us"
+        return next((AudioFile(*row) for row in self._rows(query, start_us, end_us)), None)
+
     def checkpoint(self) -> Checkpoint:
         return Checkpoint(**self.state("checkpoint", {}))
 

@@ -1,6 +1,5 @@
 """What the page may add to a store. Each form is checked, and becomes events that say who entered them and when."""
 
-import getpass
 import time
 from typing import Annotated, Any
 
@@ -10,7 +9,7 @@ from clickwatch.results.detections import implied_corrections
 from clickwatch.results.evidence import minute_detection
 from clickwatch.results.summary import Summary
 from clickwatch.results.survey import log_entries
-from clickwatch.store.writer import append_events
+from clickwatch.store.signed import append_signed
 from clickwatch.types.library import check_label
 from clickwatch.values.clicks import GROUPS
 from clickwatch.values.errors import InputError
@@ -184,5 +183,4 @@ FORMS: dict[str, type[Form]] = {
 
 def save(summary: Summary, topic: str, body: bytes) -> Event:
     form = FORMS[topic].model_validate_json(body)
-    signature = log.signature(form.author or getpass.getuser(), _now_us())
-    return append_events(summary.whole.reader.folder, [{**each, **signature} for each in form.events(summary)])[0]
+    return append_signed(summary.whole.reader.folder, form.events(summary), form.author)[0]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from clickwatch.results.bin_states import bin_states, is_of
+from clickwatch.results.doubts import damage_notes
 from clickwatch.results.summary import Summary
 from clickwatch.results.survey import log_entries, track_rows
 from clickwatch.results.totals import DAY_US, MOST_DAYS, Period, days_heard
@@ -47,6 +48,7 @@ def history(
         "first_us": first_us,
         "last_us": last_us,
         "open_gap": summary.open_gap,
+        "damage": damage_notes(within),
         "misdated": summary.misdated(period.start_us, period.end_us),
         "day_before_us": next(iter(heard[heard < period.start_us][::-1].tolist()), None),
         "day_after_us": next(iter(heard[heard >= period.end_us].tolist()), None),

@@ -6,6 +6,7 @@ import numpy as np
 
 from clickwatch.results.bins import bin_rows
 from clickwatch.results.checks import CLUSTER, DETECTION, QUIET
+from clickwatch.results.detections import validated_count
 from clickwatch.results.error_rates import check_rows, rate_rows
 from clickwatch.results.queue import Kind, Order, Queue
 from clickwatch.results.selection import Selection, bin_of
@@ -56,6 +57,9 @@ def gallery(summary: Summary) -> list[dict[str, Any]]:
             "bins": len(totals.bins_us),
             "click_count": totals.click_count,
             "corrected": totals.corrected,
+            "checked": sum(
+                bool(validated_count(summary.whole, each)) for each in summary.by_label.get(totals.label, ())
+            ),
             "modal_ici_s": totals.modal_ici_s,
             "ici_counts": histogram(SECOND_US * np.array(totals.modal_icis_s)),
             "examples_us": totals.bins_us[::-1][:EXAMPLES].tolist(),

@@ -1,6 +1,5 @@
 """`clickwatch log`."""
 
-import getpass
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -127,10 +126,9 @@ def _entries(store: Path, withdrawn: bool = False) -> Sequence[Event]:
 def _add(store: Path, author: str | None, events: Sequence[Event], amended: int | None = None) -> None:
     """Prints the entries that were added, or the one that was amended."""
     from clickwatch.results.survey import logbook
-    from clickwatch.store.writer import append_events
+    from clickwatch.store.signed import append_signed
 
-    signature = log.signature(getpass.getuser() if author is None else author, _when(None))
-    numbers = {amended, *(event["seq"] for event in append_events(store, [{**each, **signature} for each in events]))}
+    numbers = {amended, *(event["seq"] for event in append_signed(store, events, author))}
     whole = _whole(store)
     for entry in _entries(store, withdrawn=True):
         if entry["seq"] in numbers:

@@ -18,6 +18,7 @@ function galleryCard(app, type, naming) {
       ? `${format.count(type.bins, "bin")} · ${format.count(type.click_count, "click")}`
       : "in the library, not heard yet",
     type.modal_ici_s && `interval ${format.interval(type.modal_ici_s)}`,
+    type.checked && `${type.checked} checked`,
     type.corrected && `${type.corrected} by correction`,
   ];
   return typeCard(

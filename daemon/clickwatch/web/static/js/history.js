@@ -62,10 +62,10 @@ function figures(period, only) {
   ]);
 }
 
-function warnings({ misdated, open_gap: gap }) {
+function warnings({ misdated, damage, open_gap: gap }) {
   const texts = misdated.map((span) => `The clock was wrong from ${span.map(format.moment).join(" to ")}.`);
   if (gap) texts.push(`Nothing has been heard since ${format.moment(gap.start_us)} UTC: ${gap.cause}.`);
-  return texts.map((text) => el("p.warning", text));
+  return [...damage, ...texts].map((text) => el("p.warning", text));
 }
 
 function groupsCard({ groups }) {

@@ -218,10 +218,15 @@ export function queueView(root, app) {
 
   function onKey(event) {
     if (!root.isConnected) return removeEventListener("keydown", onKey);
-    const typing = event.target.matches("input:not([type=checkbox])") || document.querySelector("dialog[open]");
-    const seeking = event.key === "ArrowRight" && event.target.matches("audio, select");
+    // Letters work in any control that takes no text, so that choosing a queue and starting on it needs no click.
+    const needing = /^[a-z]$/i.test(event.key)
+      ? "input:not([type])"
+      : event.key.length > 1
+        ? "input, select, audio"
+        : "input";
+    const taken = event.target.matches(needing) || document.querySelector("dialog[open]");
     const act = keys.get(event.key.toUpperCase());
-    if (!act || typing || seeking || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!act || taken || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     if (!event.repeat) act();
   }
