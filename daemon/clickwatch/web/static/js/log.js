@@ -2,12 +2,11 @@
 import { latest, read, write } from "./api.js";
 import { binLink } from "./bin.js";
 import { card, el, field, fill, form, link, redrawn, select, table } from "./dom.js";
-import { entryText } from "./entries.js";
+import { ACTIONS, entryText } from "./entries.js";
 import * as format from "./format.js";
 import { tag } from "./types.js";
 
 const LISTED = 200;
-const ACTIONS = ["soft start", "full power", "delay", "shutdown"];
 const STATES = [
   ["true", "On effort"],
   ["false", "Off effort"],

@@ -2,10 +2,10 @@
 import { alertChoices, isSoundBlocked, typeChoices } from "./alerts.js";
 import { write } from "./api.js";
 import { card, el, fill, redrawn, setText } from "./dom.js";
+import { ACTIONS } from "./entries.js";
 import * as format from "./format.js";
 import { groupName, nameOf } from "./types.js";
 
-const ACTIONS = ["soft start", "full power", "delay", "shutdown"];
 const ALL_GROUPS = 4;
 
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
