@@ -33,6 +33,7 @@ def one_minute(scratch: Path) -> StoreReader:
     scene.dolphin("E")
     scene.write(scratch / "audio")
     replay = [sys.executable, "-m", "clickwatch", "replay", scratch / "audio", "--store", scratch / "minute"]
+    replay += ["--config", scratch / "audio" / "settings.yaml"]  # with a calibration, the daily tables read every click
     subprocess.run(replay, check=True, capture_output=True)
     return StoreReader(scratch / "minute")
 

@@ -113,6 +113,14 @@ def test_groups_and_their_encounters_follow_corrections_and_checks(tmp_path):
     assert rows(tmp_path, "daily", "dpm", types="B") == [(1,)]
 
 
+def test_a_check_shows_beside_its_cluster(tmp_path):
+    add_bin(tmp_path, 0, types={"B": CLICKS, "E": 120 + CLICKS}, groups={"B": "dolphin", "E": "dolphin"})
+    check = {"topic": "correction", "start_us": at(0), "node": 0, "label": "B", "corrected": "B", "confirmed": True}
+    append_events(tmp_path, [check | {"author": "watch 1", "entered_us": at(9)}])
+    assert rows(tmp_path, "types", "verdict author") == [("confirmed", "watch 1"), (None, None)]
+    assert [row[0] for row in rows(tmp_path, "daily", "validated_count")] == [50, None, 0, 0, 50, 0]
+
+
 def test_a_rejected_minute_takes_its_type_along(tmp_path):
     add_bin(tmp_path, 0, types={"B": CLICKS, "E": 120 + CLICKS}, groups={"B": "dolphin", "E": "dolphin"})
     check = {"topic": "check", "start_us": at(0), "group": "dolphin", "detected": True, "found": "noise"}

@@ -99,7 +99,7 @@ def _figures(step: str, step_us: int, counts: str) -> Table:
         partial(daily.figure_columns, step_us=step_us),
         None,
         f"""{SPAN} group label species status {counts} effort_s audible_s click_count buzz_count reference_count
-        reference_level_db reason name {SPAN_US}""",
+        reference_level_db validated_count reason name {SPAN_US}""",
         label=Field(str, f"empty for a whole group, and `{daily.SPECIES}` for all the types of a species"),
     )
 
@@ -135,7 +135,8 @@ TABLES = {
         "cluster in a bin, or type that a person added",
         bins.type_rows,
         "type.",
-        f"{SPAN} {LABELS} certainty name species click_count modal_ici_s peak_hz node {SPAN_US} group",
+        f"""{SPAN} {LABELS} certainty name species click_count modal_ici_s peak_hz node {SPAN_US} group verdict author
+        entered_utc""",
     ),
     "encounters": Table(
         "encounter of a group",

@@ -48,4 +48,8 @@ def joined(parts: Sequence[Row]) -> Row:
 
 
 def type_rows(selection: Selection) -> Iterator[Row]:
-    return (cluster._asdict() | selection.naming(cluster.label) for cluster in selection.clusters())
+    for cluster in selection.clusters():
+        check = selection.labels.checks.of_cluster(cluster.part_us, cluster.node, cluster.automatic)
+        seen = (check.verdict, check.author, check.entered_us) if check and not check.implied else (None,) * 3
+        checked = dict(zip(("verdict", "author", "entered_us"), seen, strict=True))
+        yield cluster._asdict() | selection.naming(cluster.label) | checked

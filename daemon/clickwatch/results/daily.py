@@ -119,5 +119,6 @@ def figures(steps: Steps, found: Evidence) -> Columns:
         "dpm": steps.total(found.positive),
         "dph": steps.count(found.positive, HOUR_US // MINUTE_US),
         "click_count": steps.total(found.click_count),
+        "validated_count": steps.total(found.validated_count),
     }
     return columns | {name: np.ma.array(values, mask=unheard) for name, values in counts.items()}
