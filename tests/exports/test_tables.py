@@ -10,6 +10,7 @@ from clickwatch.exports.tables import Table
 from clickwatch.results.labels import Label, Labels
 from clickwatch.results.selection import Overlaps
 from clickwatch.settings import Settings
+from clickwatch.settings.load import load_settings
 from clickwatch.store.library_file import library_bytes
 from clickwatch.store.writer import StoreWriter, append_events
 from clickwatch.types.library import Library, Template
@@ -202,7 +203,7 @@ def test_without_its_trains_an_encounter_is_kept_or_dropped_whole(tmp_path):
     for start_s, labels in ((0, "BE"), (3600, "B")):
         typed = [type_event(at(start_s), label, node=node) for node, label in enumerate(labels)]
         append = [bin_event(at(start_s), max_animals=2), *typed, encounter(start_s + 1, start_s + 50)]
-        with StoreWriter(tmp_path, Settings()) as writer:
+        with StoreWriter(tmp_path, load_settings(overrides=["calibration.full_scale_db=165"])) as writer:
             writer.write(Output(events=append))
         correct(tmp_path, start_s, "B", "noise")
     assert rows(tmp_path, "encounters", "start_us types") == [(at(1), "E")]
