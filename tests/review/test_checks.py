@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from scipy.stats import binomtest
 
 from clickwatch.cli.main import clickwatch
+from clickwatch.results.bin_states import bin_states
 from clickwatch.results.detections import changed_detections, detection_rows, validated_count
 from clickwatch.results.error_rates import check_rows, exact_interval, rate_rows
 from clickwatch.results.evidence import ItemEvidence
@@ -230,3 +231,13 @@ def test_checks_reach_the_tables_makara_and_the_report(tmp_path):
     ]
     assert [(row["detection_n_validated"], row["detection_n_total"]) for row in detected] == [("50", "100")]
     assert "1.3 % to 98.7 %" in run("report", "report.html")
+
+
+def test_time_that_turns_out_to_have_been_masked_is_not_quiet(tmp_path):
+    masked = {"topic": "masked", "start_us": minute_us(0), "end_us": minute_us(2), "groups": ["dolphin"]}
+    append_events(make_survey(tmp_path, {0: [], 1: [], 2: []}), [masked])
+    summary = SummaryCache(tmp_path).summary()
+    assert [Queue("quiet", "random", group).unchecked(summary, 1)[2] for group in ("dolphin", "sperm")] == [5, 15]
+    assert bin_states(summary).masked_s.tolist() == [300, 300, 0]
+    assert bin_states(summary, group="sperm").masked_s.tolist() == [0, 0, 0]
+    assert bin_states(summary, group="nbhf").masked_s.tolist() == [300, 300, 300]

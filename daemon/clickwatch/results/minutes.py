@@ -9,7 +9,7 @@ from clickwatch.results.detections import as_checked, edited_bins
 from clickwatch.results.selection import Selection
 from clickwatch.values.clicks import GROUPS
 from clickwatch.values.events.sounds import OUT_OF_BAND
-from clickwatch.values.time import BIN_US, MINUTE_US
+from clickwatch.values.time import BIN_US, MINUTE_US, floor_to
 
 BIN_MINUTES = BIN_US // MINUTE_US
 SHAPE = (len(GROUPS), BIN_MINUTES)
@@ -60,6 +60,9 @@ class Minutes:
         whole = np.bincount(rows)[rows] == 1
         seconds[rows[whole]] = parts[whole]
         np.add.at(seconds, rows[~whole], parts[~whole])  # slow, but only a restart cuts a bin in parts
+        for event in self._whole.between().events("masked"):
+            first, stop = self._bins_us.searchsorted((floor_to(event["start_us"], BIN_US), event["end_us"]))
+            seconds[first:stop, [GROUPS.index(group) for group in event["groups"]]] = 0
         return seconds
 
     @cached_property
