@@ -4,7 +4,7 @@ import numpy as np
 
 from clickwatch import trains
 from clickwatch.settings.trains import TrainSettings
-from clickwatch.values.clicks import CLICK, DB_PER_STEP, HZ_PER_BIN, WAVE_SAMPLES, Clicks
+from clickwatch.values.clicks import CLICK, DB_PER_STEP, GROUPS, HZ_PER_BIN, WAVE_SAMPLES, Clicks
 from clickwatch.values.time import SECOND_US
 
 START_US = 1_717_200_000 * SECOND_US
@@ -49,9 +49,39 @@ def seconds(clicks):
     return (clicks.time_us - START_US) / SECOND_US
 
 
-def separate(clicks, **settings):
-    return trains.separate(clicks, TrainSettings(**settings))
+def separate(clicks, present=None, **settings):
+    """`present` is the set of groups that are detected throughout."""
+    return trains.separate(clicks, TrainSettings(**settings), present and (lambda start_us, end_us: present))
 
 
 def highest(separated):
     return trains.highest_count(separated)[0]
+
+
+def best_share(separated, source):
+    """The share of a source's clicks in the train that has most of them."""
+    return max(
+        sum(np.isin(part.clicks.time_us, source.time_us).sum() for part in parts)
+        for parts in trains.whole_trains(separated)
+    ) / len(source)
+
+
+def echo_of(source, lag_s, weaker_db=7, blur_s=0.0, **fields):
+    rng = np.random.default_rng(1)
+    lags_s = lag_s + rng.normal(0, blur_s, len(source))
+    return made(seconds(source) + lags_s, source.table["level_db"] - weaker_db, source.relative_spectra_db(), **fields)
+
+
+def strays(per_s, length_s, seed=0):
+    """At random times, but otherwise as alike as one animal's clicks."""
+    rng = np.random.default_rng(seed)
+    return animal(seed, times_s=np.cumsum(0.0005 + rng.exponential(1 / per_s, int(per_s * length_s))))
+
+
+def whale(seed, group, ici_s, size, jitter=0.15):
+    """So many clicks that look like a group's, whose level jumps as the beam swings."""
+    rng = np.random.default_rng(seed)
+    times_s = rng.uniform(0, ici_s) + np.cumsum(ici_s * np.exp(rng.normal(0, jitter, size)))
+    clicks = animal(seed, times_s=times_s, group=1 + GROUPS.index(group))
+    clicks.table["level_db"] += rng.normal(0, min(3, 10 * ici_s), size)
+    return clicks

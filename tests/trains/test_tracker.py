@@ -3,27 +3,8 @@
 import numpy as np
 import pytest
 
-from clickwatch.trains import highest_count, whole_trains
-from made_clicks import START_US, animal, highest, hump, made, mixed, seconds, separate
-
-
-def best_share(separated, source):
-    """The share of a source's clicks in the train that has most of them."""
-    return max(
-        sum(np.isin(part.clicks.time_us, source.time_us).sum() for part in parts) for parts in whole_trains(separated)
-    ) / len(source)
-
-
-def echo_of(source, lag_s, weaker_db=7, blur_s=0.0):
-    rng = np.random.default_rng(1)
-    lags_s = lag_s + rng.normal(0, blur_s, len(source))
-    return made(seconds(source) + lags_s, source.table["level_db"] - weaker_db, source.relative_spectra_db())
-
-
-def strays(per_s, length_s, seed=0):
-    """At random times, but otherwise as alike as one animal's clicks."""
-    rng = np.random.default_rng(seed)
-    return animal(seed, times_s=np.cumsum(0.0005 + rng.exponential(1 / per_s, int(per_s * length_s))))
+from clickwatch.trains import highest_count
+from made_clicks import animal, best_share, highest, hump, made, mixed, seconds, separate, strays
 
 
 @pytest.mark.parametrize("ici_s", [0.002, 0.01, 0.1, 0.5, 1.0])
@@ -55,47 +36,6 @@ def test_animals_that_take_turns_count_as_one_with_room_for_two():
     separated = separate(mixed(animal(0, end_s=4), animal(1, 0.15, start_s=4.3, level_db=120)))
     assert len(separated.trains) == 2
     assert [(event["count"], event["count_high"]) for event in separated.counts[:3]] == [(1, 1), (1, 2), (1, 1)]
-
-
-@pytest.mark.parametrize(
-    "echoes",
-    [[(0.001, 4)], [(0.02, 20, 0.0004)], [(-0.004, 15), (0.004, 9), (0.008, 18)]],
-    ids=["calm", "rough", "sperm whale"],
-)
-def test_echoes_are_no_animals(echoes):
-    source = animal(0, 0.12, start_s=0.1, roughness=0.03)
-    separated = separate(mixed(source, *(echo_of(source, *echo) for echo in echoes)))
-    assert highest(separated) == len(separated.trains) == 1
-    assert best_share(separated, source) > 0.85
-
-
-def test_paths_of_like_strength_are_one_animal():
-    source = animal(0, 0.12, roughness=0.03)
-    assert highest(separate(mixed(source, echo_of(source, 0.003, 1), echo_of(source, 0.008, 3)))) == 1
-
-
-def test_echoes_can_be_kept():
-    source = animal(0)
-    assert highest(separate(mixed(source, echo_of(source, 0.02)), max_echo_lag_s=0)) == 2
-
-
-@pytest.mark.parametrize("echo", [False, True])
-def test_a_buzz_stays_with_its_animal_and_is_marked(echo):
-    intervals = np.concatenate([np.full(40, 0.1), np.geomspace(0.1, 0.004, 25), np.full(120, 0.004)])
-    source = animal(0, times_s=np.cumsum(intervals * np.random.default_rng(0).normal(1, 0.02, len(intervals))))
-    separated = separate(mixed(source, animal(1, 0.13, level_db=145), *[echo_of(source, 0.0101, 9)] * echo))
-    assert highest(separated) == 2
-    assert best_share(separated, source) > 0.95
-    (buzzer,) = [train for train in separated.trains if train.buzzes]
-    ((start_us, end_us),) = buzzer.buzzes
-    assert (start_us, end_us) == pytest.approx(source.time_us[[57, -1]], abs=30_000, rel=0)
-    assert buzzer.ici_s > 0.09
-
-
-def test_a_buzz_across_the_grid_is_counted_once():
-    parts = separate(animal(0, 0.004, start_s=14.5, end_s=15.5)).trains
-    assert [len(part.buzzes) for part in parts] == [1, 0]
-    assert parts[0].buzzes[0][1] > START_US + 15_400_000
 
 
 @pytest.mark.parametrize("per_s", [1, 5, 40, 1000])

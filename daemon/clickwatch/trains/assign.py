@@ -35,9 +35,9 @@ def _key(row: int, previous_row: int, taker: int) -> int:
 @helper
 def _offer(choices: np.ndarray, size: int, score: float, key: int, parent: int, taker: int) -> int:
     """Insert a hypothesis among the best BEAM, best first and one for each key. Returns how many there are."""
-    place = 0
-    while place < size and choices[place].key != key:
-        place += 1
+    place = size
+    for other in range(size):
+        place = other if choices[other].key == key else place
     if place == BEAM:
         place -= 1
     if place == size:
@@ -87,22 +87,24 @@ def assign(states: np.ndarray, cues: np.ndarray, owners: np.ndarray, first: int,
             near += not abs(click.level - tracks[beam[now + taker]].level) > LEVEL_GATE_DB * (1 + click.slow)
         offered, floor = np.int64(0), held[0].score - MARGIN
         for parent in range(size):
-            score, key = held[parent].score, held[parent].key
-            for place in range(near + 1):
-                taker, gain, new_key = takers[place] if place < near else FREE, 0.0, key
-                if taker != FREE:
-                    at = beam[now + parent * MOST_LIVE + taker]
-                    node, track = nodes[at], tracks[at]
-                    if node.tried != row:
-                        due = click.time - track.time > EARLIEST_BEATS * track.period * (not track.resumed)
-                        node.tried, node.child, node.score = row, -1, click_score(track, click) if due else IMPOSSIBLE
-                    gain = node.score
-                    if score + gain <= floor:
-                        continue
-                    new_key += _key(row, node.row, taker) - node.key
-                if score + gain > floor:
-                    offered = _offer(choices, offered, score + gain, new_key, parent, taker)
-                    floor = max(floor, score + gain - MARGIN, choices[BEAM - 1].score if offered == BEAM else floor)
+            for place in range(near):
+                taker = takers[place]
+                at = beam[now + parent * MOST_LIVE + taker]
+                node = nodes[at]
+                if node.tried != row:
+                    track = tracks[at]
+                    due = click.time - track.time > EARLIEST_BEATS * track.period * (not track.resumed)
+                    node.tried, node.child, node.score = row, -1, click_score(track, click) if due else IMPOSSIBLE
+                score = held[parent].score + node.score
+                if score > floor:
+                    key = held[parent].key - node.key + _key(row, node.row, taker)
+                    offered = _offer(choices, offered, score, key, parent, taker)
+                    floor = max(choices[0].score - MARGIN, choices[BEAM - 1].score if offered == BEAM else floor)
+        for parent in range(size):
+            if held[parent].score <= floor:
+                break
+            offered = _offer(choices, offered, held[parent].score, held[parent].key, parent, np.int64(FREE))
+            floor = max(choices[0].score - MARGIN, choices[BEAM - 1].score if offered == BEAM else floor)
         size, then = 0, HALF - now
         while size < offered and choices[size].score >= choices[0].score - MARGIN:
             old, new, taker = now + choices[size].parent * MOST_LIVE, then + size * MOST_LIVE, choices[size].taker

@@ -24,8 +24,9 @@ HIDING_CLICKS = 300  # this many in no train, in one count's time, could be a sc
 
 # The count by click rate.
 SOONEST_SHARE = 0.6  # of its usual interval; with 15 % jitter, a whale clicks sooner less than once in 200 clicks
+RATE_CLICKS = 5  # the time counted is widened, if need be, to hold this many of one whale's
 STRAYS_ALLOWED = 1  # clicks that fit no whale, yet do not show a further one
-USUAL_PERCENTILE = 40  # of the intervals in tracks: their median, once the fifth that span a missed click are left out
+USUAL_PERCENTILE = 30  # of the intervals in tracks; under the median, since many span a missed click
 GUESSED_INTERVAL_S, GUESS_WEIGHT = {"beaked": 0.4, "sperm": 0.5}, 4  # counts as so many intervals beside those heard
 
 
@@ -38,23 +39,28 @@ def count_animals(tracker: Tracker, start_us: int, ignored: list[int], detected:
     counted = tracker.confirmed > tracker.machine
     if ignored:
         counted &= ~np.isin(tracker.names, ignored)
-    if detected:  # a train whose clicks mostly look like no whale's is noise
+    strays = ~tracker.confirmed[owners] & (cues["source"] == 0)
+    if detected:  # what looks like no whale's is noise, in a train or not
         counted[:SLOTS] &= np.bincount(owners + 1, cues["grouped"] - 0.5, SLOTS + 1)[1:] > 0
-    animals = np.where(counted[owners], owners, FREE)
-    recent = cues[first:stop]
-    strays = ~tracker.confirmed[owners[first:stop]] & (recent["source"] == 0)
-    strays &= recent["grouped"] | (not detected)
+        strays &= cues["grouped"]
+    animals, stray_count = np.where(counted[owners], owners, FREE), np.count_nonzero(strays[first:stop])
     start = (start_us - tracker.origin_us) / SECOND_US
-    sure, count, present, left = _count_tracks(cues, animals, first, stop, start, start + COUNT_US / SECOND_US)
-    count = max(count, min(present, 1), int(detected and np.count_nonzero(strays) >= RUN_CLICKS))
-    if tracker.slow and (detected or present):
-        times = recent["time"][strays | (animals[first:stop] != FREE)].tolist()
-        count = max(count, _fewest_whales(times, _usual_interval(cues["time"], animals, tracker.group)))
-        left = min(left, MANY_UNTRACKED)  # they have been counted
-    limit = TOO_MANY_WITH_BEARINGS if 2 * np.count_nonzero(np.isnan(recent["bearing"])) < len(recent) else TOO_MANY
+    end = start + COUNT_US / SECOND_US
+
+    sure, count, present = _count_tracks(cues, animals, start, end, cues["loudness"][first:stop].max(initial=-np.inf))
+    left = _untracked_ratio(cues, animals, first, stop)
+    count = max(count, min(present, 1), int(detected and stray_count >= RUN_CLICKS))
+    if tracker.slow and (present or (detected and (stray_count or (animals[first:stop] != FREE).any()))):
+        interval_s = _usual_interval(cues["time"], animals, tracker.group)
+        margin_s, times = max(RATE_CLICKS * interval_s - (end - start), 0) / 2, cues["time"][strays | (animals != FREE)]
+        count = max(count, _fewest_whales(times[(times >= start - margin_s) & (times < end + margin_s)], interval_s))
+        left = min(left, MANY_UNTRACKED)  # they have now been counted
+
+    has_bearings = 2 * np.count_nonzero(np.isnan(cues["bearing"][first:stop])) < stop - first
+    limit = TOO_MANY_WITH_BEARINGS if has_bearings else TOO_MANY
     if count >= limit:
         count = max(limit, count - 1)  # among so many, one train may well be made of others' clicks
-    at_least = count >= limit or left > MANY_UNTRACKED or np.count_nonzero(strays) > HIDING_CLICKS
+    at_least = count >= limit or left > MANY_UNTRACKED or stray_count > HIDING_CLICKS
     high = None if at_least else max(present, count + (left > SOME_UNTRACKED))
     return AnimalCount(count, min(max(sure, 1), count), high, tracker.group)
 
@@ -69,11 +75,11 @@ def _usual_interval(times: np.ndarray, animals: np.ndarray, group: str) -> float
     return sorted(intervals)[len(intervals) * USUAL_PERCENTILE // 100]
 
 
-def _fewest_whales(times: list[float], interval_s: float) -> int:
+def _fewest_whales(times: np.ndarray, interval_s: float) -> int:
     """The fewest that could have made these clicks, with none clicking much sooner than usual."""
     for whales in range(1, len(times) + 1):
         turns, strays = [-np.inf] * whales, 0  # each whale's last click, the oldest first
-        for time in times:
+        for time in times.tolist():
             if time - turns[0] >= SOONEST_SHARE * interval_s:
                 turns = [*turns[1:], time]
             else:
@@ -84,15 +90,16 @@ def _fewest_whales(times: list[float], interval_s: float) -> int:
 
 
 def _count_tracks(
-    cues: np.ndarray, animals: np.ndarray, first: int, stop: int, start: float, end: float
-) -> tuple[int, int, int, float]:
-    """Between two times: tracks that surely overlap, that overlap and that are there at all; and `_untracked_ratio`."""
+    cues: np.ndarray, animals: np.ndarray, start: float, end: float, loudest: float
+) -> tuple[int, int, int]:
+    """Between two times: tracks that surely overlap, those that overlap, and those that are there at all.
+
+    `animals` holds each click's slot if it is an animal's own.
+    """
     edges = np.empty(len(cues))
-    size, present = _find_runs(
-        cues, animals, start, end, float(cues["loudness"][first:stop].max(initial=-np.inf)), edges
-    )
-    runs, left = edges[:size].reshape(-1, 2).tolist(), _untracked_ratio(cues, animals, first, stop)
-    return _most_at_once(runs, SURE_S, start, end), _most_at_once(runs, EDGE_S, start, end), present, left
+    size, present = _find_runs(cues, animals, start, end, float(loudest), edges)
+    runs = edges[:size].reshape(-1, 2).tolist()
+    return _most_at_once(runs, SURE_S, start, end), _most_at_once(runs, EDGE_S, start, end), present
 
 
 @kernel

@@ -4,21 +4,28 @@ from typing import Any
 
 import numpy as np
 
+from clickwatch.settings.detector import MAIN_HZ
 from clickwatch.settings.trains import TrainSettings
-from clickwatch.values.clicks import DB_PER_STEP, HZ_PER_BIN, Clicks
+from clickwatch.values.clicks import DB_PER_STEP, HZ_PER_BIN, LOW_BAND, Clicks
 from clickwatch.values.jit import helper, kernel, summing_helper
 from clickwatch.values.time import SECOND_US
 
 Record = Any  # one row of a structured array, inside a kernel
 
+SLOW_GROUPS = ("beaked", "sperm")
+COMPARED_HZ = {"sperm": (2e3, 24e3), "nbhf": (100e3, 160e3)}  # where their energy is; others go by the detector's band
 BANDS = 24  # of the spectrum
 CUE = np.dtype(
     [
         ("time_us", "i8"),
         ("time", "f8"),  # seconds, from the tracker's origin
         ("shape", "f4", (BANDS,)),  # the spectrum, as a unit vector
+        ("bands", "i4"),  # 0 when that cue is off. Loops over it are vectorised; over a constant they are only unrolled
         ("level", "f4"),  # NaN when the cue is unknown or switched off
         ("bearing", "f4"),  # likewise
+        ("alike", "f4"),  # its similarity to its neighbours, summed
+        ("most_alike", "f4"),  # the greatest among the later ones, which is not in that sum
+        ("neighbours", "f4"),
         ("clutter", "f4"),  # nearby clicks a second that look like this one, as a density over the cues
         ("rate", "f4"),  # clicks a second of any kind
         ("score", "f4"),  # what it adds to its track's score
@@ -52,11 +59,19 @@ FAINT_DB = 6.0  # over the trigger
 TONE_BANDWIDTH_HZ, TONE_DURATION_US = 6_000, 250  # a pulse that is narrower and longer than this is a tone
 
 
-def cues_of(clicks: Clicks, rows: np.ndarray, origin_us: int, settings: TrainSettings, slow: bool) -> np.ndarray:
-    """The cues of some of these clicks."""
+def cues_of(clicks: Clicks, rows: np.ndarray, origin_us: int, settings: TrainSettings, group: str) -> np.ndarray:
+    """The cues of some of these clicks, for one group's tracker."""
     cues = np.zeros(len(rows), CUE)
     used = settings.use_spectrum, settings.use_level, settings.use_interval, settings.use_bearing
-    _fill_cues(cues, _plain(clicks.table), _plain(clicks.spectra), rows, *used, slow)
+    _fill_cues(
+        cues,
+        _plain(clicks.table),
+        _plain(clicks.spectra),
+        rows,
+        *used,
+        group in SLOW_GROUPS,
+        *COMPARED_HZ.get(group, (0.0, 0.0)),
+    )
     cues["time"] = (cues["time_us"] - origin_us) / SECOND_US
     return cues
 
@@ -77,6 +92,8 @@ def _fill_cues(
     use_interval: bool,
     use_bearing: bool,
     slow: bool,
+    low_hz: float,
+    high_hz: float,
 ) -> None:
     for place in range(len(rows)):
         cue, click = cues[place], table[rows[place]]
@@ -86,7 +103,11 @@ def _fill_cues(
         cue.bearing = click.bearing_deg if use_bearing else np.nan
         cue.tonal = click.bandwidth_hz < TONE_BANDWIDTH_HZ and click.duration_us > TONE_DURATION_US
         if use_spectrum:
-            _fill_shape(cue, spectra[rows[place]], click.low_hz, click.high_hz)
+            cue.bands = BANDS
+            band = (low_hz, high_hz) if high_hz else (np.float64(click.low_hz), np.float64(click.high_hz))
+            if not high_hz and click.band == LOW_BAND:  # such as a dolphin's, from far off its beam
+                band = np.float64(MAIN_HZ[0]), min(np.float64(MAIN_HZ[1]), click.rate / 2)
+            _fill_shape(cue, spectra[rows[place]], band[0], band[1])
 
 
 @summing_helper
@@ -95,25 +116,25 @@ def _fill_shape(cue: Record, spectrum: np.ndarray, low_hz: float, high_hz: float
     top = min(high_hz / HZ_PER_BIN, len(spectrum) - 1.0)
     bottom = min(low_hz / HZ_PER_BIN, top)
     width, total = (top - bottom) / BANDS, np.float32(0)
-    for band in range(BANDS):
+    for band in range(cue.bands):
         column, last, power = np.uint64(bottom + band * width), np.uint64(bottom + (band + 1) * width), np.float32(0)
         columns = np.float32(last - column + 1)
         while column <= last:
             power += POWER[spectrum[column]]
             column += np.uint64(1)
         cue.shape[band] = power / columns
-    for band in range(BANDS):
+    for band in range(cue.bands):
         cue.shape[band] = np.sqrt(cue.shape[band] + np.float32(POWER_FLOOR))
         total += cue.shape[band]
-    for band in range(BANDS):
+    for band in range(cue.bands):
         cue.shape[band] = np.sqrt(cue.shape[band] / total)
 
 
 @summing_helper
-def shape_distance(one: Record, other: Record) -> float:
+def shape_distance(one: Record, click: Record) -> float:
     total = np.float32(0)
-    for band in range(BANDS):
-        difference = one.shape[band] - other.shape[band]
+    for band in range(click.bands):
+        difference = one.shape[band] - click.shape[band]
         total += difference * difference
     return float(total)
 
@@ -169,22 +190,30 @@ def similarity(click: Record, other: Record) -> float:
 
 
 @kernel
-def measure_clutter(cues: np.ndarray, first: int, now: float) -> None:
-    """Set `clutter` and `rate`. The most similar click on each side is left out, as probably the same animal's."""
-    for row in range(first, len(cues)):
+def measure_clutter(cues: np.ndarray, new: int, now: float) -> None:
+    """Set `clutter` and `rate` for the clicks from `new` on, and for the earlier ones that those are neighbours of.
+
+    The most similar click on each side is left out, as probably the same animal's.
+    """
+    for row in range(new, len(cues)):
+        click, nearest = cues[row], 0.0
+        for step in range(1, min(NEIGHBOURS, row) + 1):
+            other = cues[row - step]
+            if click.time - other.time > REACH_S:
+                break
+            alike = back = similarity(click, other)
+            if np.isnan(click.bearing) != np.isnan(other.bearing):
+                back = alike / ANY_BEARING if np.isnan(other.bearing) else alike * ANY_BEARING
+            click.alike += min(alike, nearest)
+            other.alike += min(back, other.most_alike)
+            nearest, other.most_alike = max(alike, nearest), max(back, np.float64(other.most_alike))
+            click.neighbours += 1
+            other.neighbours += 1
+    for row in range(max(new - NEIGHBOURS, 0), len(cues)):
         click = cues[row]
-        total, span, count = 0.0, LEAST_SPAN_S, 1
-        for side in (-1, 1):
-            reach, nearest = REACH_S if side < 0 else min(REACH_S, now - click.time), 0.0
-            for step in range(1, NEIGHBOURS + 1):
-                other = row + side * step
-                if not 0 <= other < len(cues) or abs(cues[other].time - click.time) > reach:
-                    break
-                alike = similarity(click, cues[other])
-                total, nearest, count = total + min(alike, nearest), max(alike, nearest), count + 1
-                if step == NEIGHBOURS:
-                    reach = abs(cues[other].time - click.time)
-            span += reach
+        before = click.time - cues[row - NEIGHBOURS].time if row >= NEIGHBOURS else REACH_S
+        after = (cues[row + NEIGHBOURS].time if row + NEIGHBOURS < len(cues) else now) - click.time
+        span = LEAST_SPAN_S + min(before, REACH_S) + min(after, REACH_S)
         stray = STRAY_PER_S * shape_density(STRAY_SHAPE)
         stray *= (1.0 if np.isnan(click.level) else ANY_LEVEL) * (1.0 if np.isnan(click.bearing) else ANY_BEARING)
-        click.clutter, click.rate = stray + total / span, count / span
+        click.clutter, click.rate = stray + click.alike / span, (click.neighbours + 1) / span

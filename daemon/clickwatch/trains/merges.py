@@ -13,6 +13,8 @@ COMPARED = 12  # clicks of the newer track that are compared on each side of the
 HOPELESS = -16.0  # scoring a union stops when it has fallen this far behind
 UNEVEN_RATIO = 0.7  # an interval under this share of the one before it breaks the rhythm
 UNEVEN_ALLOWED, UNEVEN_ONE_IN = 3, 8  # a union may have this many such intervals, and one more in this many clicks
+MOST_PARTS, FILLED_GAPS = 5, 4  # a track may have taken one click in up to so many; this many gaps in a row show it
+FILL_REACH, FILL_LEVEL_DB = 0.1, 4.0  # how far a skipped click may be off: as a share of its interval, and in level
 
 
 @helper
@@ -79,3 +81,42 @@ def merge_tracks(states: np.ndarray, cues: np.ndarray, owners: np.ndarray, first
             fit_track(states, cues, both[:length], count_before(both[:length], changed))
             confirmed[joiner], joined[slot], joined[partner], joins = False, True, True, joins + 1
     return joins
+
+
+@kernel
+def fill_tracks(states: np.ndarray, cues: np.ndarray, owners: np.ndarray, first: int) -> None:
+    """Give a track that has lately taken only every third to fifth click of a train those in between.
+
+    Merging cannot mend that, as two such tracks together are uneven.
+    """
+    index, chain = clicks_by_slot(owners), np.empty(len(cues), np.int64)
+    for slot in range(SLOTS):
+        own = clicks_of(index, slot)
+        if len(own) <= FILLED_GAPS or own[-1] < first or owners[own[-1]] != slot:
+            continue
+        for parts in range(3, MOST_PARTS + 1):
+            start, place, holes = len(chain), len(own) - 1, 0
+            while place and holes <= (len(chain) - start) // (2 * parts):
+                start -= 1
+                chain[start], place = own[place], place - 1
+                row, late, early = own[place + 1] - 1, cues[own[place + 1]], cues[own[place]]
+                interval = (late.time - early.time) / parts
+                for part in range(parts - 1, 0, -1):
+                    due, level = early.time + part * interval, (early.loudness + late.loudness) / 2
+                    while cues[row].time > due + FILL_REACH * interval:
+                        row -= 1
+                    click = cues[row]
+                    if (
+                        click.time > due - FILL_REACH * interval
+                        and abs(click.loudness - level) < FILL_LEVEL_DB
+                        and not click.source
+                    ):
+                        start -= 1
+                        chain[start] = row
+                    else:
+                        holes += 1
+            if len(own) - 2 - place >= FILLED_GAPS:
+                for row in chain[start:]:
+                    owners[row] = slot
+                fit_track(states, cues, chain[start:], np.int64(0))
+                break

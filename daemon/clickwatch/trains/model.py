@@ -67,7 +67,7 @@ def begin_track(track: Record, click: Record) -> None:
     track.level_variance = SLOW_LEVEL_VARIANCE if click.slow else FIRST_LEVEL_VARIANCE
     track.level_weight = FIRST_LEVEL_WEIGHT
     track.bearing, track.bearing_variance = click.bearing, FIRST_BEARING_VARIANCE
-    for band in range(BANDS):
+    for band in range(click.bands):
         track.shape[band], track.shape_error[band] = click.shape[band], 0
 
 
@@ -112,7 +112,7 @@ def _update_shape(track: Record, click: Record) -> None:
     track.shape_spread += max(LEARNING, 1 / track.clicks) * (usual - track.shape_spread)
     trust = np.float32(np.sqrt((usual + TINY_DISTANCE) / (distance + TINY_DISTANCE)))  # shrinks an outlier
     weight, lag = np.float32(max(track.shape_weight, 1 / (track.clicks + 1))), np.float32(0)
-    for band in range(BANDS):
+    for band in range(click.bands):
         error = trust * (click.shape[band] - track.shape[band])
         lag += error * track.shape_error[band]
         track.shape_error[band] = error

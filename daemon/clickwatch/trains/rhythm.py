@@ -18,6 +18,7 @@ RHYTHM_FIELDS = [
     ("miss_rate", "f4"),  # the share of beats with no click
     ("ramp_chance", "f4"),  # chance that the next interval is part of a ramp
     ("ramp", "f4"),  # the ratio of the next interval to this one, if it is
+    ("unbroken", "f4"),  # clicks since the last fade
     ("resumed", "?"),  # the last click ended a silence, after which any interval may come
 ]
 
@@ -30,6 +31,7 @@ FIRST_MISS_RATE, LEAST_MISS_RATE, MOST_MISS_RATE, MISS_WEIGHT = 0.06, 0.03, 0.3,
 FURTHER_MISS_CHANCE = 0.35  # after one miss
 JUMP_CHANCE, FADE_CHANCE, NEW_PACE_CHANCE = 0.01, 0.02, 0.1  # for each click; the last, just after a fade
 FADE_SCALE_S, FADE_WIDTH_S2 = 0.6, 0.3  # fades have a density of scale / (width + length²)
+EARLY_FADE = 0.01  # of that, within three clicks of the last: clicks in pairs or threes are a click and its echoes
 LEAST_FADE_RATIO, MOST_JUMP_RATIO = 1.5, 2.6  # of a gap to the period
 FIRST_JITTER, LEAST_JITTER, MOST_JITTER = 0.04**2, 0.008**2, 0.2**2
 SLOW_JITTER = 0.13**2  # at first, for a beaked or sperm whale
@@ -51,13 +53,13 @@ TURN, TURN_CHANGE = 0.01, 0.08  # the chance of a ramp the other way, and the ch
 def begin_rhythm(track: Record, slow: bool) -> None:
     track.offset, track.period, track.jitter, track.period_variance = 0, 0, SLOW_JITTER if slow else FIRST_JITTER, 0
     track.wander, track.last_error, track.miss_rate = FIRST_WANDER, 0, FIRST_MISS_RATE
-    track.ramp_chance, track.ramp, track.resumed = LEAST_RAMP_CHANCE, FIRST_RAMP, False
+    track.ramp_chance, track.ramp, track.resumed, track.unbroken = LEAST_RAMP_CHANCE, FIRST_RAMP, False, 0
 
 
 @helper
 def longest_silence(track: Record) -> float:
     """The longest silence that a track survives."""
-    return max(LONGEST_FADE_S, LONGEST_FADE_PERIODS * track.period)
+    return max(LONGEST_FADE_S, LONGEST_FADE_PERIODS * track.period) if track.period else LONGEST_S
 
 
 @helper
@@ -82,7 +84,7 @@ def timing(track: Record, gap: float) -> tuple[float, int, float]:
         turned = TURN * student_t(ratio - 1 / track.ramp, variance)
         ramp = (track.ramp_chance * student_t(ratio - track.ramp, variance) + turned) / period
     else:
-        fade = FADE_SCALE_S * FADE_CHANCE / (FADE_WIDTH_S2 + gap * gap)
+        fade = FADE_SCALE_S * FADE_CHANCE / (FADE_WIDTH_S2 + gap * gap) * (1.0 if track.unbroken > 2 else EARLY_FADE)
     if gap <= LONGEST_S:
         jump = JUMP_CHANCE * (2 / np.pi) / ((1 + ratio * ratio) * period)  # a half-Cauchy density
         jump += NEW_PACE_CHANCE * any_interval * track.resumed
@@ -95,7 +97,7 @@ def timing(track: Record, gap: float) -> tuple[float, int, float]:
 @helper
 def update_rhythm(track: Record, gap: float, rate: float) -> None:
     _, kind, in_ramp = timing(track, gap)
-    track.resumed = kind == FADE
+    track.resumed, track.unbroken = kind == FADE, 0.0 if kind == FADE else track.unbroken + 1.0
     track.ramp_chance = LEAST_RAMP_CHANCE + (MOST_RAMP_CHANCE - LEAST_RAMP_CHANCE) * in_ramp
     if kind == RAMP:
         ratio = gap / track.period

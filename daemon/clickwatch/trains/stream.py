@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from clickwatch.settings.trains import TrainSettings
-from clickwatch.trains.intervals import describe_intervals
+from clickwatch.trains.intervals import buzzes_of, distinct_buzzes, usual_interval_s
 from clickwatch.values.clicks import GROUPS, Clicks
 from clickwatch.values.events.sounds import AnimalsEvent
 from clickwatch.values.time import BIN_US, SECOND_US, floor_to
@@ -160,17 +160,32 @@ class Separator:
             rows = members[~self._given[members]]
             rows = rows if name in ended else rows[rows < cut]
             self._given[rows] = True
-            train_id = self._ids.setdefault(name, int(times[rows[0]]))
-            group = (None, *GROUPS)[np.bincount(self._clicks.table["group"][members]).argmax()]
+            self._ids.setdefault(name, int(times[rows[0]]))
             own = self._names[sources] == name
             while len(rows):
                 size = times[rows].searchsorted(floor_to(int(times[rows[0]]), PART_US) + PART_US)
                 part, rows = rows[:size], rows[size:]
-                ici_s, buzzes = describe_intervals(times[members], *times[part[[0, -1]]], self._settings.buzz_ici_s)
                 echoes = echoes_us[own & (sources >= part[0]) & (sources <= part[-1])]
-                clicks, machine = self._clicks[part], name in machines
-                trains.append(Train(train_id, clicks, ici_s, machine, buzzes, group=group, echo_times_us=echoes))
+                trains.append(self._part(name, members, part, echoes, name in machines))
         return sorted(trains, key=lambda train: train.start_us)
+
+    def _part(self, name: int, members: np.ndarray, rows: np.ndarray, echoes_us: np.ndarray, machine: bool) -> Train:
+        """Some rows of a train, whose `members` reach to either side of them."""
+        clicks, times_us, buzz_ici_s = self._clicks[rows], self._times[members], self._settings.buzz_ici_s
+        first, last = members.searchsorted((rows[0], rows[-1])).tolist()
+        buzzes = buzzes_of(times_us, name, buzz_ici_s)
+        ici_s = usual_interval_s(times_us[max(first - 1, 0) : last + 2], buzzes)
+        if buzzes:
+            others = set(self._names[self._times <= buzzes[-1].end_us + SECOND_US].tolist()) - {name, NO_TRAIN}
+            for other in others:
+                buzzes += buzzes_of(self._times[self._names == other], other, buzz_ici_s)
+        spans = [
+            [buzz.start_us, buzz.end_us]
+            for buzz in distinct_buzzes(buzzes, buzz_ici_s)
+            if buzz.name == name and times_us[first] <= buzz.start_us <= times_us[last]
+        ]
+        group = (None, *GROUPS)[np.bincount(self._clicks.table["group"][members]).argmax()]
+        return Train(self._ids[name], clicks, ici_s, machine, spans, group=group, echo_times_us=echoes_us)
 
     def _echoes(self) -> tuple[np.ndarray, np.ndarray]:
         """Their times, and the row of the click that each repeats, even if by way of another echo."""

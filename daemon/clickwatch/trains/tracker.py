@@ -6,11 +6,11 @@ import numpy as np
 
 from clickwatch.settings.trains import TrainSettings
 from clickwatch.trains.assign import assign
-from clickwatch.trains.cues import CUE, cues_of, measure_clutter
+from clickwatch.trains.cues import CUE, SLOW_GROUPS, cues_of, measure_clutter
 from clickwatch.trains.echoes import mark_echoes
 from clickwatch.trains.initiation import NEW_TRACK_CLICKS, confirm_tracks, initiate_tracks
 from clickwatch.trains.machines import mark_machines
-from clickwatch.trains.merges import merge_tracks
+from clickwatch.trains.merges import fill_tracks, merge_tracks
 from clickwatch.trains.model import TRACK
 from clickwatch.trains.rhythm import LONGEST_FADE_PERIODS
 from clickwatch.trains.slots import FREE, SLOTS
@@ -18,7 +18,7 @@ from clickwatch.trains.stream import NO_ROWS, NO_TRAIN, WINDOW_US, Sorting
 from clickwatch.values.clicks import Clicks
 from clickwatch.values.time import SECOND_US
 
-SLOW_GROUPS = ("beaked", "sperm")
+NONE_SKIPPED = np.zeros(SLOTS + 1, bool)
 # Tuned on simulated scenes.
 HOP_CLICKS, MOST_HOPS = 40, 3  # new clicks are taken in hops of at least this many, and in at most so many hops
 REVISED_S, REVISED_CLICKS = 0.5, 10  # each hop decides this much before it again, whichever is longer
@@ -51,7 +51,7 @@ class Tracker:
             new, stop = known + len(rows) * hop // hops, known + len(rows) * (hop + 1) // hops
             first = max(min(int(times[:new].searchsorted(times[new] - REVISED_S)), new - REVISED_CLICKS), 0)
             last = stop == len(cues)
-            measure_clutter(cues[:stop], first, now if last else times[stop])
+            measure_clutter(cues[:stop], new, now if last else times[stop])
             if stop >= NEW_TRACK_CLICKS:
                 self._revise(cues[:stop], owners[:stop], first, OLDER_SEEDS * last)
         return [self._sorting(now)] if len(cues) >= NEW_TRACK_CLICKS or self.confirmed.any() else []
@@ -62,7 +62,7 @@ class Tracker:
         self.cues, self.owners, self._states = self.cues[old:], self.owners[old:], self._states[old:]
         self._rows = np.concatenate([self._rows[old:], rows]) - len(clicks)
         if len(rows):
-            self.cues = _joined(self.cues, cues_of(clicks, rows, self.origin_us, self._settings, self.slow))
+            self.cues = _joined(self.cues, cues_of(clicks, rows, self.origin_us, self._settings, self.group))
             self._states = _joined(self._states, np.zeros(len(rows), TRACK))
             self.owners = np.concatenate([self.owners, np.full(len(rows), FREE)])
         elif old:
@@ -70,16 +70,16 @@ class Tracker:
 
     def _revise(self, cues: np.ndarray, owners: np.ndarray, first: int, older_seeds: int) -> None:
         states, confirmed, most_lag = self._states, self.confirmed, self._settings.max_echo_lag_s
-        # Whales' tracks are too broken to find their echoes by, so all their clicks are searched as one track.
-        tracks = np.zeros_like(owners) if self.slow else owners
         assign(states, cues, owners, first, confirmed)
-        mark_echoes(states, cues, owners, tracks, first, most_lag * self.slow)
+        mark_echoes(states, cues, owners, owners, NONE_SKIPPED, first, most_lag)
+        if self.slow:  # their tracks are often too broken, so all their clicks are also searched as one
+            mark_echoes(states, cues, owners, np.zeros_like(owners), NONE_SKIPPED, first, most_lag)
         least_score, needed = self._thresholds(cues, owners, first)
-        initiate_tracks(states, cues, owners, first, older_seeds, least_score, self.names)
-        if not self.slow:
-            mark_echoes(states, cues, owners, tracks, first, most_lag)
+        if initiate_tracks(states, cues, owners, first, older_seeds, least_score, self.names):
+            mark_echoes(states, cues, owners, owners, confirmed, first, most_lag)
         while merge_tracks(states, cues, owners, first, confirmed):
             pass
+        fill_tracks(states, cues, owners, first)
         confirm_tracks(states, cues, owners, confirmed, needed)
 
     def _thresholds(self, cues: np.ndarray, owners: np.ndarray, first: int) -> tuple[float, float]:

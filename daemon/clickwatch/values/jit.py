@@ -1,5 +1,6 @@
 """How every hot loop is compiled and cached."""
 
+import gc
 import hashlib
 import re
 import shutil
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, config
+from numba.core import caching, config, event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # Parsing the sources would slow start-up. The project's imports are all absolute, which the linter enforces.
@@ -56,6 +57,26 @@ def _compiled(function: Function, fastmath: bool | set[str]) -> Function:
     with suppress(RuntimeError):  # nowhere to write: each start compiles, unless NUMBA_CACHE_DIR names a place
         cast(Any, compiled)._cache = _SourceKeyedCache(function)
     return cast(Function, compiled)
+
+
+class _PauseCollection(event.Listener):
+    """The compiler makes so many objects that Python's garbage collector would take a tenth of its time."""
+
+    depth, was_enabled = 0, False
+
+    def on_start(self, _: event.Event) -> None:
+        if not self.depth:
+            self.was_enabled = gc.isenabled()
+            gc.disable()
+        self.depth += 1
+
+    def on_end(self, _: event.Event) -> None:
+        self.depth -= 1
+        if not self.depth and self.was_enabled:
+            gc.enable()
+
+
+event.register("numba:compile", _PauseCollection())
 
 
 class _SourceKeyedCache(caching.FunctionCache):
