@@ -1,30 +1,33 @@
-"""Reproduces the figures in docs/counting.md: `python benchmarks/accuracy_trains.py [SUITE ...] [--seed N]`."""
+"""Reproduces the counting figures in docs/validation.md: `python benchmarks/accuracy_trains.py [SUITE ...]`."""
 
 import argparse
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from clickwatch.detect.listener import Listener
+from clickwatch.pipeline.analysis import Analysis
+from clickwatch.settings import Settings
 from clickwatch.settings.load import load_settings
-from clickwatch.settings.trains import TrainSettings
-from clickwatch.trains import highest_count, separate
+from clickwatch.trains.stream import COUNT_US
+from clickwatch.values.audio import Break
 from clickwatch.values.clicks import Clicks, Heard
-from clickwatch.values.trains import Separated
-from clickwatch_replay.simulate import Scene
+from clickwatch.values.events import NOISE, Event
+from clickwatch.values.time import SECOND_US
+from clickwatch_replay.simulate import RIGS, Scene
 
 SAME_CLICK_US = 200
+AUDIBLE_DB = 23  # peak to peak, over the background
+SURELY_HEARD = 5  # audible clicks, with some in each half of the time counted
 Rng = np.random.Generator
 
 
-def clip(rng: Rng, rate: int, channels: int = 1) -> Scene:
-    return Scene(rng.uniform(6, 11), rate, channels, seed=int(rng.integers(2**31)))
-
-
 def plain(rng: Rng, animals: int, channels: int = 1) -> Scene:
-    """96 kHz; animals of one type that turn away now and then, among shrimp; echoes in four clips of ten."""
-    scene, kind, echoes = clip(rng, 96_000, channels), rng.choice(list("AEFG")), rng.random() < 0.4
+    """96 kHz; dolphins of one type at steady levels, among shrimp; echoes in four clips of ten."""
+    scene = Scene(9, 96_000, channels, seed=int(rng.integers(2**31)))
+    kind, echoes = rng.choice(list("AEFG")), rng.random() < 0.4
     for bearing_deg in (np.arange(animals) + rng.uniform(0.2, 0.8, animals)) * 140 / max(animals, 1) + 20:
         scene.dolphin(
             kind,
@@ -39,114 +42,111 @@ def plain(rng: Rng, animals: int, channels: int = 1) -> Scene:
     return scene
 
 
-def hard(rng: Rng, animals: int) -> Scene:
-    """200 kHz; ringing clicks, slower types, rougher rhythm, buzzes, and echoes up to 30 ms late."""
-    scene, kind, echoes = clip(rng, 200_000), rng.choice(list("ABCE")), rng.random() < 0.4
+def swimming(rig: str, kinds: str, rate: int, seconds: int, range_m: float, rng: Rng, animals: int) -> Scene:
+    """Animals of one kind that scan with narrow beams, pause and buzz, heard with the sea's echoes."""
+    scene, kind = Scene(seconds, rate, rig=RIGS[rig], seed=int(rng.integers(2**31))), rng.choice(kinds.split())
     for _ in range(animals):
-        scene.dolphin(
-            kind,
-            level_db=rng.uniform(130, 146),
-            roughness=rng.uniform(0.02, 0.05),
-            drift=0.2,
-            ringing_s=rng.uniform(0.001, 0.003),
-            fade_every_s=rng.uniform(4, 12),
-            fade_s=rng.uniform(0.2, 0.8),
-            buzz_every_s=rng.uniform(3, 7) if rng.random() < 0.3 else None,
-            echo_s=rng.uniform(0.002, 0.03) if echoes else None,
-        )
-    scene.shrimp(per_s=rng.uniform(1, 10))
+        buzz_every_s = rng.uniform(8, 15) if "dolphin" in kinds and rng.random() < 0.3 else None
+        ranged = range_m * rng.uniform(0.5, 1.5)
+        scene.swimmer(kind, range_m=ranged, fade_every_s=rng.uniform(6, 25), buzz_every_s=buzz_every_s)
     return scene
 
 
-def towed(rng: Rng, animals: int) -> Scene:
-    """As `plain`, spread over the arc of two hydrophones."""
-    return plain(rng, animals, channels=2)
-
-
-def noise(rng: Rng, animals: int) -> Scene:
-    """A minute of dense shrimp, or of a cavitating ship with its echosounder."""
-    scene = Scene(60, 96_000, seed=int(rng.integers(2**31)))
-    if rng.random() < 0.5:
-        scene.shrimp(per_s=10 ** rng.uniform(0.5, 2.5))
-    else:
-        scene.ship(per_s=10 ** rng.uniform(1, 2.3), blade_hz=rng.uniform(5, 25), level_db=138)
-        scene.echosounder(every_s=rng.uniform(0.1, 1), level_db=145)
-    for _ in range(animals):
-        scene.dolphin("E", level_db=142, start_s=17, end_s=28)
-    return scene
-
-
+DOLPHINS = "A D F common_dolphin rissos_dolphin pilot_whale"
 # name: (scene, true counts, clips of each)
 SUITES: dict[str, tuple[Callable[[Rng, int], Scene], range, int]] = {
-    "plain": (plain, range(5), 20),
-    "hard": (hard, range(5), 20),
-    "crowd": (plain, range(5, 13), 10),
-    "towed": (towed, range(6, 15, 2), 20),
-    "noise": (noise, range(2), 20),
+    "plain": (plain, range(1, 5), 15),
+    "moored": (partial(swimming, "moored", DOLPHINS, 96_000, 18, 300), range(1, 5), 6),
+    "towed": (partial(swimming, "towed", DOLPHINS, 96_000, 18, 300), range(1, 5), 6),
+    "seafloor": (partial(swimming, "seafloor", DOLPHINS, 96_000, 18, 300), range(1, 5), 6),
+    "porpoises": (partial(swimming, "moored", "harbour_porpoise", 384_000, 18, 60), range(1, 3), 6),
+    "beaked": (partial(swimming, "seafloor", "cuviers blainvilles", 200_000, 45, 600), range(1, 4), 4),
+    "sperm": (partial(swimming, "seafloor", "sperm_whale", 96_000, 45, 2500), range(1, 4), 4),
+    "crowd": (plain, range(6, 13, 2), 5),
+    "bearings": (partial(plain, channels=2), range(6, 9, 2), 8),
 }
 
 
+def settings_for(scene: Scene, method: str = "tracker") -> Settings:
+    overrides = [f"calibration.full_scale_db={scene.full_scale_db}", f"trains.method={method}"]
+    return load_settings(None, overrides + [f"array.spacing_m={scene.spacing_m}"] * (scene.channels > 1))
+
+
+def listen(scene: Scene) -> list[Heard | Break]:
+    listener = Listener(settings_for(scene))
+    return [item for block in scene.blocks() for item in listener.feed(block)] + listener.flush()
+
+
 def detected(scene: Scene) -> Clicks:
-    overrides = [f"calibration.full_scale_db={scene.full_scale_db}"]
-    if scene.channels > 1:
-        overrides.append(f"array.spacing_m={scene.spacing_m}")
-    listener = Listener(load_settings(None, overrides))
-    heard = [item for block in scene.blocks() for item in listener.feed(block)] + listener.flush()
-    return Clicks.join([item.clicks for item in heard if isinstance(item, Heard)])
+    return Clicks.join([item.clicks for item in listen(scene) if isinstance(item, Heard)])
 
 
-def clips(suite: str, seed: int) -> Iterator[tuple[Clicks, list[np.ndarray]]]:
-    """The clicks detected in each clip, and each animal's true click times."""
-    make, counts, repeats = SUITES[suite]
-    rng = np.random.default_rng([seed, *suite.encode()])
-    for animals in list(counts) * repeats:
-        scene = make(rng, animals)
-        yield detected(scene), [source.times_us for source in scene.sources if source.kind == "dolphin"]
+def analyse(heard: list[Heard | Break], settings: Settings) -> list[Event]:
+    analysis = Analysis(settings)
+    for item in heard:
+        analysis.take(item)
+    analysis.finish()
+    return analysis.drain().events
 
 
-def matches(times_us: np.ndarray, true_us: np.ndarray) -> int:
-    return int(np.sum(true_us.searchsorted(times_us + SAME_CLICK_US) > true_us.searchsorted(times_us - SAME_CLICK_US)))
+def matches(times_us: np.ndarray, true_us: np.ndarray) -> np.ndarray:
+    return true_us.searchsorted(times_us + SAME_CLICK_US) > true_us.searchsorted(times_us - SAME_CLICK_US)
 
 
-def report(results: list[tuple[Separated, list[np.ndarray]]]) -> str:
-    """A clip's count is its highest; purity and coverage judge its trains click by click."""
-    confusion: Counter[tuple[int, int, bool]] = Counter()
-    pure = covered = grouped = trains = bounded = 0
-    for separated, truth in results:
-        count, at_least = highest_count(separated)
-        confusion[len(truth), count, at_least] += 1
-        low = max((event["count_low"] for event in separated.counts), default=0)
-        high = np.inf if at_least else max((event["count_high"] for event in separated.counts), default=0)
-        bounded += low <= len(truth) <= high
-        for train in separated.trains:
-            if not train.machine:
-                shares = [matches(train.clicks.time_us, true_us) for true_us in truth] or [0]
-                pure, covered, grouped = pure + max(shares), covered + sum(shares), grouped + len(train.clicks)
-                trains += 1
-    errors = np.array([count - true for true, count, _ in confusion.elements()])
-    truths = [true_us for _, truth in results for true_us in truth]
-    columns = sorted({key[1:] for key in confusion}, key=lambda column: column[::-1])
-    lines = [
-        f"exact {np.mean(errors == 0):.2f}, mean error {np.abs(errors).mean():.2f}, "
-        f"within bounds {bounded / len(results):.2f}, purity {pure / max(grouped, 1):.3f}, "
-        f"coverage {covered / sum(map(len, truths)):.3f}, trains an animal {trains / len(truths):.2f}",
-        "| True | " + " | ".join(f"≥ {count}" if at_least else str(count) for count, at_least in columns) + " |",
-        "|---" * (len(columns) + 1) + "|",
-    ]
-    for true in sorted({key[0] for key in confusion}):
-        lines.append(f"| {true} | " + " | ".join(str(confusion[true, *column] or "") for column in columns) + " |")
-    return "\n".join(lines)
+def judge(scene: Scene, events: list[Event]) -> Counter[str]:
+    """A count is right if it lies between the animals that are surely heard and those that click at all."""
+    animals, tally = [source for source in scene.sources if source.group], Counter[str]()
+    counts = {event["start_us"]: event for event in events if event["topic"] == "animals"}
+    audible = [each.times_us[each.levels_db > scene.noise_db + AUDIBLE_DB] for each in animals]
+    for start_us in range(scene.start_us, scene.start_us + int(scene.seconds * SECOND_US), COUNT_US):
+        halves = [np.diff(times.searchsorted(start_us + np.arange(3) * COUNT_US // 2)) for times in audible]
+        least = sum(half.all() and half.sum() >= SURELY_HEARD for half in halves)
+        most = sum(np.any(np.abs(each.times_us - start_us - COUNT_US // 2) < COUNT_US) for each in animals)
+        said = counts.get(start_us, {"count": 0, "at_least": False})
+        if least or said["count"]:
+            over, under = said["count"] > most, said["count"] < least
+            tally.update(counts=1, over=int(over), under=int(under), at_least=said["at_least"])
 
+    trains = [event for event in events if event["topic"] == "train" and event["label"] != NOISE]
+    heard = np.array([time for event in events if event["topic"] == "clicks" for time in event["time_us"]])
+    direct = np.any([matches(heard, each.times_us) for each in animals], axis=0)
+    echo = np.any([matches(heard, np.sort(each.echo_times_us)) for each in animals], axis=0) & ~direct
+    in_train = np.isin(heard, [time for train in trains for time in train["click_times_us"]])
+    marked = np.isin(heard, [time for train in trains for time in train["echo_times_us"]])
+    tally.update(direct=direct.sum(), covered=(direct & in_train).sum(), mistaken=(direct & marked).sum())
+    tally.update(echoes=echo.sum(), marked=(echo & marked).sum(), in_train=in_train.sum())
+    for train in trains:
+        tally["pure"] += max(matches(np.array(train["click_times_us"]), each.times_us).sum() for each in animals)
+    return tally
+
+
+# heading: (part, whole)
+COLUMNS = {
+    "Too high": ("over", "counts"),
+    "Too low": ("under", "counts"),
+    "At least": ("at_least", "counts"),
+    "Purity": ("pure", "in_train"),
+    "Coverage": ("covered", "direct"),
+    "Echoes marked": ("marked", "echoes"),
+    "Clicks mistaken": ("mistaken", "direct"),
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
     parser.add_argument("--seed", type=int, default=101)
     arguments = parser.parse_args()
+    print("| Scenes | Counts |", " | ".join(COLUMNS), "|\n|---" + "|--:" * (len(COLUMNS) + 1) + "|")
     for name in arguments.suites or SUITES:
-        heard_clips = list(clips(name, arguments.seed))
-        for method in ("tracker", "hamilton-2021") if name in ("plain", "hard") else ("tracker",):
-            settings = TrainSettings(method=method)
-            print(
-                f"\n{name}, {method}:", report([(separate(clicks, settings), truth) for clicks, truth in heard_clips])
-            )
+        make, numbers, repeats = SUITES[name]
+        rng = np.random.default_rng([arguments.seed, *name.encode()])
+        tallies = {method: Counter[str]() for method in ("tracker", "hamilton-2021")[: 1 + (name == "plain")]}
+        for number in list(numbers) * repeats:
+            scene = make(rng, number)
+            items = listen(scene)
+            for method, total in tallies.items():
+                total.update(judge(scene, analyse(items, settings_for(scene, method))))
+        for method, total in tallies.items():
+            shares = (f"{100 * total[part] / max(total[whole], 1):.0f} %" for part, whole in COLUMNS.values())
+            title = f"`{name}`" + ", published" * (method != "tracker")
+            print(f"| {title} | {total['counts']} |", " | ".join(shares), "|", flush=True)

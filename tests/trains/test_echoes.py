@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from clickwatch.values.clicks import LOW_BAND
 from made_clicks import START_US, animal, best_share, echo_of, highest, mixed, seconds, separate, whale
 
 
@@ -60,13 +61,16 @@ def test_a_whale_and_its_echo_are_one_whale(group, ici_s, lag_s):
     assert np.isin(echo.time_us, separated.echoes_us).mean() > 0.8
 
 
-def test_what_the_detector_flags_goes_with_the_click_before_it():
-    source = animal(0, 0.3)
-    ringing = echo_of(source, np.random.default_rng(0).uniform(0.002, 0.1, len(source)), echo=True)
-    separated = separate(mixed(source, ringing))
-    (train,) = separated.trains
+@pytest.mark.parametrize("fields", [{"echo": True, "band": LOW_BAND}, {"group": 4}], ids=["flagged", "main band"])
+def test_a_sperm_whales_ringing_goes_with_its_click(fields):
+    source, dolphin = whale(0, "sperm", 0.9, 12), animal(1, 0.03, group=1)
+    source.table["band"] = LOW_BAND
+    ringing = echo_of(source, np.random.default_rng(0).uniform(0.002, 0.15, len(source)), **fields)
+    separated = separate(mixed(source, ringing, dolphin), present={"sperm", "dolphin"})
+    (train,) = [train for train in separated.trains if train.group == "sperm"]
     assert train.clicks.time_us.tolist() == source.time_us.tolist()
     assert train.echo_times_us.tolist() == separated.echoes_us.tolist() == ringing.time_us.tolist()
+    assert highest(separated) == 2
 
 
 def test_paths_of_like_strength_are_one_animal():

@@ -39,6 +39,13 @@ def test_ragged_snippets_and_unix_times():
     assert group_clicks(times + 1.7e9, waves, 192_000).labels.tolist() == [0] * 80 + [1] * 80
 
 
+def test_a_known_group_gets_a_train_from_five_slow_clicks():
+    times, waves = [0, 0.4, 0.92, 1.35, 1.85], bursts(192_000, 512)[1][:5]
+    assert group_clicks(times, waves, 192_000).count == 0
+    grouping = group_clicks(times, waves, 192_000, group="beaked")
+    assert (grouping.count, grouping.labels.tolist()) == (1, [0] * 5)
+
+
 def test_no_clicks_and_simultaneous_clicks_are_no_animals():
     assert group_clicks([], [], 96_000).count == 0
     assert group_clicks(np.zeros(160), bursts()[1], 1_000_000).labels.tolist() == [-1] * 160
@@ -55,6 +62,7 @@ def test_no_clicks_and_simultaneous_clicks_are_no_animals():
         ({"waveforms": [1, 2]}, "waveform 0"),
         ({"rate": 96}, "96 Hz"),
         ({"band_hz": (60_000, 90_000)}, "band_hz"),
+        ({"group": "whale"}, "beaked"),
         ({"bearings_deg": [1]}, "1 bearings_deg"),
         ({"overrides": ["trains.use_levl=false"]}, "use_level"),
     ],

@@ -12,7 +12,7 @@ from clickwatch.settings.detector import DetectorSettings
 from clickwatch.settings.load import load_settings
 from clickwatch.trains import highest_count, separate, whole_trains
 from clickwatch.values.audio import HIGHEST_RATE, LOWEST_RATE
-from clickwatch.values.clicks import CLICK, HZ_PER_BIN, Clicks
+from clickwatch.values.clicks import CLICK, GROUPS, HZ_PER_BIN, Clicks
 from clickwatch.values.errors import InputError
 from clickwatch.values.time import SECOND_US
 
@@ -45,6 +45,7 @@ def group_clicks(
     rate: int,
     *,
     bearings_deg: ArrayLike | None = None,
+    group: str | None = None,
     band_hz: tuple[float, float] = (10_000, 160_000),
     config: str | Path | None = None,
     overrides: Sequence[str] = (),
@@ -53,7 +54,7 @@ def group_clicks(
 
     `times_s` are seconds from any origin, in any order. `waveforms` has a snippet for each, of any length and in any
     one unit, sampled at `rate`. Spectra are compared within `band_hz`. `config` and `overrides` are the command line's
-    `--config` and `--set`.
+    `--config` and `--set`. Give `group` if you know whose clicks they are: brief and rough trains are then trusted.
     """
     settings = load_settings(config, overrides)
     times = _numbers(times_s, "times_s")
@@ -65,6 +66,8 @@ def group_clicks(
         raise InputError(f"rate is {rate} Hz; clickwatch needs {LOWEST_RATE} to {HIGHEST_RATE} Hz")
     if not 0 <= band_hz[0] <= min(band_hz[1], rate / 2) - 2 * HZ_PER_BIN:
         raise InputError(f"band_hz {band_hz} should rise, and start under half the rate")
+    if group is not None and group not in GROUPS:
+        raise InputError(f"group is {group!r}; it should be one of {', '.join(GROUPS)}")
     if not len(times):
         return Grouping(np.empty(0, int), [], 0, False)
     if not np.isfinite(times).all() or np.ptp(times) > LONGEST_SPAN_S:
@@ -80,7 +83,10 @@ def group_clicks(
     clicks.table["bearing_deg"] = np.where(np.isfinite(bearings), bearings, np.nan)[order]
     clicks.table["excess_db"] -= clicks.table["excess_db"].min()  # the weakest click shows where the trigger was
 
-    separated = separate(clicks, settings.trains)
+    if group:
+        clicks.table["group"] = 1 + GROUPS.index(group)
+
+    separated = separate(clicks, settings.trains, (lambda start_us, end_us: {group}) if group else None)
     labels = np.full(len(order), -1)
     groups: list[Group] = []
     for parts in whole_trains(separated):

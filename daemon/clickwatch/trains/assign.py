@@ -4,12 +4,20 @@ import numpy as np
 
 from clickwatch.trains.model import IMPOSSIBLE, TRACK, click_score, update_track
 from clickwatch.trains.rhythm import longest_silence
-from clickwatch.trains.slots import FREE, MOST_LIVE, SLOTS, clicks_by_slot, clicks_of, count_before
-from clickwatch.values.jit import helper, kernel
+from clickwatch.trains.slots import (
+    FREE,
+    MOST_LIVE,
+    SLOTS,
+    clicks_by_slot,
+    clicks_of,
+    count_before,
+)
+from clickwatch.values.jit import helper, kernel, variable
 
 # Tuned on simulated scenes.
 BEAM, MARGIN = 12, 9.0  # hypotheses kept, and how far their score may fall behind the best
-HALF = BEAM * MOST_LIVE
+HALF = BEAM * MOST_LIVE  # entries that hold all hypotheses
+NONE = variable(0)
 FIXED_CLICKS = 3  # a track's first clicks are never reassigned
 EARLIEST_BEATS, LEVEL_GATE_DB = 0.55, 14.0  # a click that is sooner, or further off in level, is not scored
 
@@ -85,7 +93,7 @@ def assign(states: np.ndarray, cues: np.ndarray, owners: np.ndarray, first: int,
         for taker in range(live):
             takers[near] = taker
             near += not abs(click.level - tracks[beam[now + taker]].level) > LEVEL_GATE_DB * (1 + click.slow)
-        offered, floor = np.int64(0), held[0].score - MARGIN
+        offered, floor = NONE, held[0].score - MARGIN
         for parent in range(size):
             for place in range(near):
                 taker = takers[place]
@@ -103,7 +111,7 @@ def assign(states: np.ndarray, cues: np.ndarray, owners: np.ndarray, first: int,
         for parent in range(size):
             if held[parent].score <= floor:
                 break
-            offered = _offer(choices, offered, held[parent].score, held[parent].key, parent, np.int64(FREE))
+            offered = _offer(choices, offered, held[parent].score, held[parent].key, parent, FREE)
             floor = max(choices[0].score - MARGIN, choices[BEAM - 1].score if offered == BEAM else floor)
         size, then = 0, HALF - now
         while size < offered and choices[size].score >= choices[0].score - MARGIN:

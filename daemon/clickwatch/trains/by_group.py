@@ -4,33 +4,36 @@ import numpy as np
 
 from clickwatch.settings.trains import TrainSettings
 from clickwatch.trains.counting import count_animals
+from clickwatch.trains.ringing import Ringing
 from clickwatch.trains.stream import COUNT_US, NO_TRAIN, AnimalCount, Present, Sorting
 from clickwatch.trains.tracker import Tracker
 from clickwatch.values.clicks import GROUPS, Clicks
 
 DOLPHIN, UNTRACKED = 1 + GROUPS.index("dolphin"), 1 + len(GROUPS)  # values of a click's `group`; the second only here
-MOST_UNGROUPED = 60  # in one step of 3 s; past that, clicks that look like no whale's are a reef's or a ship's
+# Clicks that look like no whale's, in a step of 3 s. Fewer are stray snaps, and more are a reef or a ship.
+FEWEST_UNGROUPED, MOST_UNGROUPED = 3, 60
 
 
 class TrackersByGroup:
     def __init__(self, settings: TrainSettings, present: Present | None) -> None:
         self._settings, self._present = settings, present
         self._trackers: dict[str, Tracker] = {}
-        self._last_us = 0  # of the latest click that the detector did not flag as an echo
+        self._ringing = Ringing()
+
+    def _worth_tracking(self, ungrouped: int) -> bool:
+        """Without `present`, a click with no group may not have been judged at all."""
+        least = 0 if "dolphin" in self._trackers else FEWEST_UNGROUPED
+        return self._present is None or least <= ungrouped <= MOST_UNGROUPED
 
     def sort(self, clicks: Clicks, until_us: int) -> list[Sorting]:
-        codes, flagged, sortings = clicks.table["group"].copy(), clicks.table["echo"], []
+        codes, sortings = clicks.table["group"].copy(), []
         ungrouped = codes == 0
         # A dolphin's clicks are the least distinctive, so its trains may take those with no group.
-        crowded = self._present and np.count_nonzero(ungrouped) > MOST_UNGROUPED
-        codes[ungrouped] = UNTRACKED if crowded else DOLPHIN
-        if len(echoes := flagged.nonzero()[0]):
+        codes[ungrouped] = DOLPHIN if self._worth_tracking(int(np.count_nonzero(ungrouped))) else UNTRACKED
+        echoes, sources_us = self._ringing.find(clicks)
+        if len(echoes):
             codes[echoes] = UNTRACKED
-            sources_us = np.maximum.accumulate(np.where(flagged, max(self._last_us, 1), clicks.time_us))
-            sortings.append(Sorting(echoes - len(clicks), np.full(len(echoes), NO_TRAIN), sources_us[echoes]))
-            self._last_us = int(sources_us[-1])
-        elif len(clicks):
-            self._last_us = int(clicks.time_us[-1])
+            sortings.append(Sorting(echoes - len(clicks), np.full(len(echoes), NO_TRAIN), sources_us))
         sizes = np.bincount(codes, minlength=UNTRACKED).tolist()
         for code, group in enumerate(GROUPS, 1):
             if sizes[code] and group not in self._trackers:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from clickwatch.trains.paths import BLURRED_S, FIRST_DRIFT, GATE, could_repeat, follow_path, mark_path
-from clickwatch.trains.slots import FREE, SLOTS, clicks_by_slot, clicks_of, count_before
+from clickwatch.trains.slots import BACKWARD, FORWARD, FREE, SLOTS, clicks_by_slot, clicks_of, count_before
 from clickwatch.values.jit import helper, kernel
 
 # Tuned on simulated scenes.
@@ -44,7 +44,6 @@ def mark_echoes(
     """
     index, echoes = clicks_by_slot(tracks), np.empty(len(cues), np.int64)
     slow, since = cues[first].slow, cues[first].time
-    forward = np.int64(1)  # as a literal, it would compile `follow_path` once more
     for row in range(len(cues) - 1, -1, -1):
         if cues[row].time < since - (LOST_WHALE_S if slow else LOST_S):
             break
@@ -53,7 +52,7 @@ def mark_echoes(
             own = clicks_of(index, tracks[origin])
             low = count_before(own, origin)
             echoes[low] = row
-            high, _ = follow_path(states, cues, owners, own, echoes, low, forward)
+            high, _ = follow_path(states, cues, owners, own, echoes, low, FORWARD)
             mark_path(states, cues, owners, own, echoes, low, high)
 
     for slot in range(SLOTS):
@@ -79,8 +78,8 @@ def mark_echoes(
                     second += 1
                 if slow or _is_repeated(cues, second, due + reach, following.loudness - loss):
                     echoes[place] = other
-                    high, after = follow_path(states, cues, owners, own, echoes, place, forward)
+                    high, after = follow_path(states, cues, owners, own, echoes, place, FORWARD)
                     if slow or after > PROMISING:
-                        low, before = follow_path(states, cues, owners, own, echoes, place, -forward)
+                        low, before = follow_path(states, cues, owners, own, echoes, place, BACKWARD)
                         if before * after > NEW_PATH * abs(other - row):
                             mark_path(states, cues, owners, own, echoes, low, high)

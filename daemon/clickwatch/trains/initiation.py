@@ -5,19 +5,27 @@ import numpy as np
 from clickwatch.trains.cues import Record, similarity
 from clickwatch.trains.model import IMPOSSIBLE, begin_track, click_evidence, click_score, fit_track, update_track
 from clickwatch.trains.rhythm import LONGEST_S, SHORTEST_S
-from clickwatch.trains.slots import FREE, MOST_LIVE, SLOTS, clicks_by_slot, clicks_of, count_before
-from clickwatch.values.jit import helper, kernel
+from clickwatch.trains.slots import (
+    BACKWARD,
+    FIRST,
+    FORWARD,
+    FREE,
+    MOST_LIVE,
+    SLOTS,
+    clicks_by_slot,
+    clicks_of,
+    count_before,
+)
+from clickwatch.values.jit import helper, kernel, variable
 
+PAIR = variable(2)  # the clicks that a chain starts from
 # Tuned on simulated scenes. Scores and evidence are natural logs of likelihood ratios.
 NEW_TRACK_CLICKS = 4  # the shortest chain of clicks that becomes a tentative track
 THIRD_SLACK, SLOW_THIRD_SLACK = 0.2, 0.45  # a pair is tried only if a third click comes within this share of its gap
 OLDEST_FREE = 400  # free clicks before the new ones that a chain may reach back through
 LEAST_EVIDENCE = 3.0  # a tentative track with less is deleted
 SEARCHED, PARTNERS = 40, 5  # free clicks that may be a track's second, and the likeliest of them that are tried
-GOOD_MERIT, LEAST_MERIT = (
-    0.7,
-    0.03,
-)  # of a second click: its similarity to the first, over the clutter expected between them
+GOOD_MERIT, LEAST_MERIT = 0.7, 0.03  # of a second click: its similarity to the first, over the clutter between them
 SEEDS = 40  # about this many first clicks are tried: a sample, when many are free
 CLICKS_TO_SHOW = 6  # a train is expected to have been found by the time that it has this many
 GUESSED_CLICKS = 3  # a chain's first clicks, which were chosen before its rhythm was known
@@ -29,7 +37,7 @@ EARLIEST_BEATS, NEXT_BEATS, LATEST_BEATS = 0.65, 1.4, 3.3  # periods to the next
 def _grow(
     track: Record, cues: np.ndarray, free: np.ndarray, chain: np.ndarray, size: int, way: int
 ) -> tuple[int, float]:
-    """Extend a chain of places in `free` by the best click for each beat, forwards (`way` 1) or backwards (-1).
+    """Extend a chain of places in `free` by the best click for each beat, FORWARD or BACKWARD.
 
     `track` begins again at the chain's first click. Returns the length at which the score was highest, and that score.
     """
@@ -99,7 +107,7 @@ def initiate_tracks(
     Up to `older` free clicks before `first` are tried as well, since a slow train has too few after it.
     """
     index, size, live = clicks_by_slot(owners), 0, 0
-    free = clicks_of(index, np.int64(FREE))
+    free = clicks_of(index, FREE)  # of these, keep the latest that are no echoes
     for place in range(max(count_before(free, first) - OLDEST_FREE, 0), len(free)):
         click = cues[free[place]]
         free[size], click.chained = free[place], False
@@ -109,8 +117,7 @@ def initiate_tracks(
         own = clicks_of(index, slot)
         live += len(own) > 0 and own[-1] >= first
     chain, best_chain, partners = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(PARTNERS, np.int64)
-    track, started, slot = states[-1], 0, np.int64(0)
-    two, forward = np.int64(2), np.int64(1)  # as literals, each would compile `_grow` once more
+    track, started, slot = states[-1], 0, FIRST
     newest = count_before(free, first)
     step, older = max((size - newest) // SEEDS, 1), min(older, newest)
     new_seeds = (size - newest) // step
@@ -129,7 +136,7 @@ def initiate_tracks(
         least_gap = max(SHORTEST_S, (cues[first].time - cues[free[seed]].time) / CLICKS_TO_SHOW)
         for rank in range(_rank_partners(cues, free, seed, least_gap, least_merit, partners)):
             chain[0], chain[1] = seed, partners[rank]
-            length, score = _grow(track, cues, free, chain, two, forward)
+            length, score = _grow(track, cues, free, chain, PAIR, FORWARD)
             if length >= NEW_TRACK_CLICKS and score > best:
                 best_size, best = length, score
                 for place in range(length):
@@ -137,14 +144,13 @@ def initiate_tracks(
         if not best_size:
             continue
         # Drop the first clicks, and grow the chain backwards to find them again now that the rhythm is known.
-        length = _grow(track, cues, free, best_chain, max(best_size - GUESSED_CLICKS, NEW_TRACK_CLICKS - 1), -forward)[
-            0
-        ]
+        kept = max(best_size - GUESSED_CLICKS, NEW_TRACK_CLICKS - 1)
+        length, _ = _grow(track, cues, free, best_chain, kept, BACKWARD)
         if length >= NEW_TRACK_CLICKS:
             for place in range(length):
                 row = chain[place] = free[best_chain[length - 1 - place]]
                 owners[row], cues[row].chained = slot, True
-            fit_track(states, cues, chain[:length], np.int64(0))
+            fit_track(states, cues, chain[:length], FIRST)
             names[slot] = cues[chain[0]].time_us
             started, slot = started + 1, slot + 1
     return started

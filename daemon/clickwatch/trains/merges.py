@@ -4,7 +4,7 @@ import numpy as np
 
 from clickwatch.trains.model import WORST_SCORE, click_score, fit_track, update_track
 from clickwatch.trains.rhythm import longest_silence
-from clickwatch.trains.slots import FREE, SLOTS, clicks_by_slot, clicks_of, count_before
+from clickwatch.trains.slots import FIRST, FREE, SLOTS, clicks_by_slot, clicks_of, count_before
 from clickwatch.values.jit import helper, kernel
 
 # Tuned on simulated scenes.
@@ -95,7 +95,7 @@ def fill_tracks(states: np.ndarray, cues: np.ndarray, owners: np.ndarray, first:
         if len(own) <= FILLED_GAPS or own[-1] < first or owners[own[-1]] != slot:
             continue
         for parts in range(3, MOST_PARTS + 1):
-            start, place, holes = len(chain), len(own) - 1, 0
+            start, place, holes = len(chain), len(own) - 1, 0  # go back until half a click a gap is missing
             while place and holes <= (len(chain) - start) // (2 * parts):
                 start -= 1
                 chain[start], place = own[place], place - 1
@@ -118,5 +118,5 @@ def fill_tracks(states: np.ndarray, cues: np.ndarray, owners: np.ndarray, first:
             if len(own) - 2 - place >= FILLED_GAPS:
                 for row in chain[start:]:
                     owners[row] = slot
-                fit_track(states, cues, chain[start:], np.int64(0))
+                fit_track(states, cues, chain[start:], FIRST)
                 break

@@ -48,7 +48,7 @@ def _second_animal(track: Record, slow: bool, gap: float, last_gap: float, error
 def follow_path(
     states: np.ndarray, cues: np.ndarray, owners: np.ndarray, own: np.ndarray, echoes: np.ndarray, place: int, way: int
 ) -> tuple[int, float]:
-    """Follow the path from `own[place]` to `echoes[place]` along a track, forwards (`way` 1) or backwards (-1).
+    """Follow the path from `own[place]` to `echoes[place]` along a track, FORWARD or BACKWARD.
 
     Fills `echoes` with a row or FREE for each click. Returns the place where the odds were highest, and those odds.
     """

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from clickwatch.values.jit import helper, kernel
+from clickwatch.values.jit import helper, kernel, variable
 
-FREE = -1  # the owner of a click that is in no track
+FIRST, FORWARD, BACKWARD = variable(0), variable(1), variable(-1)  # a place among a track's clicks; ways along them
+FREE = variable(-1)  # the owner of a click that is in no track
 # These two bound the work, and leave room for a dozen animals and echoes that are not yet known as such.
 SLOTS = 96  # tracks with clicks in the window
 MOST_LIVE = 24  # tracks followed at once

@@ -17,6 +17,7 @@ COUNT_US = 3 * SECOND_US  # each count covers this long
 DELAY_US = 2 * SECOND_US  # a count or a part is given out this long after its end
 WINDOW_US = 14 * SECOND_US  # a method may sort again clicks up to this old: five of the slowest, and a count
 NO_TRAIN = -1
+FORGOTTEN_US = 1  # stands for the time of an echo's source that is no longer held
 NO_ROWS = np.empty(0, np.int64)
 
 IsNoise = Callable[[Train], bool]  # whether a train is from a known false source, such as the ship, and is not counted
@@ -142,7 +143,8 @@ class Separator:
         if old:
             self._clicks, self._times, self._given = self._clicks[old:], self._times[old:], self._given[old:]
             self._names, self._sources_us = self._names[old:], self._sources_us[old:]
-            self._ids = {name: train_id for name, train_id in self._ids.items() if name in self._names}
+        if not len(self._times):  # otherwise the next bin drops those that have ended
+            self._ids = {}
 
     def _trains(self, growing: frozenset[int], machines: frozenset[int], cut_us: int) -> list[Train]:
         times, trains = self._times, []

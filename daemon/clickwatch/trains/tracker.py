@@ -14,7 +14,7 @@ from clickwatch.trains.merges import fill_tracks, merge_tracks
 from clickwatch.trains.model import TRACK
 from clickwatch.trains.rhythm import LONGEST_FADE_PERIODS
 from clickwatch.trains.slots import FREE, SLOTS
-from clickwatch.trains.stream import NO_ROWS, NO_TRAIN, WINDOW_US, Sorting
+from clickwatch.trains.stream import FORGOTTEN_US, NO_ROWS, NO_TRAIN, WINDOW_US, Sorting
 from clickwatch.values.clicks import Clicks
 from clickwatch.values.time import SECOND_US
 
@@ -106,7 +106,7 @@ class Tracker:
         cues, names = self.cues, np.where(self.confirmed, self.names, NO_TRAIN)[self.owners]
         echoes, sources_us = cues["source"].nonzero()[0], np.zeros(len(cues), np.int64)
         sources = echoes - cues["source"][echoes]
-        sources_us[echoes] = np.where(sources >= 0, cues["time_us"][sources.clip(0)], 1)  # 1: it has left the window
+        sources_us[echoes] = np.where(sources >= 0, cues["time_us"][np.maximum(sources, 0)], FORGOTTEN_US)
         self.machine *= self.confirmed
         if not self.confirmed.any():
             return Sorting(self._rows, names, sources_us)

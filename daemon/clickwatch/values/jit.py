@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import caching, config, event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+njit: Any = numba.njit  # its type hints lack some of its options
 # Parsing the sources would slow start-up. The project's imports are all absolute, which the linter enforces.
 IMPORT = re.compile(r"^ *(?:from ([\w.]+) )?import (\([^)]*\)|.*)", re.MULTILINE)
 
@@ -44,16 +46,21 @@ def summing_helper(function: Function) -> Function:
     return _callable_by_kernels(function, fastmath=True)
 
 
+def variable(value: int) -> int:
+    """A constant to pass to helpers. numba would compile one again for each plain integer that it is called with."""
+    return cast(int, np.int64(value))
+
+
 def _callable_by_kernels(function: Function, fastmath: bool | set[str]) -> Function:
     """numba's `register_jitable` does the same, but compiles again for each caller with other options."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "no_rewrites": True, "_nrt": False}
-    compiled = numba.njit(error_model="numpy", fastmath=fastmath, **options)(function)
+    compiled = njit(error_model="numpy", fastmath=fastmath, **options)(function)
     vars(function).update(compiled=compiled, _numba_type_=numba.typeof(compiled))  # the type's reference is weak
     return function
 
 
 def _compiled(function: Function, fastmath: bool | set[str]) -> Function:
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True)(function)
+    compiled = njit(nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError):  # nowhere to write: each start compiles, unless NUMBA_CACHE_DIR names a place
         cast(Any, compiled)._cache = _SourceKeyedCache(function)
     return cast(Function, compiled)

@@ -1,0 +1,33 @@
+"""A sperm whale's later pulses and ringing. Ringing keeps no steady lag, so it is known only by following so soon."""
+
+import numpy as np
+
+from clickwatch.trains.stream import FORGOTTEN_US, NO_ROWS
+from clickwatch.values.clicks import GROUPS, LOW_BAND, Clicks
+
+SPERM = 1 + GROUPS.index("sperm")
+# A real click rings for about 100 ms. The detector flags that in its low band; these are for the other bands.
+SURELY_RINGING_US, RINGING_US, WEAKER_DB = 50_000, 200_000, 4.0
+
+
+class Ringing:
+    def __init__(self) -> None:
+        self._whale_us, self._whale_db = FORGOTTEN_US, 0.0  # the latest sperm whale's click
+        self._source_us = FORGOTTEN_US  # the latest click that may ring
+
+    def find(self, clicks: Clicks) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of those that ring, and for each the time of the click that it follows."""
+        table = clicks.table
+        ringing, low, whale = table["echo"].copy(), table["band"] == LOW_BAND, table["group"] == SPERM
+        if not (ringing | low | whale).any():
+            return NO_ROWS, NO_ROWS
+        for row in (whale & ~ringing).nonzero()[0].tolist():
+            time_us, level_db = int(table["time_us"][row]), float(table["level_db"][row])
+            soon_us = RINGING_US if level_db < self._whale_db - WEAKER_DB else SURELY_RINGING_US
+            if not low[row] and time_us - self._whale_us < soon_us:
+                ringing[row] = True
+            else:
+                self._whale_us, self._whale_db = time_us, level_db
+        sources_us = np.maximum.accumulate(np.where((low | whale) & ~ringing, clicks.time_us, self._source_us))
+        self._source_us = int(sources_us[-1])
+        return ringing.nonzero()[0], sources_us[ringing]
