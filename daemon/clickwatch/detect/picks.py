@@ -44,11 +44,12 @@ def assign(triggers: np.ndarray, signals: np.ndarray, at: int, finder: int, clic
     click.power, reach = -np.inf, triggers[finder].hold << triggers[finder].halvings
     for number in range(len(triggers)):
         trigger = triggers[number]
-        centre, half = at >> trigger.halvings, 0 if number == finder else (reach >> trigger.halvings) // 2
+        centre, half = at >> trigger.halvings, (reach >> trigger.halvings) // 2
         peak, size = loudest(trigger, signals[trigger.halvings], centre - half, centre + half + 1)
         power = trigger.weight * (size**2 - (NOISE_PEAK * trigger.noise) ** 2)
         if power > click.power and (number == 0 or size >= CLAIM * trigger.level):
-            click.power, click.trigger, click.height, click.echo = power, number, size, False
+            peak = centre if number == finder else peak
+            click.power, click.trigger, click.height, click.echo = power, number, abs(trigger.filtered[peak]), False
             click.at = (peak << trigger.halvings) + (1 << trigger.halvings) // 2
     return click.trigger == finder or click.trigger > 0
 
