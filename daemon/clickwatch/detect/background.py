@@ -18,7 +18,7 @@ IMPULSE_RATIO = 10  # an impulse is this many times the median: 7 standard devia
 QUIET_SAMPLES = 4  # between two impulses
 TONE_WINDOW = 160  # samples of a run that are correlated with those a lag later
 FIRST_LAG, LAGS, LAG_SPAN = 32, 12, 63  # noise has forgotten its phase by the first of them, and a tone has not
-TONE_RUN = TONE_WINDOW + FIRST_LAG + LAG_SPAN + 1
+TONE_RUN = TONE_WINDOW + FIRST_LAG + LAG_SPAN
 TONE_CORRELATION = 0.07  # mean square over the lags: 0.5 / n for n equal tones, and 0.01 to 0.03 for noise
 TONE_RUNS = 3  # in a row, so a tone lasts about 15 ms or more, and a ping or a clink is not one
 
@@ -52,8 +52,8 @@ def background(fir: Record, x: np.ndarray, start: int, stop: int, scratch: np.nd
 @helper
 def has_tones(fir: Record, x: np.ndarray, start: int, stop: int, scratch: np.ndarray) -> bool:
     """Whether tones hold much of the band's power for some of the time."""
-    run, tonal = scratch[: TONE_RUN + 1], 0
-    for number in range(RUNS if stop - start > len(run) else 0):
+    run, tonal, number = scratch[: TONE_RUN + 1], 0, 0
+    while number < RUNS and tonal < TONE_RUNS and stop - start > len(run):
         apply(fir, x, start + _run_start(number, stop - start - len(run)), run)
         for i in range(TONE_RUN):
             run[i] -= run[i + 1]  # flattens the sea's sloping spectrum, which would correlate too
@@ -62,10 +62,8 @@ def has_tones(fir: Record, x: np.ndarray, start: int, stop: int, scratch: np.nda
             total += dot(window, run[FIRST_LAG + int(probe * GOLDEN % 1 * LAG_SPAN) :]) ** 2
         power = dot(run[:TONE_RUN], run) * TONE_WINDOW / TONE_RUN
         is_tonal = total > TONE_CORRELATION * LAGS * power**2 and power > TONE_WINDOW * DIGITAL_SILENCE**2
-        tonal = tonal + 1 if is_tonal else 0
-        if tonal == TONE_RUNS:
-            return True
-    return False
+        tonal, number = (tonal + 1, number + 1) if is_tonal else (0, number + 2)  # a tone shows in the next run too
+    return tonal == TONE_RUNS
 
 
 @helper

@@ -76,10 +76,15 @@ def survey(trigger: Record, x: np.ndarray, start: int, stop: int) -> None:
 @helper
 def _filter(trigger: Record, x: np.ndarray, start: int, stop: int) -> None:
     """Fill in that part of `filtered`. Each tile is filtered once, when it is first asked for."""
-    for tile in range(start // TILE, (stop - 1) // TILE + 1):
-        if not trigger.ready[tile]:
+    tile, last = start // TILE, (stop - 1) // TILE
+    while tile <= last:
+        first = tile
+        while tile <= last and not trigger.ready[tile]:
             trigger.ready[tile] = True
-            apply(trigger.fir, x, tile * TILE, trigger.filtered[tile * TILE : (tile + 1) * TILE])
+            tile += 1
+        if tile > first:
+            apply(trigger.fir, x, first * TILE, trigger.filtered[first * TILE : tile * TILE])
+        tile += 1
 
 
 @helper
