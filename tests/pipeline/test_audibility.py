@@ -5,13 +5,14 @@ import csv
 import numpy as np
 import pytest
 import soundfile
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
 import clickwatch
 from clickwatch.bins.usual_level import UsualLevel
-from clickwatch.cli.main import main
+from clickwatch.cli.main import clickwatch as command
 from clickwatch.store.reader import StoreReader
 from clickwatch.values.clicks import GROUPS
 from clickwatch.values.time import BIN_US
@@ -29,13 +30,13 @@ def replay(folder, hours, rate=200_000, **options):
     for file, samples in zip(files, hours.values(), strict=True):
         soundfile.write(file, samples if samples.dtype == np.int16 else samples.clip(-1, 1), rate, "PCM_16")
     clickwatch.replay(files, folder / "store", **options)
-    with StoreReader(folder / "store") as reader:
-        return list(reader.events("bin"))
+    return list(StoreReader(folder / "store").events("bin"))
 
 
 def statuses(folder):
     """Of `(any)` in each hour with audio, as exported."""
-    assert not main(["export", str(folder / "store"), "--table", "presence", "--out", str(folder / "presence.csv")])
+    arguments = ["export", folder / "store", "--table", "presence", "--out", folder / "presence.csv"]
+    assert CliRunner().invoke(command, list(map(str, arguments))).exit_code == 0
     with (folder / "presence.csv").open(encoding="utf-8-sig") as file:
         return [row["status"] for row in csv.DictReader(file) if row["label"] == "(any)" and float(row["effort_s"])]
 
@@ -97,7 +98,7 @@ def test_a_published_preset_hears_no_sperm_whale_or_porpoise(tmp_path):
 
 
 def test_a_ship_masks_only_the_band_that_it_fills(tmp_path):
-    rumble = signal.sosfilt(signal.butter(8, 4_000, fs=96_000, output="sos"), sea(96_000, 40, seed=1))
+    rumble = signal.sosfilt(signal.butter(2, 1_500, fs=96_000, output="sos"), sea(96_000, 47, seed=1))
     _, event = replay(tmp_path, {0: sea(96_000), 1: sea(96_000) + rumble}, 96_000)
     assert audible(event) == {"dolphin", "beaked"}
     assert (event["inaudible"]["sperm"], event["masked_s"]) == ("noise", 0)
@@ -149,6 +150,8 @@ def test_a_lasting_change_of_gain_is_learned():
 @given(levels=st.lists(st.floats(-120, -20), min_size=1, max_size=60))
 def test_no_time_is_taken_back_twice_and_the_memory_stays_small(levels):
     usual = UsualLevel(20)
-    spans = [span for n, level_db in enumerate(levels) for span in usual.add(level_db, 300, n * BIN_US, (n + 1) * BIN_US)]
+    spans = [
+        span for n, level_db in enumerate(levels) for span in usual.add(level_db, 300, n * BIN_US, (n + 1) * BIN_US)
+    ]
     assert len(spans) == len({start_us for start_us, _ in spans})
     assert len(usual.memory[2]) <= 16

@@ -12,7 +12,7 @@ from clickwatch.settings import Settings
 from clickwatch.store.database import StoreError
 from clickwatch.store.reader import StoreReader
 from clickwatch.types.library import Library
-from clickwatch.values.clicks import GROUPS, Heard
+from clickwatch.values.clicks import Heard
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import EVENT_VERSION, UNKNOWN, Event
 from clickwatch.values.events.alarm import AlarmEvent, AlarmState
@@ -63,10 +63,8 @@ class Watch:
     def state(self) -> AlarmState:
         return self._alarms.state(self._silent_s)
 
-    def listen(self, heard: Heard) -> None:
-        frames = heard.frames[~heard.frames["impaired"]]
-        audible_s = float((frames["end_us"] - frames["start_us"]).sum()) / SECOND_US
-        stretch = Listening(heard.start_us, heard.end_us, dict.fromkeys(GROUPS, audible_s), {})
+    def listen(self, heard: Heard, audible_s: dict[str, float], reasons: dict[str, str]) -> None:
+        stretch = Listening(heard.start_us, heard.end_us, audible_s, reasons)
         self._stretches.append(stretch)
         self._heard_at, self._heard_until_us, self._allowance_s = self._monotonic(), stretch.end_us, 0
 

@@ -17,6 +17,7 @@ REASONS = (None, *FAULTS, "resampled", "impulses", "noise", OUT_OF_BAND)
 AUDIBLE, (RESAMPLED, IMPULSES, NOISE, OUTSIDE) = 0, range(1 + len(FAULTS), len(REASONS))
 THRESHOLDS = {MAIN_BAND: "threshold_db", LOW_BAND: "low_threshold_db", HIGH_BAND: "high_threshold_db"}
 MASKED_DBFS = -20  # a threshold this near full scale hides clicks, whatever the calibration might be
+ROUNDING_DB = 0.01  # so that a trigger set at the reference level itself is not masking
 SPERM_LOUDER_DB = 10  # than a dolphin at the source, so the low band may be this much noisier than the reference level
 
 
@@ -32,6 +33,20 @@ NEEDS = {
     "beaked": Needs(30_000, 60_000, 12_000),
     "sperm": Needs(3_000, 15_000, 8_000),
 }
+
+
+def condensed(frames: np.ndarray) -> np.ndarray:
+    """Frames with their thresholds in whole dB, and those that are then alike joined: all that `of_bin` needs."""
+    frames = frames.copy()
+    frames["thinned"], frames["reach_hz"] = frames["thinned"] > 0, _reach_hz(frames, 0)
+    for name in THRESHOLDS.values():
+        frames[name] = np.ceil(frames[name] - ROUNDING_DB)
+    differs = frames["start_us"][1:] != frames["end_us"][:-1]
+    for name in (*THRESHOLDS.values(), "thinned", "reach_hz", "rate", "fault"):
+        differs |= frames[name][1:] != frames[name][:-1]
+    runs = frames[np.append(True, differs)]
+    runs["end_us"] = frames["end_us"][np.append(differs, True)]
+    return runs
 
 
 class Audibility:
@@ -66,7 +81,7 @@ class Audibility:
             group: (by_minute_s @ (its_reasons == AUDIBLE)).round(6).tolist() for group, its_reasons in reasons.items()
         }
         judged["inaudible"] = _main_reasons(reasons, heard_s)
-        judged["reach_hz"] = float(np.sort(reach_hz)[len(frames) // 2])
+        judged["reach_hz"] = _quantile(reach_hz, heard_s, 0.5)
         return [*revised, judged]
 
     def of_stretch(self, frames: np.ndarray) -> tuple[dict[str, float], dict[str, str]]:
@@ -80,9 +95,8 @@ class Audibility:
     def _faults(self, frames: np.ndarray, reach_hz: np.ndarray) -> np.ndarray:
         """For each frame, the reason that holds in every band."""
         faults = np.where(frames["thinned"] > 0, IMPULSES, AUDIBLE)
-        faults[is_resampled(reach_hz, self._detector.low_hz, np.minimum(self._detector.high_hz, frames["rate"] / 2))] = (
-            RESAMPLED
-        )
+        top_hz = np.minimum(self._detector.high_hz, frames["rate"] / 2)
+        faults[is_resampled(reach_hz, self._detector.low_hz, top_hz)] = RESAMPLED
         return np.where(frames["fault"], frames["fault"], faults)
 
     def _reasons(self, frames: np.ndarray, reach_hz: np.ndarray, faults: np.ndarray) -> dict[str, np.ndarray]:
@@ -102,33 +116,42 @@ class Audibility:
         return reach_hz if reach_hz <= min(band.high_hz, needs.high_hz, self._detector.max_peak_hz) else None
 
     def _in_band(self, band: int, frames: np.ndarray, faults: np.ndarray) -> np.ndarray:
-        if self._calibrated:  # A trigger set at that very level is not masking.
-            limit_db = self._settings.reference_level_db + 0.01 + SPERM_LOUDER_DB * (band == LOW_BAND)
+        if self._calibrated:
+            limit_db = np.ceil(self._settings.reference_level_db) + ROUNDING_DB + SPERM_LOUDER_DB * (band == LOW_BAND)
         else:
             within_bin_db = self._quiet_db.get(band, np.inf) + self._settings.masking_rise_db
             limit_db = min(within_bin_db, self._usual[band].limit_db, MASKED_DBFS)
         return np.where((faults == AUDIBLE) & (frames[THRESHOLDS[band]] > limit_db), NOISE, faults)
 
-    def _learn(self, event: BinEvent, frames: np.ndarray, sound: np.ndarray, heard_s: np.ndarray) -> Iterator[MaskedEvent]:
+    def _learn(
+        self, event: BinEvent, frames: np.ndarray, sound: np.ndarray, heard_s: np.ndarray
+    ) -> Iterator[MaskedEvent]:
         """Only sound input says how loud the site is."""
-        rate, self._quiet_db = int(frames["rate"][len(frames) // 2]), {}
+        rate, self._quiet_db = int(_quantile(frames["rate"], heard_s, 0.5)), {}
         rows = sound & (frames["rate"] == rate)
         for band in self._detector.bands_at(rate) if rows.any() else ():
-            thresholds = np.sort(frames[THRESHOLDS[band.number]][rows]).tolist()
-            self._quiet_db[band.number] = thresholds[len(thresholds) // 10]
-            level_db, span_us = thresholds[len(thresholds) // 2], (event["start_us"], event["end_us"])
+            thresholds = frames[THRESHOLDS[band.number]][rows]
+            self._quiet_db[band.number] = _quantile(thresholds, heard_s[rows], 0.1)
+            level_db, span_us = _quantile(thresholds, heard_s[rows], 0.5), (event["start_us"], event["end_us"])
+            if level_db == np.inf:  # the band was not listened to
+                continue
             groups = [group for group, needs in NEEDS.items() if self._least_reach_hz(band, needs)]
             for start_us, end_us in self._usual[band.number].add(level_db, float(heard_s[rows].sum()), *span_us):
                 yield MaskedEvent(topic="masked", start_us=start_us, end_us=end_us, groups=groups)
 
 
 def _reach_hz(frames: np.ndarray, earlier_hz: float) -> np.ndarray:
-    """For each frame. A measurement holds until the next; the first also holds before it, if there is no earlier one."""
+    """For each frame. A measurement holds until the next; with no earlier one, the first also holds before it."""
     measured = np.flatnonzero(frames["reach_hz"])
     values = frames["reach_hz"][measured]
     before_hz = earlier_hz or (values[0] if len(values) else np.inf)
     latest = measured.searchsorted(np.arange(len(frames)), "right")
     return np.minimum(np.append(before_hz, values)[latest], frames["rate"] / 2)
+
+
+def _quantile(values: np.ndarray, heard_s: np.ndarray, share: float) -> float:
+    order = values.argsort()
+    return float(values[order[heard_s[order].cumsum().searchsorted(share * heard_s.sum())]])
 
 
 def _main_reasons(reasons: dict[str, np.ndarray], heard_s: np.ndarray) -> dict[str, str]:

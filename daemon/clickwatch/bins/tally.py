@@ -15,7 +15,6 @@ from clickwatch.values.trains import Train
 
 # Memory stays bounded in a storm: past this many clicks, typing gets only a few of each second's.
 WHOLE_CLICKS, THEN_PER_S = 70_000, 100
-MASKED_DBFS = -20  # a threshold this near full scale hides clicks, whatever the calibration might be
 NO_PLACE = Place(latitude=None, longitude=None, course_deg=None)
 
 
@@ -61,22 +60,19 @@ class Tally:
         return joined.between(since_us, self.end_us)
 
     def event(self, settings: BinSettings, calibration: CalibrationSettings) -> BinEvent:
+        """`Audibility` has yet to say how much of it was masked."""
         frames = join_records(self.frames)
         heard_us = frames["end_us"].clip(max=self.end_us) - frames["start_us"].clip(min=self.start_us)
         thresholds = np.sort(frames["threshold_db"])
         above_reference = None
         if calibration.calibrated:
-            audible_db = settings.reference_level_db + 0.01  # a trigger set at that very level is not masking
             above_reference = int(np.sum(np.concatenate([[], *self._levels_db]) >= settings.reference_level_db))
-        else:
-            audible_db = min(thresholds[len(frames) // 10] + settings.masking_rise_db, MASKED_DBFS)
-        masked = (frames["threshold_db"] > audible_db) | (frames["thinned"] > 0) | frames["impaired"]
         return {
             "topic": "bin",
             "start_us": self.start_us,
             "end_us": self.end_us,
             "effort_s": int(heard_us.sum()) / SECOND_US,
-            "masked_s": int(heard_us[masked].sum()) / SECOND_US,
+            "masked_s": 0.0,
             "click_count": self.click_count,
             "thinned_count": int(frames["thinned"][frames["start_us"] >= self.start_us].sum()),
             "typed_count": self.typed_count,

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from clickwatch.bins.audibility import Audibility
 from clickwatch.bins.encounters import Encounters
 from clickwatch.bins.tally import OpenBins
 from clickwatch.pipeline.interpret import Interpreter
@@ -28,7 +29,7 @@ def measurer(settings: Settings, library: Library | None = None) -> Measurer:
 
 def interpreter(settings: Settings, library: Library | None = None, memory: bytes | None = None) -> Interpreter:
     namer, survey = Namer(settings.types, library, memory), Survey(settings.array, settings.position)
-    return Interpreter(namer, survey, Encounters(settings.bins.encounter_gap_s))
+    return Interpreter(namer, survey, Encounters(settings.bins.encounter_gap_s), Audibility(settings))
 
 
 class Analysis:
@@ -40,7 +41,12 @@ class Analysis:
     def checkpoint(self) -> Checkpoint:
         first, second = self._measurer, self._interpreter
         measured = first.heard_until_us, first.bins.closed_until_us, first.stopped
-        return Checkpoint(*measured, second.gap, second.encounters.current, second.survey.memory, second.train_ids)
+        interpreted = second.gap, second.encounters.current, second.survey.memory, second.train_ids
+        return Checkpoint(*measured, *interpreted, usual_levels=second.audibility.memory)
+
+    @property
+    def audibility(self) -> Audibility:
+        return self._interpreter.audibility
 
     def restore(self, checkpoint: Checkpoint, heard: Iterable[Heard]) -> None:
         self._interpreter.restore(checkpoint, self._measurer.restore(checkpoint, heard))
@@ -52,10 +58,13 @@ class Analysis:
     def locate(self, fixes: np.ndarray) -> None:
         self._interpreter.survey.locate(fixes)
 
-    def take(self, item: Heard | Break) -> None:
-        if isinstance(item, Heard) and (unheard := self._measurer.unheard(item)):
+    def take(self, item: Heard | Break) -> Heard | None:
+        """Returns the part that had not been heard before."""
+        unheard = self._measurer.unheard(item) if isinstance(item, Heard) else None
+        if unheard:
             self._output.heard.append(unheard)
         self._interpret(self._measurer.take(item))
+        return unheard
 
     def wait(self, now_us: int) -> None:
         self._interpret(self._measurer.wait(now_us))

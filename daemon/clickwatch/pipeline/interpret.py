@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from statistics import median
 
+from clickwatch.bins.audibility import Audibility
 from clickwatch.bins.encounters import Encounters
 from clickwatch.pipeline import measurements as m
 from clickwatch.types.namer import Namer
@@ -15,8 +16,8 @@ from clickwatch.vessel.survey import Survey
 
 
 class Interpreter:
-    def __init__(self, namer: Namer, survey: Survey, encounters: Encounters) -> None:
-        self.namer, self.survey, self.encounters = namer, survey, encounters
+    def __init__(self, namer: Namer, survey: Survey, encounters: Encounters, audibility: Audibility) -> None:
+        self.namer, self.survey, self.encounters, self.audibility = namer, survey, encounters, audibility
         self.gap: Event | None = None  # the open one; its start is None until a station that never heard has a time
         self.train_ids: list[list[int]] = []  # the end and id of each recent train; replaced, as a checkpoint holds it
         self._id_by_end: dict[int, int] = {}  # of the trains before a restart
@@ -29,6 +30,7 @@ class Interpreter:
             self.take(measurement, Output())
         self.gap, self.encounters.current = checkpoint.gap, checkpoint.encounter
         self.survey.recall(checkpoint.tracks)
+        self.audibility.recall(checkpoint.usual_levels)
 
     def take(self, measurement: m.Measurement, output: Output) -> None:
         """Add what follows from a measurement to `output`."""
@@ -42,8 +44,8 @@ class Interpreter:
                 output.events.append(event)
             case m.TrainSummary():
                 output.events += self._train(measurement)
-            case m.BinSummary(event, middle_us):
-                output.events.append({**event, **self.survey.place(middle_us)})
+            case m.BinSummary(event, middle_us, frames):
+                output.events += self.audibility.of_bin({**event, **self.survey.place(middle_us)}, frames)
             case m.Clusters(start_us, clusters, final=True):
                 output.add(self.namer.final(start_us, clusters))
             case m.Clusters(start_us, clusters):

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from clickwatch.bins.audibility import condensed
 from clickwatch.bins.tally import OpenBins
 from clickwatch.pipeline import measurements as m
 from clickwatch.pipeline.click_events import GRID_US, ClickQueue
@@ -16,7 +17,7 @@ from clickwatch.pipeline.noise import NoiseFilter
 from clickwatch.trains.stream import Separator
 from clickwatch.types.clusterer import Clusterer
 from clickwatch.values.audio import Break
-from clickwatch.values.clicks import Clicks, Heard
+from clickwatch.values.clicks import Clicks, Heard, join_records
 from clickwatch.values.output import Checkpoint
 from clickwatch.values.time import SEAM_US, SECOND_US, floor_to
 from clickwatch.values.trains import SETTLE_US, Separated, Train
@@ -130,7 +131,7 @@ class Measurer:
     def _close_bins(self, until_us: int) -> Stream:
         while self.bins.tallies and self.bins.tallies[0].end_us <= until_us:
             tally, event = self.bins.close_first(self.heard_until_us)
-            yield m.BinSummary(event, tally.middle_us)
+            yield m.BinSummary(event, tally.middle_us, condensed(join_records(tally.frames)))
             clusters = self._clusterer.final(tally.start_us, tally.clicks(), tally.trains)
             yield m.Clusters(tally.start_us, clusters, final=True)
 

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from clickwatch.types.summary import Cluster
 from clickwatch.values.events.sounds import AnimalsEvent, BinEvent, ClicksEvent
 from clickwatch.values.nodes import Node
@@ -28,8 +30,9 @@ class TrainSummary(NamedTuple):
 
 
 class BinSummary(NamedTuple):
-    event: BinEvent  # with no place yet
+    event: BinEvent  # with no place or audible time yet
     middle_us: int  # of the time heard
+    frames: np.ndarray  # FRAME, with those that are alike joined
 
 
 class Clusters(NamedTuple):

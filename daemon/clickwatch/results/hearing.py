@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clickwatch.results.doubts import during, lost_results
+from clickwatch.results.doubts import Doubt, during, lost_results
 from clickwatch.results.minutes import BIN_MINUTES
 from clickwatch.results.selection import Row, Selection
 from clickwatch.values.clicks import GROUPS
@@ -15,7 +15,7 @@ from clickwatch.values.time import BIN_US, MINUTE_US
 LEAST_AUDIBLE_S = 10  # for an absence; the effort stands beside every row, so that users can ask for more
 FORMAT_1_GROUP = "dolphin"  # format 1 has one band, made for dolphins, and no groups
 DAMAGED = "results lost to damage"
-FORMAT_1_MASKED, FORMAT_1_OTHERS = "noise", "not listened for"
+MASKED, FORMAT_1_OTHERS = "noise", "not listened for"
 
 
 class Heard(NamedTuple):
@@ -48,6 +48,11 @@ class Listening:
         self._heard_us = np.column_stack([after_us - (spans[:, 1] - spans[:, 0]), after_us]).ravel()
         rates = [file.rate for file in selection.reader.files()] or [selection.settings.get("capture", {}).get("rate")]
         self.lost = lost_results(selection.between())
+        masked = list(selection.reader.events("masked"))
+        self.masked = {  # bins that were found to be so only later
+            group: [Doubt(each["start_us"], each["end_us"], MASKED) for each in masked if group in each["groups"]]
+            for group in GROUPS
+        }
         self.format_1_reach_hz = (max(rates) or np.inf) / 2
 
     def shares(self, edges_us: np.ndarray) -> np.ndarray:
@@ -68,7 +73,9 @@ class Hearing:
         edges_us = np.arange(start_us, end_us + 1, MINUTE_US)
         shares, self._lost = listening.shares(edges_us), during(listening.lost, edges_us[:-1], edges_us[1:])
         self.listened_s = shares * self.by_minute([row["effort_s"] for row in bins], 0.0)
-        self.masked_s = shares * self.by_minute([row["masked_s"] for row in bins], 0.0)
+        self._masked = {group: during(spans, edges_us[:-1], edges_us[1:]) for group, spans in listening.masked.items()}
+        masked_s = shares * self.by_minute([row["masked_s"] for row in bins], 0.0)
+        self.masked_s = np.where(self._masked["dolphin"], self.listened_s, masked_s)
         self.has_bin = self.by_minute([True] * len(bins), False)
         self.format_1 = self.by_minute([is_format_1(row) for row in bins], False)
         self._reach_hz = self.by_minute([row.get("reach_hz", listening.format_1_reach_hz) for row in bins], np.inf)
@@ -89,10 +96,11 @@ class Hearing:
         reasons = self.by_minute([(row.get("inaudible") or {}).get(group) for row in self._bins], None)
         in_band = (reasons != OUT_OF_BAND) | by_bin.any(axis=1).repeat(BIN_MINUTES)
         in_band[self.format_1] = group == FORMAT_1_GROUP
-        reasons[self.format_1] = FORMAT_1_MASKED if group == FORMAT_1_GROUP else FORMAT_1_OTHERS
+        reasons[self.format_1] = MASKED if group == FORMAT_1_GROUP else FORMAT_1_OTHERS
         audible_s = np.where(self.format_1, self.listened_s - self.masked_s, by_bin.ravel())
+        reasons[self._masked[group] & in_band] = MASKED
         reasons[self._lost & in_band] = DAMAGED
-        return Heard(self.listened_s * in_band, audible_s * (in_band & ~self._lost), reasons)
+        return Heard(self.listened_s * in_band, audible_s * (in_band & ~self._lost & ~self._masked[group]), reasons)
 
     def of_type(self, group: str | None, peak_hz: float | None) -> Heard:
         """As its group, or as all groups if that is not known; but not where the audio stops under its peak."""

@@ -10,7 +10,6 @@ from clickwatch.values.clicks import Heard
 from clickwatch.values.time import SEAM_US, SECOND_US
 
 MEASURE_S = 1  # how often the input's quality is measured
-IMPAIRED = ("resampled", "clipping")
 
 
 class Intake:
@@ -22,7 +21,6 @@ class Intake:
         self._measure_at = 0.0
         self.channels: list[Channel] = []  # as last measured
         self.last_heard: Heard | None = None
-        self._impaired = False
 
     def interrupt(self, item: Break) -> None:
         if item == CLOCK_STEPPED:  # the audio itself goes on
@@ -30,7 +28,7 @@ class Intake:
             return
         self.cause, self.lag_s = item.cause, None
         self.time.interrupt()
-        self.station.feed(item, self._impaired)
+        self.station.feed(item)
         self._end_file()
 
     def finish(self, cause: str) -> None:
@@ -55,7 +53,7 @@ class Intake:
 
     def take_again(self, block: Block, live: bool) -> None:
         """Audio that the last daemon recorded, but may not have stored. The station leaves out what it has."""
-        self.station.feed(self.time.date(block, again=True) if live else block, self._impaired)
+        self.station.feed(self.time.date(block, again=True) if live else block)
 
     def count_drop(self, length_us: int) -> None:
         if length_us > SEAM_US:
@@ -67,8 +65,7 @@ class Intake:
         band, now = self.station.settings.detector, self.station.clock.monotonic()
         if now >= self._measure_at and (channels := self.monitor.measure(band.low_hz, band.high_hz)):
             self.channels, self._measure_at = channels, now + MEASURE_S
-        self._impaired = self.lag_s is not None and any(each.state in IMPAIRED for each in self.channels[:1])
-        if heard := self.station.feed(block, self._impaired):
+        if heard := self.station.feed(block):
             self.last_heard = heard[-1]
         self.cause = None
         if self.recorder:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from clickwatch.alarm.watch import Watch
+from clickwatch.detect.bearing import BearingCheck
 from clickwatch.detect.listener import Listener
 from clickwatch.navigation.source import open_fixes, recalled_fixes
 from clickwatch.pipeline.analysis import Analysis
@@ -63,6 +64,7 @@ class Station:
         self._listener, self._evidence = Listener(settings), Evidence(settings.store.clip_s)
         self._sound = LiveSound()
         self._alarm: Watch | None = None
+        self.bearings = BearingCheck(settings.array)
         self._rate = self._ungathered_us = 0
         self._status_at = clock.monotonic()
         with ExitStack() as stack:
@@ -134,16 +136,13 @@ class Station:
     def checkpoint(self) -> Checkpoint:
         return self._analysis.checkpoint
 
-    def feed(self, item: Block | Break, impaired: bool = False) -> list[Heard]:
-        """Returns what was heard. The samples are held for a few seconds, and must not be overwritten.
-
-        `impaired` says that the input is too poor for silence to mean anything.
-        """
+    def feed(self, item: Block | Break) -> list[Heard]:
+        """Returns what was heard. The samples are held for a few seconds, and must not be overwritten."""
         if isinstance(item, Block):
             self.note_audio(item)
         found = self._listener.feed(item) if isinstance(item, Block) else [*self._listener.flush(), item]
         for each in found:
-            self.take(each, impaired)
+            self.take(each)
         return [each for each in found if isinstance(each, Heard)]
 
     def note_audio(self, block: Block) -> None:
@@ -158,17 +157,17 @@ class Station:
             self.library.require_band(*self.settings.detector.band_at(rate))
         self._rate = rate
 
-    def take(self, item: Heard | Break, impaired: bool = False) -> None:
+    def take(self, item: Heard | Break) -> None:
         if isinstance(item, Break):
             self._analysis.take(item)
         else:
-            item.frames["impaired"] = impaired
             self._locate(item.end_us)
-            self._analysis.take(item)
+            unheard = self._analysis.take(item)
+            self.bearings.add(item.clicks)
             self._evidence.add_heard(item)
             self._sound.add_clicks(item.clicks)
-            if self._alarm:
-                self._alarm.listen(item)
+            if self._alarm and unheard:
+                self._alarm.listen(unheard, *self._analysis.audibility.of_stretch(unheard.frames))
             self._commits.note_listening(item.end_us - item.start_us)
             self._ungathered_us += item.end_us - item.start_us
             if self._ungathered_us > GATHER_US:
@@ -202,7 +201,9 @@ class Station:
     def rewind(self) -> None:
         """Finish, and then accept audio of any time. The caller leaves out what `reader.heard()` already lists."""
         self.finish()
+        usual_levels = self._analysis.audibility.memory
         self._analysis = Analysis(self.settings, self.library, self.reader.memory())
+        self._analysis.audibility.recall(usual_levels)
         self._evidence = Evidence(self.settings.store.clip_s)
         self.commit()
 
@@ -226,7 +227,7 @@ class Station:
         no_fix = "no GPS fix" if gps and gps.get("fix") is False else None
         own = self._commits.problem, self._outlets.problem, self._alarm.problem if self._alarm else None, no_fix
         set_aside = self._store_health.problems() if self._store_health else []
-        problems = [*self.health["problems"], *filter(None, own), *set_aside]
+        problems = [*self.health["problems"], *filter(None, (*own, self.bearings.problem)), *set_aside]
         return {
             "topic": "status",
             "seq": None,

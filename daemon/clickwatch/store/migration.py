@@ -8,6 +8,7 @@ import sqlite3
 
 import numpy as np
 
+from clickwatch.values.audio import LOWEST_RATE
 from clickwatch.values.clicks import CLICK, FRAME
 
 FORMAT_VERSION = 2
@@ -46,6 +47,8 @@ def records(data: bytes | bytearray, dtype: np.dtype, version: int) -> np.ndarra
         return np.frombuffer(data, dtype)
     old = np.frombuffer(data, FORMAT_1[dtype])
     new = np.zeros(len(old), dtype)
-    for name in old.dtype.names or ():
+    for name in set(old.dtype.names or ()) & set(dtype.names or ()):
         new[name] = old[name]
+    if dtype == FRAME:  # It had one band, and did not note the rate or which fault the input had.
+        new["rate"], new["low_threshold_db"], new["fault"] = LOWEST_RATE, np.inf, old["impaired"]
     return new

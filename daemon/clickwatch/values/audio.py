@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from clickwatch.values.time import sample_at, time_of
 
@@ -68,6 +69,6 @@ class Break:
     span_us: tuple[int, int] | None = None  # when samples did come, but held nothing
 
 
-def is_resampled(reach_hz: float, low_hz: float, high_hz: float) -> bool:
+def is_resampled(reach_hz: ArrayLike, low_hz: float, high_hz: ArrayLike) -> np.ndarray:
     """Whether audio that holds nothing above `reach_hz` lacks much of a band that its sample rate promises."""
-    return reach_hz < max(low_hz, LEAST_REACH * high_hz)
+    return np.less(reach_hz, np.maximum(low_hz, np.multiply(LEAST_REACH, high_hz)))

@@ -53,7 +53,6 @@ FRAME = np.dtype(
         ("reach_hz", "<f4"),  # the highest frequency that the audio holds; 0 in frames where it was not measured
         ("fault", "u1"),  # of the input: 1 + its place in FAULTS, or 0 for none
         ("thinned", "<i8"),  # impulses past the rate limit, counted but not kept
-        ("impaired", "?"),  # live input that was resampled or clipping
     ]
 )
 

@@ -20,6 +20,7 @@ class Checkpoint:
     encounter: EncounterEvent | None = None  # the open one
     tracks: list = field(default_factory=list)  # the open bearing tracks
     train_ids: list = field(default_factory=list)  # the end and id of each recent train
+    usual_levels: list = field(default_factory=list)  # how loud the site has been, in each band
 
     @property
     def needs_from_us(self) -> int:

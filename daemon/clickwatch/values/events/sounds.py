@@ -80,7 +80,7 @@ class BinEvent(Envelope, Place):
     start_us: Annotated[int, "start of the bin"]
     end_us: Annotated[int, "its end"]
     effort_s: Annotated[float, "seconds listened"]
-    masked_s: Annotated[float, "of those, seconds in which noise or a storm of impulses could hide clicks"]
+    masked_s: Annotated[float, "of those, seconds in which noise, impulses or a fault could hide main-band clicks"]
     audible_s: NotRequired[
         Annotated[dict[str, list[float]], "for each group, the seconds of each minute in which it could be heard"]
     ]
@@ -91,11 +91,21 @@ class BinEvent(Envelope, Place):
     typed_count: Annotated[int, "clicks from which its types were found; under `click_count` only in a very full bin"]
     reference_count: Annotated[int | None, "clicks from a fixed level up, so that sites compare; needs a calibration"]
     reference_level_db: Annotated[float | None, "that level"]
-    noise_db: Annotated[float, "median background in the band, rms"]
+    noise_db: Annotated[float, "median background in the main band, rms"]
     threshold_db: Annotated[float, "median level of the weakest click that could be heard"]
     level_reference: Annotated[str, "`dB re 1 uPa` or `dBFS`"]
     max_animals: Annotated[int, "the highest count"]
     at_least: Annotated[bool, "that count is a lower bound"]
+
+
+@topic("masked")
+class MaskedEvent(Envelope):
+    """Earlier bins were too noisy after all: with no calibration, that shows only once the site has been quiet."""
+
+    topic: Literal["masked"]
+    start_us: Annotated[int, "start of the first bin"]
+    end_us: Annotated[int, "end of the last"]
+    groups: Annotated[list[str], "those that could not have been heard, whatever the bins' `audible_s` says"]
 
 
 @topic("encounter", "lasting")
