@@ -30,7 +30,7 @@ def replay(folder, hours, rate=200_000, **options):
     for file, samples in zip(files, hours.values(), strict=True):
         soundfile.write(file, samples if samples.dtype == np.int16 else samples.clip(-1, 1), rate, "PCM_16")
     clickwatch.replay(files, folder / "store", **options)
-    return list(StoreReader(folder / "store").events("bin"))
+    return sorted(StoreReader(folder / "store").events("bin"), key=lambda event: event["start_us"])
 
 
 def statuses(folder):
