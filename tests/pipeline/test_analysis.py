@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clickwatch.pipeline.analysis import Analysis, interpreter, measurer
-from clickwatch.pipeline.measurements import BinSummary, ClickCell, Clusters, Count, Tick, TrainSummary
+from clickwatch.pipeline.measurements import BinSummary, ClickCell, Clusters, Count, Detection, Tick, TrainSummary
 from clickwatch.settings.load import load_settings
 from clickwatch.types.library import Library, Template
 from clickwatch.values.audio import Break
@@ -51,6 +51,7 @@ def test_every_kind_of_event_comes(crossing):
     _, events = crossing
     assert {event["topic"].split(".")[0] for event in events} == {
         "clicks",
+        "detection",
         "train",
         "animals",
         "bin",
@@ -109,7 +110,7 @@ def test_measuring_from_a_lead_in_gives_the_same_values(crossing):
     first_bin_closed = Tick(at(300) + SETTLE_US, listening=True)
     streams = measured(block), measured(block.cut((50 - MEMORY_US // SECOND_US) * RATE))
     early, late = (stream[list(map(plain, stream)).index(plain(first_bin_closed)) :] for stream in streams)
-    assert set(map(type, late)) == {Tick, ClickCell, Count, TrainSummary, BinSummary, Clusters}
+    assert set(map(type, late)) == {Tick, ClickCell, Count, Detection, TrainSummary, BinSummary, Clusters}
     assert {each.final for each in late if isinstance(each, Clusters)} == {False, True}
     assert plain(late) == plain(early)
 
@@ -219,7 +220,7 @@ def test_a_type_marked_as_noise_is_not_counted():
 
 
 def test_an_encounter_closes_after_its_quiet_time():
-    scene = Scene(seconds=60, rate=RATE)
+    scene = Scene(seconds=66, rate=RATE)
     dolphin = scene.dolphin("E", level_db=140, start_s=2, end_s=8)
     opened, closed = on_topic(events_of([whole(scene)], calibrated("bins.encounter_gap_s=30")), "encounter")
     assert (opened["final"], opened["end_us"]) == (False, None)

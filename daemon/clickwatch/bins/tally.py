@@ -1,16 +1,18 @@
 """Five-minute bins while they are open: what was heard in each, and how well."""
 
 from bisect import bisect_left
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from clickwatch.groups.reasons import NO_SIGN, reasons
 from clickwatch.settings.bins import BinSettings
 from clickwatch.settings.calibration import CalibrationSettings
 from clickwatch.values.clicks import Clicks, join_records
-from clickwatch.values.events.sounds import AnimalsEvent, BinEvent
+from clickwatch.values.events.sounds import AnimalsEvent, BinEvent, DetectionEvent
 from clickwatch.values.events.survey import Place
-from clickwatch.values.time import BIN_US, SECOND_US, floor_to
+from clickwatch.values.time import BIN_US, MINUTE_US, SECOND_US, floor_to
 from clickwatch.values.trains import Train
 
 # Memory stays bounded in a storm: past this many clicks, typing gets only a few of each second's.
@@ -24,6 +26,8 @@ class Tally:
     end_us: int
     frames: list[np.ndarray] = field(default_factory=list)
     trains: list[Train] = field(default_factory=list)
+    detections: list[DetectionEvent] = field(default_factory=list)  # the final ones, and those that may become so
+    machine_clicks: Counter[str] = field(default_factory=Counter)  # in trains, by the kind of machine
     click_count: int = 0
     typed_count: int = 0
     max_animals: int = 0
@@ -35,6 +39,19 @@ class Tally:
     def middle_us(self) -> int:
         """Of the time heard."""
         return (int(self.frames[0]["start_us"][0]) + int(self.frames[-1]["end_us"][-1])) // 2
+
+    @property
+    def noise_reason(self) -> str:
+        """Why most of its other clicks are noise. A machine counts double, for its echoes, which are in no train."""
+        by_look = reasons(self.clicks().table, {detection["group"] for detection in self.detections})
+        return (by_look | self.machine_clicks + self.machine_clicks or Counter([NO_SIGN])).most_common(1)[0][0]
+
+    def add_detection(self, detection: DetectionEvent) -> None:
+        """It replaces the provisional one of its group and minute."""
+        key = detection["group"], detection["start_us"] // MINUTE_US
+        self.detections = [each for each in self.detections if (each["group"], each["start_us"] // MINUTE_US) != key]
+        if not detection["retracted"]:
+            self.detections.append(detection)
 
     def add_clicks(self, clicks: Clicks) -> None:
         """One second's."""

@@ -1,10 +1,11 @@
-"""Finds clicks in any sequence of blocks, with a new detector for each unbroken stream."""
+"""Finds clicks in any sequence of blocks, with a new detector for each unbroken stream, and marks whose they may be."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from clickwatch.detect.detector import Detector
+from clickwatch.groups.look import mark_groups
 from clickwatch.settings import Settings
 from clickwatch.values.audio import FULL_SCALE, HIGHEST_RATE, LOWEST_RATE, Block, Break
 from clickwatch.values.clicks import Heard
@@ -24,17 +25,24 @@ class Listener:
         if block.samples.dtype.kind == "f":
             block = _silence_damage(block)
         if self._detector and self._detector.continues_with(block):
-            return self._detector.feed(block)
+            return _marked(self._detector.feed(block))
         _check(block)
         detector = Detector(self._settings, block)
         ended = self.flush()
         self._detector = detector
-        return ended + detector.feed(block)
+        return ended + _marked(detector.feed(block))
 
     def flush(self) -> list[Heard | Break]:
         """Search the last moment of a stream that has ended."""
         detector, self._detector = self._detector, None
-        return detector.flush() if detector else []
+        return _marked(detector.flush()) if detector else []
+
+
+def _marked(results: list[Heard | Break]) -> list[Heard | Break]:
+    for result in results:
+        if isinstance(result, Heard) and len(result.clicks):
+            mark_groups(result.clicks)
+    return results
 
 
 def _check(block: Block) -> None:

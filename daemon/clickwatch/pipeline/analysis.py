@@ -7,6 +7,7 @@ import numpy as np
 from clickwatch.bins.audibility import Audibility
 from clickwatch.bins.encounters import Encounters
 from clickwatch.bins.tally import OpenBins
+from clickwatch.groups.presence import Presence
 from clickwatch.pipeline.interpret import Interpreter
 from clickwatch.pipeline.measure import Measurer
 from clickwatch.pipeline.measurements import ClickCell, Measurement
@@ -24,7 +25,9 @@ from clickwatch.vessel.survey import Survey
 
 def measurer(settings: Settings, library: Library | None = None) -> Measurer:
     noise, bins = NoiseFilter(settings, library), OpenBins(settings.bins, settings.calibration)
-    return Measurer(noise, separator(settings.trains, noise.for_counts), bins, Clusterer(settings.types))
+    presence = Presence(noise.for_counts)
+    trains = separator(settings.trains, noise.for_counts, presence.groups)
+    return Measurer(noise, presence, trains, bins, Clusterer(settings.types))
 
 
 def interpreter(settings: Settings, library: Library | None = None, memory: bytes | None = None) -> Interpreter:
@@ -41,8 +44,8 @@ class Analysis:
     def checkpoint(self) -> Checkpoint:
         first, second = self._measurer, self._interpreter
         measured = first.heard_until_us, first.bins.closed_until_us, first.stopped
-        interpreted = second.gap, second.encounters.current, second.survey.memory, second.train_ids
-        return Checkpoint(*measured, *interpreted, usual_levels=second.audibility.memory)
+        interpreted = second.gap, list(second.encounters.current.values()), second.survey.memory, second.train_ids
+        return Checkpoint(*measured, *interpreted, second.audibility.memory, first.presence.closed_until_us)
 
     @property
     def audibility(self) -> Audibility:

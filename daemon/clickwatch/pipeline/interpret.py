@@ -28,7 +28,8 @@ class Interpreter:
         self._id_by_end = dict(map(tuple, checkpoint.train_ids))
         for measurement in repeated:
             self.take(measurement, Output())
-        self.gap, self.encounters.current = checkpoint.gap, checkpoint.encounter
+        self.gap = checkpoint.gap
+        self.encounters.restore(checkpoint.encounters)
         self.survey.recall(checkpoint.tracks)
         self.audibility.recall(checkpoint.usual_levels)
 
@@ -42,8 +43,10 @@ class Interpreter:
             case m.Count(event):
                 self.encounters.add_count(event)
                 output.events.append(event)
+            case m.Detection(event):
+                output.events += [event, *self.encounters.add_detection(event, self.survey.place(event["start_us"]))]
             case m.TrainSummary():
-                output.events += self._train(measurement)
+                output.events.append(self._train(measurement))
             case m.BinSummary(event, middle_us, frames):
                 output.events += self.audibility.of_bin({**event, **self.survey.place(middle_us)}, frames)
             case m.Clusters(start_us, clusters, final=True):
@@ -57,7 +60,7 @@ class Interpreter:
                 output.events += self._pass_time(time_us, listening=False) + self._close_gap(time_us)
 
     def finish(self, heard_until_us: int) -> list[Event]:
-        events: list[Event] = [*self.survey.flush(), *self.encounters.close(truncated=True)]
+        events: list[Event] = [*self.survey.flush(), *self.encounters.finish()]
         if self.gap and (self.gap["start_us"] or heard_until_us) < heard_until_us:
             events += self._close_gap(heard_until_us)  # the input was dead when the audio ended
         return events
@@ -65,10 +68,10 @@ class Interpreter:
     def _pass_time(self, now_us: int, listening: bool) -> list[Event]:
         return [*self.survey.step(now_us), *self.encounters.pass_time(now_us, listening)]
 
-    def _train(self, train: m.TrainSummary) -> list[Event]:
+    def _train(self, train: m.TrainSummary) -> TrainEvent:
         label = NOISE if train.noise else self.namer.name_train(train.sketch)
         tracked = train.bearings and not train.noise
-        event = TrainEvent(
+        return TrainEvent(
             topic="train",
             id=self._train_id(train),
             start_us=train.times_us[0],
@@ -78,12 +81,13 @@ class Interpreter:
             ici_s=round(train.ici_s, 5),
             level_db=round(train.level_db, 2),
             label=label,
+            group=train.group,
+            reason=train.noise,
             buzzes=train.buzzes,
             bearing_deg=round(median(bearing for _, bearing in train.bearings), 2) if train.bearings else None,
             track_id=self.survey.link(train.times_us, train.bearings, label) if tracked else None,
             **self.survey.place(train.times_us[0]),
         )
-        return [event] if train.noise else [event, *self.encounters.add_train(event)]
 
     def _train_id(self, train: m.TrainSummary) -> int:
         """A restart hears only the last seconds of a long train, and knows it again by where one of its parts ends."""

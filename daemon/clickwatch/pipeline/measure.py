@@ -11,6 +11,8 @@ import numpy as np
 
 from clickwatch.bins.audibility import condensed
 from clickwatch.bins.tally import OpenBins
+from clickwatch.groups.look import mark_unknown
+from clickwatch.groups.presence import Presence
 from clickwatch.pipeline import measurements as m
 from clickwatch.pipeline.click_events import GRID_US, ClickQueue
 from clickwatch.pipeline.noise import NoiseFilter
@@ -18,8 +20,9 @@ from clickwatch.trains.stream import Separator
 from clickwatch.types.clusterer import Clusterer
 from clickwatch.values.audio import Break
 from clickwatch.values.clicks import Clicks, Heard, join_records
+from clickwatch.values.events.sounds import DetectionEvent
 from clickwatch.values.output import Checkpoint
-from clickwatch.values.time import SEAM_US, SECOND_US, floor_to
+from clickwatch.values.time import MINUTE_US, SEAM_US, SECOND_US, floor_to
 from clickwatch.values.trains import SETTLE_US, Separated, Train
 from clickwatch.vessel.tracks import steady_bearings
 
@@ -30,8 +33,11 @@ Stream = Iterator[m.Measurement]  # the work is done as it is read, so read each
 
 
 class Measurer:
-    def __init__(self, noise: NoiseFilter, separator: Separator, bins: OpenBins, clusterer: Clusterer) -> None:
-        self._noise, self._separator, self.bins, self._clusterer = noise, separator, bins, clusterer
+    def __init__(
+        self, noise: NoiseFilter, presence: Presence, separator: Separator, bins: OpenBins, clusterer: Clusterer
+    ) -> None:
+        self._noise, self.presence, self._separator = noise, presence, separator
+        self.bins, self._clusterer = bins, clusterer
         self._queue = ClickQueue()
         self.heard_until_us = self._next_second_us = 0
         self.stopped = True
@@ -40,16 +46,19 @@ class Measurer:
         """The library has changed, so the open bin is also clustered again soon, to get its new names."""
         self._noise = noise
         self._separator.set_is_noise(noise.for_counts)
+        self.presence.is_noise = noise.for_counts
         self._clusterer.hurry()
 
     def restore(self, checkpoint: Checkpoint, heard: Iterable[Heard]) -> Stream:
         """Rebuild the open bin and trains by measuring again what was stored."""
-        self.bins.closed_until_us = checkpoint.closed_until_us
+        self.bins.closed_until_us = self.presence.closed_until_us = checkpoint.closed_until_us
         for stretch in heard:
+            mark_unknown(stretch.clicks)
             yield from self.take(stretch)
         if checkpoint.stopped:
             yield from self._stop()
         self.heard_until_us = checkpoint.heard_until_us
+        yield from self._detections(self.presence.close(checkpoint.detected_until_us))
 
     def unheard(self, heard: Heard) -> Heard | None:
         """The part that `take` would measure, since no audio is counted twice."""
@@ -105,13 +114,23 @@ class Measurer:
                 yield m.Clusters(tally.start_us, found, final=False)
         yield m.Tick(now_us, listening=True)
 
-    def _separate(self, until_us: int) -> Stream:
+    def _separate(self, until_us: int, last: bool = False) -> Stream:
         clicks = self._queue.take(until_us)
         if clicks and (tally := self.bins.at(int(clicks.time_us[-1]))):
             tally.add_clicks(clicks if tally.click_count else clicks.between(tally.start_us, until_us))
+        yield from self._detections(self.presence.step(clicks, until_us, last))
         yield from self._counts_and_trains(self._separator.step(clicks or NO_CLICKS, until_us))
+        if last:
+            yield from self._counts_and_trains(self._separator.flush())
+
+    def _detections(self, events: list[DetectionEvent]) -> Stream:
+        for event in events:
+            if tally := self.bins.at(event["start_us"]):
+                tally.add_detection(event)
+            yield m.Detection(event)
 
     def _counts_and_trains(self, separated: Separated) -> Stream:
+        self.presence.add_echoes(separated.echoes_us)
         for count in separated.counts:
             if tally := self.bins.at(count["end_us"] - 1):
                 tally.add_count(count)
@@ -119,16 +138,23 @@ class Measurer:
         yield from map(self._train, separated.trains)
 
     def _train(self, train: Train) -> m.TrainSummary:
-        machine, times_us, table = self._noise.is_machine(train), train.clicks.time_us, train.clicks.table
-        noise, sketch = (True, None) if machine else self._noise.by_spectrum(train)
+        times_us, table = train.clicks.time_us, train.clicks.table
+        noise, machine, sketch = self._noise.judge(train, self.presence)
+        group = None if noise else train.group
+        if group:
+            self.presence.add_train(group, times_us)
         bearings = steady_bearings(times_us, table["bearing_deg"])
         if tally := self.bins.at(train.start_us):
-            tally.add_train(replace(train, machine=machine, tracked=bool(bearings) and not noise))
+            tally.add_train(replace(train, machine=machine, group=group, tracked=bool(bearings) and not noise))
+            if noise and machine:
+                tally.machine_clicks[noise] += len(times_us)
         level_db = float(np.sort(table["level_db"])[len(table) // 2])
-        times = times_us.tolist(), train.echo_times_us.tolist()
-        return m.TrainSummary(train.id, *times, train.ici_s, level_db, train.buzzes, noise, sketch, bearings)
+        measures = train.id, times_us.tolist(), train.echo_times_us.tolist(), train.ici_s, level_db, train.buzzes
+        return m.TrainSummary(*measures, group, noise, sketch, bearings)
 
     def _close_bins(self, until_us: int) -> Stream:
+        """And, before them, the minutes that have ended."""
+        yield from self._detections(self.presence.close(min(floor_to(until_us, MINUTE_US), self.heard_until_us)))
         while self.bins.tallies and self.bins.tallies[0].end_us <= until_us:
             tally, event = self.bins.close_first(self.heard_until_us)
             yield m.BinSummary(event, tally.middle_us, condensed(join_records(tally.frames)))
@@ -143,5 +169,4 @@ class Measurer:
         if not self.stopped:
             self.stopped = True
             yield from map(m.ClickCell, self._queue.events(self.heard_until_us + GRID_US))
-            yield from self._separate(self.heard_until_us)
-            yield from self._counts_and_trains(self._separator.flush())
+            yield from self._separate(self.heard_until_us, last=True)

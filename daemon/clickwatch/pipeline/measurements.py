@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clickwatch.types.summary import Cluster
-from clickwatch.values.events.sounds import AnimalsEvent, BinEvent, ClicksEvent
+from clickwatch.values.events.sounds import AnimalsEvent, BinEvent, ClicksEvent, DetectionEvent
 from clickwatch.values.nodes import Node
 
 
@@ -17,6 +17,10 @@ class Count(NamedTuple):
     event: AnimalsEvent
 
 
+class Detection(NamedTuple):
+    event: DetectionEvent
+
+
 class TrainSummary(NamedTuple):
     id: int  # its first click that this run heard, so the one value here that depends on where the run began
     times_us: list[int]
@@ -24,7 +28,8 @@ class TrainSummary(NamedTuple):
     ici_s: float
     level_db: float
     buzzes: list[list[int]]
-    noise: bool
+    group: str | None  # None for noise
+    noise: str | None  # why it is noise, if it is
     sketch: Node | None  # what a library needs to name it, unless it is too short
     bearings: list[tuple[int, float]]  # time and degrees, every few seconds; empty without a steady bearing
 
@@ -55,4 +60,4 @@ class AudioResumed(NamedTuple):
     time_us: int
 
 
-Measurement = ClickCell | Count | TrainSummary | BinSummary | Clusters | Tick | AudioStopped | AudioResumed
+Measurement = ClickCell | Count | Detection | TrainSummary | BinSummary | Clusters | Tick | AudioStopped | AudioResumed

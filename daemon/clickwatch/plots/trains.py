@@ -31,7 +31,7 @@ def draw_trains(clicks: Clicks, separated: Separated, span_us: tuple[int, int], 
         number, machine = len(grouped_us), all(part.machine for part in parts)
         grouped_us.append(train.time_us)
         colour, marker = ("black", "s") if machine else (COLOURS[number % len(COLOURS)], "o")
-        name = f"{'machine' if machine else 'train'} {number + 1}" if number < MOST_IN_LEGEND else None
+        name = f"{'noise' if machine else 'train'} {number + 1}" if number < MOST_IN_LEGEND else None
         times = seconds(train.time_us)
         level.plot(times, train.table["level_db"], marker=marker, ms=4, lw=0.5, color=colour, label=name)
         interval.plot(times[1:], np.diff(times) * 1000, marker, ms=4, color=colour)

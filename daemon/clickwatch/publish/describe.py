@@ -37,10 +37,17 @@ def _clicks(event: Event) -> str:
     return f"{_count(len(event['time_us']), 'click')}, loudest {level_db:.0f} dB at {peak_hz / 1000:.0f} kHz"
 
 
+def _detection(event: Event) -> str:
+    if event["retracted"]:
+        return f"{event['group']} withdrawn"
+    clicks = f"{_count(event['click_count'], 'click')} in {_length(event)}"
+    return f"{event['group']}, {clicks}, {'final' if event['final'] else 'provisional'}"
+
+
 def _train(event: Event) -> str:
     text = f"{_count(len(event['click_times_us']), 'click')} in {_length(event)}, {event['ici_s'] * 1000:.0f} ms apart"
     bearing = "" if event["bearing_deg"] is None else f", bearing {event['bearing_deg']:.0f}°"
-    return text + bearing + (f", {event['label']}" if event["label"] else "")
+    return ", ".join(filter(None, (text + bearing, event.get("group"), event["label"], event.get("reason"))))
 
 
 def _track(event: Event) -> str:
@@ -81,10 +88,11 @@ def _discovery(event: Event) -> str:
 
 
 def _encounter(event: Event) -> str:
-    if not event["final"]:
-        return "began"
+    group = f"{event['group']} " if "group" in event else ""
+    if not event["final"] or event.get("retracted"):
+        return group + ("withdrawn" if event["final"] else "began")
     ending = "cut short" if event["truncated"] else "ended"
-    return f"{ending} after {_length(event)}, {_animals(event['max_animals'], event)} at once"
+    return f"{group}{ending} after {_length(event)}, {_animals(event['max_animals'], event)} at once"
 
 
 def _gap(event: Event) -> str:
@@ -115,6 +123,7 @@ def _short(value: Any) -> str:
 DESCRIBERS = {
     "alarm": _alarm,
     "clicks": _clicks,
+    "detection": _detection,
     "train": _train,
     "animals": lambda event: f"{_animals(event['count'], event)} clicking",
     "bin": _bin,

@@ -13,4 +13,4 @@ class BinSettings(Section):
     site_rise_db: float = Field(20, gt=0, le=200)
     """Without one, time is also masked while the threshold is this far above the site's usual one."""
     encounter_gap_s: float = Field(900, ge=30, le=86_400)
-    """An encounter closes after this long without a train."""
+    """An encounter closes after this long without a detection of its group."""

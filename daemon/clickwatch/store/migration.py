@@ -5,11 +5,13 @@ the old ones. The change is thus a few pages in one transaction, which a kill or
 """
 
 import sqlite3
+from typing import Any
 
 import numpy as np
 
 from clickwatch.values.audio import LOWEST_RATE
 from clickwatch.values.clicks import CLICK, FRAME
+from clickwatch.values.output import Checkpoint
 
 FORMAT_VERSION = 2
 ARRAY_TABLES = ("clicks", "frames")
@@ -39,6 +41,13 @@ def view_as_current(db: sqlite3.Connection) -> None:
     """Lets a reader query format 1 as format 2 without writing, so it also works on read-only media."""
     for table in ARRAY_TABLES:
         db.execute(f"CREATE TEMP VIEW {table} AS SELECT *, 1 AS format FROM main.{table}")
+
+
+def checkpoint_of(fields: dict[str, Any]) -> Checkpoint:
+    """From the stored fields of either format. Format 1 had one open encounter, which was of dolphins."""
+    if encounter := fields.pop("encounter", None):
+        fields["encounters"] = [encounter | {"group": "dolphin"}]
+    return Checkpoint(**fields)
 
 
 def records(data: bytes | bytearray, dtype: np.dtype, version: int) -> np.ndarray:

@@ -13,6 +13,7 @@ import msgpack
 import numpy as np
 
 from clickwatch.store.database import DamagedStore, connect, explained, get_state
+from clickwatch.store.migration import checkpoint_of
 from clickwatch.store.numbers import Numbers
 from clickwatch.store.records import (
     AudioFile,
@@ -258,7 +259,7 @@ class StoreReader:
         return next((AudioFile(*row) for row in self._rows(query, start_us, end_us)), None)
 
     def checkpoint(self) -> Checkpoint:
-        return Checkpoint(**self.state("checkpoint", {}))
+        return checkpoint_of(self.state("checkpoint", {}))
 
     def memory(self) -> bytes | None:
         """What discovery last asked to keep."""

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from clickwatch.settings.store import StoreSettings
 from clickwatch.store.database import FILE_NAME, LOG_NAME, SHARED_NAME, get_state, put_state, transaction
+from clickwatch.store.migration import checkpoint_of
 from clickwatch.store.numbers import add_gone
 from clickwatch.values.events import topics_with
-from clickwatch.values.output import Checkpoint
 from clickwatch.values.time import SECOND_US
 
 DETAIL_TOPICS = topics_with("detail")
@@ -144,7 +144,7 @@ class Space:
         return True
 
     def _drop_detail(self, db: sqlite3.Connection) -> bool:
-        checkpoint = Checkpoint(**get_state(db, "checkpoint", {}))
+        checkpoint = checkpoint_of(get_state(db, "checkpoint", {}))
         # The open bin is finished from its clicks after a crash. Later ones exist if earlier audio was added.
         needed = checkpoint.needs_from_us, checkpoint.heard_until_us
         for first_us, stop_us in ((-(2**62), needed[0]), (needed[1], 2**62)):

@@ -13,6 +13,7 @@ WAVE_SAMPLES = 200
 MAIN_BAND, LOW_BAND, HIGH_BAND = range(3)  # see `DetectorSettings.bands_at`
 FAULTS = ("clipping", "dither only", "repeated buffer")
 GROUPS = ("dolphin", "nbhf", "beaked", "sperm")  # of toothed whales; nbhf is narrow-band, high-frequency
+NUISANCES = ("snaps", "pings", "ringing", "knocks")  # what else a click may look like
 
 # Levels are dB re 1 µPa when calibrated, otherwise dB re full scale.
 CLICK = np.dtype(
@@ -36,6 +37,8 @@ CLICK = np.dtype(
         ("clipped", "?"),
         ("band", "u1"),  # which of the detector's bands reported it; 0 is the main one
         ("group", "u1"),  # whose click it looks like: 1 + its place in GROUPS, or 0 for none
+        ("likeness", "u1", len(GROUPS)),  # from its look alone, the chance in 255 that each group made it
+        ("nuisance", "u1"),  # what it is if no animal's: 1 + its place in NUISANCES; 0 if it was never looked at
         ("echo", "?"),  # it repeats an earlier click: a reflection, a later pulse or ringing
     ],
     align=True,

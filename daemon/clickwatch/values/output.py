@@ -17,10 +17,11 @@ class Checkpoint:
     closed_until_us: int = 0  # audio before this is in a closed bin
     stopped: bool = True  # trains were flushed at heard_until_us
     gap: Event | None = None  # the open one
-    encounter: EncounterEvent | None = None  # the open one
+    encounters: list[EncounterEvent] = field(default_factory=list)  # the open ones
     tracks: list = field(default_factory=list)  # the open bearing tracks
     train_ids: list = field(default_factory=list)  # the end and id of each recent train
     usual_levels: list = field(default_factory=list)  # how loud the site has been, in each band
+    detected_until_us: int = 0  # detections before this are final
 
     @property
     def needs_from_us(self) -> int:

@@ -96,7 +96,7 @@ class Animals(Recording):
         roughness = species.roughness if roughness is None else roughness
         rhythm = Echolocation(ici_s, roughness, 0.1, scan_db, fade_every_s, fade_s, buzz_every_s)
         name = {"nbhf": "porpoise", "beaked": "beaked_whale", "sperm": "sperm_whale"}.get(species.group, "dolphin")
-        source = self._add(name, species.pulse, rhythm, level_db, group=species.group, **options)
+        source = self._add(name, species.pulse, rhythm, level_db, group=species.group, **{"ripple_db": 0.7} | options)
         source.label, source.facts["ici_s"] = kind if isinstance(kind, str) else None, ici_s
         if species.group == "sperm":
             head_s = rng.uniform(0.003, 0.007)
@@ -120,7 +120,7 @@ class Animals(Recording):
         depth_m = species.depth_m * rng.uniform(0.6, 1.3) if depth_m is None else depth_m
         aspect_deg = rng.uniform(-40, 40) if aspect_deg is None else aspect_deg
         swim = Swim(self.rig, range_m, depth_m, aspect_deg, species.head_m, rng)
-        defaults = {"level_db": species.source_db, "ringing_s": 0.001, "ripple_db": 0.7}
+        defaults = {"level_db": species.source_db, "ringing_s": 0.001}
         source = self.animal(kind, swim=swim, **defaults | options)
         source.facts |= {"range_m": range_m, "depth_m": swim.depth_m}
         return source

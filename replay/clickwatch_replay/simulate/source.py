@@ -54,16 +54,19 @@ class Source:
         """Batches, in time order, of rows of (seconds into the scene, level, bearing, metres, radians off the beam)."""
         recorded = energy_shares(self.pulse) * (self.rate / 2000 > ENERGY_KHZ)
         for since_start, gain_db in self.rhythm(np.random.default_rng([*self.seed, 0])):
-            seconds, metres, off_axis = since_start + self.start_s, *np.zeros((2, len(gain_db)))
-            level_db = along(self.level_db, seconds) + gain_db
+            ended = since_start[-1] + self.start_s >= self.end_s
+            made = (since_start + self.start_s < self.end_s) & np.isfinite(gain_db) & (recorded.sum() > RECORDED_SHARE)
+            since_start, metres, off_axis = since_start[made], *np.zeros((2, made.sum()))
+            seconds = since_start + self.start_s
+            level_db = along(self.level_db, seconds) + gain_db[made]
             if self.swim:
                 metres, off_axis = self.swim.ray(route, since_start)
                 gain = np.abs(self.swim.response(ENERGY_KHZ, metres, off_axis)) ** 2 @ recorded
                 level_db += 10 * np.log10(gain + 1e-30) + REFLECTION_DB[route]
                 seconds += (metres - self.swim.ray(Route.DIRECT, np.zeros(1))[0]) / SOUND_SPEED_M_S
             rows = np.column_stack([seconds, level_db, along(self.bearing_deg, seconds), metres, off_axis])
-            yield rows[(seconds < self.end_s) & np.isfinite(gain_db) & (recorded.sum() > RECORDED_SHARE)]
-            if seconds[-1] >= self.end_s:
+            yield rows[seconds < self.end_s]
+            if ended:
                 return
 
     @cached_property

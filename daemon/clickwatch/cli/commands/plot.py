@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -24,6 +25,8 @@ def command(
     from clickwatch.archive.planning import prepare
     from clickwatch.archive.spans import Span, detect_span
     from clickwatch.cli.recordings import print_notes
+    from clickwatch.groups.presence import presence_in
+    from clickwatch.pipeline.noise import NoiseFilter
     from clickwatch.plots.trains import draw_trains
     from clickwatch.store.whole_files import WholeFiles
     from clickwatch.trains import highest_count, separate, whole_trains
@@ -47,9 +50,11 @@ def command(
     part = around.with_margins(plan)
     heard = detect_span(blocks(part), settings, around)
     clicks = Clicks.join([item.clicks for item in heard if isinstance(item, Heard)])
-    whole = separate(clicks, settings.trains)
+    presence = presence_in(clicks)
+    whole, noise = separate(clicks, settings.trains, presence.groups), NoiseFilter(settings, None)
+    trains = [train for train in whole.trains if len(train.clicks.between(*shown))]
     separated = Separated(
-        [train for train in whole.trains if len(train.clicks.between(*shown))],
+        [replace(train, machine=bool(noise.judge(train, presence).noise)) for train in trains],
         [event for event in whole.counts if event["start_us"] < shown[1] and event["end_us"] > shown[0]],
     )
     count, at_least = highest_count(separated)

@@ -49,6 +49,7 @@ class TrainEvent(Envelope, Place):
     level_db: Annotated[float, "median of its clicks"]
     label: Annotated[str | None, "its type, `noise`, or null if not known"]
     group: NotRequired[Annotated[str | None, "as in `detection`; null for noise"]]
+    reason: NotRequired[Annotated[str | None, "why it is `noise`"]]
     buzzes: Annotated[list[list[int]], "`[start_us, end_us]` of each buzz that starts in this part"]
     bearing_deg: Annotated[float | None, "median of its clicks"]
     track_id: Annotated[int | None, "the `track` that it belongs to"]
@@ -110,14 +111,15 @@ class MaskedEvent(Envelope):
 
 @topic("encounter", "lasting")
 class EncounterEvent(Envelope, Place):
-    """Sent when a train that is not noise opens it, and when it closes after `bins.encounter_gap_s` of quiet."""
+    """Sent when a `detection` opens it, and when it closes after `bins.encounter_gap_s` of quiet."""
 
     topic: Literal["encounter"]
     group: NotRequired[Annotated[str, "as in `detection`; each group has its own encounters"]]
     start_us: Annotated[int, "its first click"]
     end_us: Annotated[int | None, "its last click; null until it closes"]
-    click_count: Annotated[int, "in its trains"]
+    click_count: Annotated[int, "in its detections"]
     max_animals: Annotated[int, "the highest count"]
     at_least: Annotated[bool, "that count is a lower bound"]
     final: Annotated[bool, "it has closed"]
     truncated: Annotated[bool, "the audio stopped first, so it may have gone on"]
+    retracted: NotRequired[Annotated[bool, "true when it closes because its only detection was retracted"]]

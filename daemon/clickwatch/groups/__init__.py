@@ -1,0 +1,1 @@
+"""Which groups of toothed whales are present, from what clicks look like and how they repeat."""

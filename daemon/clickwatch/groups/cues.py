@@ -1,0 +1,45 @@
+"""The few numbers of each click from which presence is judged."""
+
+import numpy as np
+
+from clickwatch.groups.features import moments
+from clickwatch.groups.look import GROUP_COUNT, WHOLE
+from clickwatch.values.clicks import GROUPS, HZ_PER_BIN, MAIN_BAND
+from clickwatch.values.jit import kernel
+
+CUE = np.dtype(
+    [
+        ("time_us", "i8"),
+        ("chance", "f4"),  # from its look alone, that the group being tested made it
+        ("rival", "f4"),  # that another group did
+        ("energy_db", "f4"),  # unlike a sharp click's height, this does not depend on where the samples fall
+        ("snr_db", "f4"),
+        ("pitch", "f4"),  # natural logarithm of the frequency in the middle of its spectrum's top
+    ],
+    align=True,
+)
+DOLPHIN, SPERM = GROUPS.index("dolphin"), GROUPS.index("sperm")
+AS_SPERM = 0.35  # the share of a click's likeness to a sperm whale's that also counts for a dolphin
+
+
+@kernel
+def cues_of(table: np.ndarray, spectra: np.ndarray) -> np.ndarray:
+    """A row of CUE for each group. Repeats that the detector marked are left out."""
+    cues, count = np.empty((GROUP_COUNT, len(table)), CUE), 0
+    for index in range(len(table)):
+        click, whales = table[index], 0
+        if click.echo:
+            continue
+        for group in range(GROUP_COUNT):
+            whales += click.likeness[group]
+        energy, _, column = moments(table, spectra, index)
+        energy_db, pitch = click.spectrum_peak_db + 10 * np.log10(energy), np.log(column * HZ_PER_BIN)
+        for group in range(GROUP_COUNT):
+            cue = cues[group, count]
+            cue.chance, cue.rival = click.likeness[group] / WHOLE, (whales - click.likeness[group]) / WHOLE
+            cue.time_us, cue.energy_db, cue.snr_db, cue.pitch = click.time_us, energy_db, click.snr_db, pitch
+        if click.band == MAIN_BAND:  # a big dolphin's far clicks look like a sperm whale's, so rhythm must decide
+            cue, sperm = cues[DOLPHIN, count], click.likeness[SPERM] / WHOLE
+            cue.chance, cue.rival = cue.chance + AS_SPERM * sperm, cue.rival - sperm
+        count += 1
+    return cues[:, :count]

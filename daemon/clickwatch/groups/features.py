@@ -1,0 +1,89 @@
+"""What a click looks like, as a row of numbers. None depends on how loud the recorder or the click is."""
+
+import numpy as np
+
+from clickwatch.values.clicks import DB_PER_STEP, HZ_PER_BIN, LOW_BAND, WAVE_SAMPLES
+from clickwatch.values.jit import summing_helper, summing_kernel
+
+BAND_EDGES_KHZ = (2, 3, 4.5, 6.5, 9, 12, 15, 18, 21, 24, 29, 35, 42, 48, 56, 66, 78, 90, 105, 118, 130, 143, 160)
+BAND_EDGES = (np.array(BAND_EDGES_KHZ) * 1000 / HZ_PER_BIN).astype(np.int64)  # in columns of a spectrum
+SPAN_EDGES_US = np.array([-2000, -500, -200, -90, -30, 30, 90, 200, 500, 2000])  # from the envelope's peak
+HALF_US = 130  # the frequency is measured for this long on either side of that peak
+POWERS = (10 ** (-DB_PER_STEP * np.arange(256) / 10)).astype(np.float32)  # for each step of a spectrum
+FLOOR = 1e-5  # of a power relative to the peak's; also what was not heard reads as this
+BANDS, SPANS = len(BAND_EDGES) - 1, len(SPAN_EDGES_US) - 1
+LOGARITHMS = BANDS + SPANS + 10
+FEATURES = LOGARITHMS + 7
+
+
+@summing_kernel
+def features_of(table: np.ndarray, spectra: np.ndarray, waves: np.ndarray) -> np.ndarray:
+    features = np.empty((len(table), FEATURES), np.float32)
+    for index in range(len(table)):
+        click, spectrum, wave, row = table[index], spectra[index], waves[index], features[index]
+        for band in range(BANDS):
+            power = np.float32(0)
+            for step in spectrum[BAND_EDGES[band] : BAND_EDGES[band + 1]]:
+                power += POWERS[step]
+            row[band] = FLOOR + power / (BAND_EDGES[band + 1] - BAND_EDGES[band])
+        middle, per_us = WAVE_SAMPLES // 2, click.rate / 1e6
+        for span in range(SPANS):
+            first = max(middle + round(SPAN_EDGES_US[span] * per_us), 0)
+            part = wave[first : max(middle + round(SPAN_EDGES_US[span + 1] * per_us), 0)]
+            row[BANDS + span] = FLOOR + _product(part, part) / (max(len(part), 1) * 127**2)
+
+        total, squares, middle_column = moments(table, spectra, index)
+        rest = row[BANDS + SPANS :]
+        rest[0], rest[1] = total, total**2 / squares  # two widths, which are small for tones and ringing
+        rest[2], rest[3], rest[4] = middle_column, click.peak_hz, click.bandwidth_hz
+        rest[5], rest[6] = click.duration_us, click.rate
+        rest[7], rest[8], rest[9] = _width(spectrum, 12), _width(spectrum, 20), _width(spectrum, 30)
+        for feature in range(LOGARITHMS):
+            row[feature] = np.log(row[feature])
+
+        half = min(round(HALF_US * per_us), middle - 1)
+        rise = _radians(wave[middle : middle + half + 1]) - _radians(wave[middle - half : middle + 1])
+        rest = row[LOGARITHMS:]
+        rest[0], rest[1] = np.tanh(rise * click.rate / (2 * np.pi * 15_000)), np.tanh(click.sweep_khz_per_ms / 150)
+        rest[2], rest[3] = min(click.snr_db, 50), click.spectrum_peak_db - click.level_db
+        rest[4], rest[5], rest[6] = max(click.before_db, -50), max(click.after_db, -50), click.band == LOW_BAND
+    return features
+
+
+@summing_helper
+def moments(table: np.ndarray, spectra: np.ndarray, index: int) -> tuple[float, float, float]:
+    """Over a click's own band: the sum of its powers, of their squares, and the column in the middle of the squares."""
+    low_hz, high_hz = table[index].low_hz, table[index].high_hz
+    if table[index].band:
+        low_hz, high_hz = (2e3, 20e3) if table[index].band == LOW_BAND else (100e3, 160e3)
+    first = int(low_hz / HZ_PER_BIN)
+    own_band, total = spectra[index, first : int(high_hz / HZ_PER_BIN) + 1], np.float32(0)
+    squares = moment = total
+    for column in range(len(own_band)):
+        power = POWERS[own_band[column]]
+        total, squares, moment = total + power, squares + power**2, moment + power**2 * np.float32(column)
+    return total, squares, first + moment / squares
+
+
+@summing_helper
+def _width(spectrum: np.ndarray, depth_db: int) -> int:
+    """The number of columns within this much of the peak."""
+    count, steps = np.int32(0), np.uint8(depth_db / DB_PER_STEP)
+    for column in range(len(spectrum)):
+        count = np.int32(count + (spectrum[column] < steps))
+    return max(count, 1)
+
+
+@summing_helper
+def _product(one: np.ndarray, other: np.ndarray) -> int:
+    total = np.int32(0)
+    for index in range(len(one)):
+        total = np.int32(total + np.int32(one[index]) * np.int32(other[index]))
+    return total
+
+
+@summing_helper
+def _radians(wave: np.ndarray) -> float:
+    """The mean frequency, as the turn from one sample to the next."""
+    early, late = wave[:-1], wave[1:]
+    return np.arccos(2 * _product(early, late) / (_product(early, early) + _product(late, late) + 1))

@@ -1,0 +1,73 @@
+"""Whose each click may be, from its look alone. The small network is fitted by scripts/fit_look.py."""
+
+import json
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from clickwatch.groups.features import features_of
+from clickwatch.values.clicks import GROUPS, NUISANCES, Clicks
+from clickwatch.values.jit import kernel, summing_helper
+
+WEIGHTS = "look.json"
+LEAST_CHANCE = 0.1  # a click with less of being any group's gets none
+GROUP_COUNT, CLASSES = len(GROUPS), len(GROUPS) + len(NUISANCES)
+WHOLE = 255  # a `likeness` that is certain
+
+
+def mark_groups(clicks: Clicks) -> None:
+    """Fill in the table's `likeness`, `group` and `nuisance`."""
+    _classify(features_of(clicks.table, clicks.spectra, clicks.waves), *_layers(), clicks.table)
+
+
+def mark_unknown(clicks: Clicks) -> None:
+    """Clicks of format 1 have no look. They may be dolphins', which their rhythm must show."""
+    table, unmarked = clicks.table, clicks.table["nuisance"] == 0
+    table["group"][unmarked], table["likeness"][unmarked, 0] = 1, 0.6 * WHOLE
+
+
+@cache
+def _layers() -> tuple[np.ndarray, ...]:
+    """Each has a row of weights for each input, and then a row of biases."""
+    layers = json.loads(files(__package__).joinpath(WEIGHTS).read_bytes())
+    return tuple(np.array(layer, np.float32) for layer in layers)
+
+
+@summing_helper
+def _apply(layer: np.ndarray, inputs: np.ndarray, least: float, outputs: np.ndarray) -> None:
+    for output in range(len(outputs)):
+        outputs[output] = layer[-1, output]
+    for index in range(len(inputs)):
+        value = inputs[index]
+        if value != 0:
+            for output in range(len(outputs)):
+                outputs[output] += value * layer[index, output]
+    for output in range(len(outputs)):
+        outputs[output] = max(outputs[output], least)
+
+
+@kernel
+def _classify(features: np.ndarray, first: np.ndarray, second: np.ndarray, last: np.ndarray, table: np.ndarray) -> None:
+    """One click at a time, since a matrix product's rounding depends on how many there are."""
+    inner, outer = np.empty(first.shape[1], np.float32), np.empty(second.shape[1], np.float32)
+    odds = np.empty(CLASSES, np.float32)
+    for index in range(len(table)):
+        click = table[index]
+        _apply(first, features[index], 0.0, inner)
+        _apply(second, inner, 0.0, outer)
+        _apply(last, outer, -1e9, odds)
+        group, nuisance, total = 0, GROUP_COUNT, 0.0
+        for each in range(CLASSES):
+            if each < GROUP_COUNT and odds[each] > odds[group]:
+                group = each
+            if each > GROUP_COUNT and odds[each] > odds[nuisance]:
+                nuisance = each
+        top = max(odds[group], odds[nuisance])
+        for each in range(CLASSES):
+            odds[each] = np.exp(odds[each] - top)
+            total += odds[each]
+        for each in range(GROUP_COUNT):
+            click.likeness[each] = round(WHOLE * odds[each] / total)
+        click.group = 1 + group if odds[group] >= LEAST_CHANCE * total else 0
+        click.nuisance = 1 + nuisance - GROUP_COUNT

@@ -1,0 +1,106 @@
+"""Tells a machine's run of pulses from an animal's. No animal keeps a clock's time, or the same level for long."""
+
+from math import isfinite
+
+import numpy as np
+
+from clickwatch.groups.habits import Habits
+from clickwatch.groups.reasons import CLOCK, SPIKES
+
+# An animal's timing errors add up, so the longer its run, the farther it strays from any fixed beat.
+TIMER_ERROR_US = 1_200  # rms about the beat: what a sounder's software and a rolling boat add
+MOST_STRAY = 0.02  # that error is allowed up to this share of the interval
+LEAST_STRAY = 0.0018  # share of the interval, times the root of a run's length, by which the steadiest animal strays
+MANY_CLICKS, INDEPENDENT = 24, 0.2  # in so long a run, one click's lateness and the next correlate more in an animal
+TIMER_SHARE, LOOSE_TIMER_SHARE = 0.005, 0.02  # by which a sounder's intervals differ, and a memory card's
+DOUBTFUL = 0.5  # the chance, from their look, under which clicks that hardly vary are spikes whatever their beat
+MOST = 0.65  # the share of a run's clicks that must show a sign
+SAME_LEVEL_DB = 0.6  # between a recorder's spikes, in a quiet sea
+NOISE_DB = 6.1  # what the background adds to it at a signal-to-noise ratio of 1: 20 / ln 10 / √2
+LEAST_CLICKS, SURE_CLICKS = 3, 7  # in a run that is tested, and in one that cannot keep its level by chance
+CLOCK_US = 1_500_000  # an animal can keep time for less than this
+SLOW_TIMER_US = 10_000  # by which a slow sounder's pings can miss their beat
+SAME_PITCH = 0.02  # a machine's other pulses and echoes are within this share of its frequency
+
+
+def machine_of(run: np.ndarray, habits: Habits, now_us: int) -> tuple[str, bool]:
+    """What machine a run of cues may be from, if any, and whether it is long enough to be sure."""
+    times_us = run["time_us"]
+    if _keeps_time(times_us):
+        span_us = times_us[-1] - times_us[0]
+        still_running = now_us - times_us[-1] < 3 * span_us / (len(run) - 1)
+        if span_us >= CLOCK_US or still_running:
+            return CLOCK, span_us >= CLOCK_US
+    # A spike is broadband, so it never has a look that suffices by itself.
+    if isfinite(habits.most_look) and _repeats_itself(run):
+        return SPIKES, len(run) >= SURE_CLICKS
+    return "", False
+
+
+def sounds_like(cues: np.ndarray, run: np.ndarray) -> np.ndarray:
+    return np.abs(cues["pitch"] - middle(run["pitch"])) < SAME_PITCH
+
+
+def keeps_slow_time(times_us: np.ndarray, longest_us: float) -> bool:
+    """Whether most of these are a whole number of slow beats from a neighbour, as a sounder's pings are with gaps."""
+    intervals_us = np.diff(times_us)
+    beats_us = np.append(intervals_us, intervals_us / 2)[:, None]
+    beats_us = beats_us[beats_us[:, 0] >= longest_us]
+    on_beat, pairs = np.zeros((len(beats_us), len(times_us)), bool), np.zeros(len(beats_us), int)
+    for step in (1, 2):
+        lags_us = times_us[step:] - times_us[:-step]
+        whole = np.abs(lags_us - np.rint(lags_us / beats_us).clip(min=1) * beats_us) < SLOW_TIMER_US
+        on_beat[:, step:] |= whole
+        on_beat[:, :-step] |= whole
+        pairs += whole.sum(axis=1)
+    return bool(np.any((on_beat.mean(axis=1) >= MOST) & (pairs >= LEAST_CLICKS)))
+
+
+def _keeps_time(times_us: np.ndarray) -> bool:
+    """Whether these times lie on a fixed beat. Some may be missing, and a long run may stray onto echoes."""
+    if len(times_us) < LEAST_CLICKS:
+        return False
+    intervals_us = np.diff(times_us)
+    usual_us = middle(intervals_us)
+    beats, since_us = np.append(0, np.rint(intervals_us / usual_us).clip(min=1).cumsum()), times_us - times_us[0]
+    allowed_us = max(min(TIMER_ERROR_US, MOST_STRAY * usual_us), LEAST_STRAY * len(beats) ** 0.5 * usual_us)
+    strays_us = _off_beat(beats, since_us)
+    if len(times_us) >= MANY_CLICKS and strays_us[1:] @ strays_us[:-1] < INDEPENDENT * (strays_us @ strays_us):
+        return True  # as a propeller's bubbles do, however widely they scatter
+    if len(times_us) >= SURE_CLICKS:
+        if _agree(intervals_us, np.clip(TIMER_ERROR_US, TIMER_SHARE * usual_us, 2 * TIMER_SHARE * usual_us)):
+            return True
+        nearest = np.abs(strays_us - middle(strays_us)).argsort()[: -1 - len(beats) // 8]
+        strays_us = _off_beat(beats[nearest], since_us[nearest])
+    return bool(strays_us @ strays_us < allowed_us**2 * (len(strays_us) - 2))
+
+
+def _off_beat(beats: np.ndarray, times_us: np.ndarray) -> np.ndarray:
+    """How far each time lies from the straight line that fits them best."""
+    beats, times_us = beats - beats.sum() / len(beats), times_us - times_us.sum() / len(beats)
+    return times_us - beats * (beats @ times_us / (beats @ beats))
+
+
+def _repeats_itself(run: np.ndarray) -> bool:
+    """Whether its level is as steady as the background lets it be, or its pitch, level and beat are all nearly so."""
+    if len(run) <= LEAST_CLICKS:
+        return False
+    spread_db = np.hypot(SAME_LEVEL_DB, NOISE_DB * 10 ** (-middle(run["snr_db"]) / 20))
+    if _agree(run["energy_db"], spread_db):
+        return True
+    intervals_us = np.diff(run["time_us"])
+    return (
+        len(run) >= SURE_CLICKS
+        and _agree(run["pitch"], SAME_PITCH)
+        and _agree(run["energy_db"], 2 * spread_db)
+        and (middle(run["chance"]) < DOUBTFUL or _agree(intervals_us, LOOSE_TIMER_SHARE * middle(intervals_us)))
+    )
+
+
+def _agree(values: np.ndarray, within: float) -> bool:
+    return np.count_nonzero(np.abs(values - middle(values)) < within) >= MOST * len(values)
+
+
+def middle(values: np.ndarray) -> float:
+    """The lower median, which is always one of the values."""
+    return np.sort(values)[(len(values) - 1) // 2]

@@ -1,0 +1,114 @@
+"""From clicks, second by second, to `detection` events. Nothing here depends on clicks older than MEMORY_US."""
+
+from collections import deque
+from collections.abc import Callable
+
+import numpy as np
+
+from clickwatch.groups.cues import cues_of
+from clickwatch.groups.watch import Times, Watch
+from clickwatch.values.clicks import GROUPS, Clicks
+from clickwatch.values.events.sounds import DetectionEvent
+from clickwatch.values.time import MINUTE_US, SECOND_US
+from clickwatch.values.trains import MEMORY_US, Train
+
+MOSTLY = 0.8  # the share of some clicks that a machine must have made for them all to count as its own
+
+
+class Presence:
+    def __init__(self, is_noise: Callable[[Train], bool] | None = None) -> None:
+        self.is_noise = is_noise  # whether a run of clicks is from a known false source
+        self._recent: deque[Clicks] = deque(maxlen=MEMORY_US // SECOND_US)
+        self._watches = {group: Watch(group) for group in GROUPS}
+        self._echoes = Times()
+        self.closed_until_us = 0  # detections before this are final
+
+    def step(self, clicks: Clicks | None, now_us: int, last: bool = False) -> list[DetectionEvent]:
+        """Take all remaining clicks before `now_us`. Call it for each second, and with `last` when the audio stops."""
+        if clicks and (cues := cues_of(clicks.table, clicks.spectra)).size:
+            self._recent.append(clicks)
+            for watch, its_cues in zip(self._watches.values(), cues, strict=True):
+                watch.add(its_cues)
+        events = []
+        for watch in self._watches.values():
+            if (shown_us := watch.test(now_us, last, self._is_known)) is not None:
+                events += self._announce(watch, shown_us[shown_us >= self.closed_until_us])
+        return events
+
+    def groups(self, start_us: int, end_us: int) -> set[str]:
+        """Those that are present at some time between these."""
+        return {group for group, watch in self._watches.items() if watch.is_near(start_us, end_us)}
+
+    def machine(self, times_us: np.ndarray) -> str | None:
+        """The kind of machine that made most of these recent clicks, if one did."""
+        start_us, end_us = times_us[0], times_us[-1] + 1
+        for watch in self._watches.values():
+            if watch.machines.parts:
+                made_us = np.setdiff1d(watch.machines.between(start_us, end_us), watch.shown.between(start_us, end_us))
+                if np.isin(times_us, made_us).mean() > MOSTLY:
+                    return watch.reason
+        return None
+
+    def add_train(self, group: str, times_us: np.ndarray) -> None:
+        """An animal's, whose clicks count whatever each looks like."""
+        self._watches[group].in_trains.add(times_us)
+
+    def add_echoes(self, times_us: np.ndarray) -> None:
+        self._echoes.add(np.sort(times_us))
+
+    def close(self, until_us: int) -> list[DetectionEvent]:
+        """The final events, or the retractions, for the minutes that began before then."""
+        if until_us <= self.closed_until_us:
+            return []
+        events = []
+        for watch in self._watches.values():
+            for minute_us in sorted(start_us for start_us in watch.announced if start_us < until_us):
+                events.append(self._conclude(watch, watch.announced.pop(minute_us), minute_us + MINUTE_US))
+            watch.forget(until_us - MEMORY_US)
+        self._echoes.forget(until_us)
+        self.closed_until_us = until_us
+        return sorted(events, key=lambda event: event["start_us"])
+
+    def _is_known(self, times_us: np.ndarray) -> bool:
+        if self.is_noise is None or len(times_us) < 2:
+            return False
+        clicks = Clicks.join([part for part in self._recent if part.time_us[-1] >= times_us[0]])
+        ici_s = float(np.median(np.diff(times_us))) / SECOND_US
+        return self.is_noise(Train(int(times_us[0]), clicks[clicks.time_us.searchsorted(times_us)], ici_s))
+
+    def _announce(self, watch: Watch, shown_us: np.ndarray) -> list[DetectionEvent]:
+        events = []
+        for minute_us in sorted(set((shown_us - shown_us % MINUTE_US).tolist()) - watch.announced.keys()):
+            times_us = watch.clicks(max(minute_us, self.closed_until_us), minute_us + MINUTE_US)
+            watch.announced[minute_us] = _event(watch.group, times_us, final=False)
+            events.append(watch.announced[minute_us].copy())
+        return events
+
+    def _conclude(self, watch: Watch, announced: DetectionEvent, end_us: int) -> DetectionEvent:
+        span_us = announced["start_us"], end_us
+        shown_us = watch.shown.between(*span_us)
+        if np.isin(shown_us, watch.machines.between(*span_us)).mean() > MOSTLY:
+            return announced | {"retracted": True}
+        times_us = np.setdiff1d(watch.clicks(*span_us), self._echoes.between(*span_us), True)
+        return _event(watch.group, times_us if len(times_us) else shown_us, final=True)
+
+
+def _event(group: str, times_us: np.ndarray, final: bool) -> DetectionEvent:
+    return DetectionEvent(
+        topic="detection",
+        group=group,
+        start_us=int(times_us[0]),
+        end_us=int(times_us[-1]),
+        click_count=len(times_us),
+        final=final,
+        retracted=False,
+    )
+
+
+def presence_in(clicks: Clicks) -> Presence:
+    """Of a short, finished recording, in which no minute is closed or forgotten."""
+    presence = Presence()
+    if len(clicks):
+        for second in range(int(clicks.time_us[0]) // SECOND_US, int(clicks.time_us[-1]) // SECOND_US + 3):
+            presence.step(clicks.between(second * SECOND_US, (second + 1) * SECOND_US), (second + 1) * SECOND_US)
+    return presence

@@ -1,0 +1,90 @@
+"""The recent clicks of one group, tested as they come."""
+
+from bisect import bisect_left
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from clickwatch.groups.cues import CUE
+from clickwatch.groups.evidence import LIKELY, POSSIBLE, IsKnown, possible, weigh
+from clickwatch.groups.habits import HABITS
+from clickwatch.values.clicks import join_records
+from clickwatch.values.events.sounds import DetectionEvent
+from clickwatch.values.time import SECOND_US, floor_to
+
+REST_US = 3 * SECOND_US  # a group that has shown is not tested again in the same cell of this grid
+NEAR_US = 10 * SECOND_US  # a group is taken to be present this long before and after the clicks that show it
+NONE = np.empty(0, np.int64)
+
+
+@dataclass
+class Times:
+    """Sets of click times, of which the old ones are forgotten."""
+
+    parts: list[np.ndarray] = field(default_factory=list)
+
+    def add(self, times_us: np.ndarray) -> None:
+        if len(times_us):
+            self.parts.append(times_us)
+
+    def between(self, start_us: int, end_us: int) -> np.ndarray:
+        times_us = np.unique(np.concatenate([NONE, *self.parts]))
+        return times_us[slice(*times_us.searchsorted((start_us, end_us)))]
+
+    def forget(self, before_us: int) -> None:
+        self.parts = [part for part in self.parts if part[-1] >= before_us]
+
+
+class Watch:
+    """One group's recent clicks, and what they showed."""
+
+    def __init__(self, group: str) -> None:
+        self.group, self._habits = group, HABITS[group]
+        self._window_us = round(self._habits.window_s * SECOND_US)
+        self._cues: list[np.ndarray] = []
+        self._possible_us = self._rests_until_us = 0
+        self.shown, self.machines, self.in_trains = Times(), Times(), Times()
+        self.reason = ""  # what the latest machine was
+        self.announced: dict[int, DetectionEvent] = {}  # by the start of each open minute
+
+    def add(self, cues: np.ndarray) -> None:
+        self._cues.append(cues)
+        if cues["chance"].max() >= POSSIBLE:
+            self._possible_us = int(cues["time_us"][-1])
+
+    def test(self, now_us: int, last: bool, is_known: IsKnown) -> np.ndarray | None:
+        """The clicks that show the group now, if it is due for a test."""
+        if self._possible_us < now_us - REST_US or (now_us <= self._rests_until_us and not last):
+            return None
+        cues = self._between(now_us - self._window_us, now_us)
+        finding = weigh(cues, self._habits, now_us, is_known)
+        for reason, times_us in finding.machines:
+            self.reason = reason
+            self.machines.add(times_us)
+        if finding.animal_us is not None:
+            self.shown.add(finding.animal_us)
+            self._rests_until_us = floor_to(now_us - 1, REST_US) + REST_US
+        return finding.animal_us
+
+    def is_near(self, start_us: int, end_us: int) -> bool:
+        return any(part[0] - NEAR_US < end_us and start_us <= part[-1] + NEAR_US for part in self.shown.parts[::-1])
+
+    def clicks(self, start_us: int, end_us: int) -> np.ndarray:
+        """The times of the group's clicks: those that showed it, those in its trains, and the likely ones beside."""
+        cues = possible(self._between(start_us, end_us), self._habits)
+        likely_us, near = cues["time_us"][cues["chance"] >= LIKELY], np.zeros(len(cues), bool)
+        for part in self.shown.parts:
+            near[slice(*likely_us.searchsorted((part[0] - self._window_us, part[-1] + self._window_us)))] = True
+        likely_us = np.setdiff1d(likely_us[near[: len(likely_us)]], self.machines.between(start_us, end_us), True)
+        others = self.shown.between(start_us, end_us), self.in_trains.between(start_us, end_us)
+        return np.unique(np.concatenate([likely_us, *others]))
+
+    def forget(self, before_us: int) -> None:
+        self._cues = [cues for cues in self._cues if cues["time_us"][-1] >= before_us]
+        for times in (self.shown, self.machines, self.in_trains):
+            times.forget(before_us)
+
+    def _between(self, start_us: int, end_us: int) -> np.ndarray:
+        first = bisect_left(self._cues, start_us, key=lambda cues: cues["time_us"][-1])
+        cues = join_records([np.empty(0, CUE), *self._cues[first:]])
+        return cues[slice(*cues["time_us"].searchsorted((start_us, end_us)))]
