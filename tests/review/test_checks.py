@@ -189,11 +189,11 @@ def test_queues_hold_what_is_asked_for_in_a_repeatable_order(tmp_path):
 
 
 def test_each_item_has_its_own_clicks_even_without_stored_audio(tmp_path):
-    sources = [Source("unknown"), Source("unknown", group="beaked", clicks_a_minute=9)]
+    sources = [Source("unknown"), Source("unknown", group="beaked", clicks_a_minute=9), Source(None, (0,), None, 4)]
     whole = SummaryCache(make_survey(tmp_path, {0: sources})).summary().whole
-    for kind, which, count in (("cluster", 0, 50), ("cluster", 1, 9), ("detection", 2, 9), ("quiet", 3, 59)):
+    for kind, which, count in (("cluster", 0, 50), ("cluster", 1, 9), ("detection", 2, 9), ("quiet", 3, 4)):
         found = ItemEvidence(whole, Item(kind, minute_us(0), which))
-        assert (len(found.own), len(found.clicks), found.clip.recorded) == (count, 59, False)
+        assert (len(found.own), len(found.clicks), found.clip.recorded) == (count, 63, False)
         assert np.isin(found.clip.click_times_us, found.own.time_us).all()
     assert ItemEvidence(whole, Item("quiet", minute_us(0, 1), 0)).clip is None
     with pytest.raises(InputError, match="no such quiet"):

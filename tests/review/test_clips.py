@@ -1,15 +1,23 @@
 """Every cluster and every detection has a clip of its own."""
 
+import io
+
 import numpy as np
 import pytest
+import soundfile
 
 from clickwatch.detect.listener import Listener
+from clickwatch.results.evidence import ItemEvidence
+from clickwatch.results.queue import Item
+from clickwatch.results.summary import SummaryCache
+from clickwatch.service.station import Station
 from clickwatch.settings import Settings
 from clickwatch.store.evidence import Evidence
 from clickwatch.store.writer import StoreWriter
 from clickwatch.values.clicks import GROUPS
 from clickwatch.values.nodes import Node
 from clickwatch.values.output import Output
+from clickwatch.web.evidence import sound
 from clickwatch_replay.simulate import Scene
 
 
@@ -55,3 +63,20 @@ def test_two_unknown_clusters_and_each_detection_get_their_own_audio(tmp_path, b
         assert len(clip.click_times_us) >= 2
         assert np.isin(clip.click_times_us, owners[key]).all()
         assert clip.start_us <= clip.click_times_us[0] <= clip.click_times_us[-1] < clip.start_us + length / 0.096
+
+
+def test_a_station_keeps_audio_of_each_detection_in_its_own_band(tmp_path):
+    scene = Scene(12, 384_000)
+    sources = {"nbhf": scene.porpoise(end_s=5), "dolphin": scene.dolphin("B", start_s=6, level_db=145)}
+    with Station(Settings(), tmp_path) as station:
+        for block in scene.blocks():
+            station.feed(block)
+        station.finish()
+    summary = SummaryCache(tmp_path).summary()
+    for group, source in sources.items():
+        item = Item("detection", scene.start_us, GROUPS.index(group))
+        clip = ItemEvidence(summary.whole, item).clip
+        assert (clip.recorded, clip.key) == (True, f"{group}/minute 0")
+        assert np.abs(clip.click_times_us[:, None] - source.times_us).min(axis=1).max() < 100
+        samples, rate = soundfile.read(io.BytesIO(sound(summary, *item, slowed=True)))
+        assert 2_000 < np.abs(np.fft.rfft(samples)).argmax() * rate / len(samples) < 6_000

@@ -14,7 +14,9 @@ from clickwatch.values.clicks import GROUPS, Clicks, of_detection
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import NOISE
 from clickwatch.values.time import MINUTE_US, SECOND_US, floor_to
+from clickwatch.values.trains import PART_US
 
+ALIKE, LEAST_ALIKE = 13, 5  # a `likeness` of 5 %, in enough impulses to show a rhythm
 DRAWN_US = 2 * SECOND_US  # the length of a clip that is drawn from stored clicks; it holds two of a sperm whale's
 
 
@@ -27,10 +29,10 @@ def minute_detection(selection: Selection, minute_us: int, group: str) -> Row | 
 
 
 class ItemEvidence:
-    """A quiet minute's own clicks are all the impulses that were stored in it."""
+    """A quiet minute's own clicks are the impulses of no detection: those a little like the group's, or else all."""
 
     def __init__(self, whole: Selection, item: Item) -> None:
-        self.item, self._reader, self._stores = item, whole.reader, whole.stores
+        self.item, self._whole, self._reader, self._stores = item, whole, whole.reader, whole.stores
         self.check: Check | None
         if item.kind == CLUSTER:
             events = whole.between(item.start_us, item.start_us + 1).events("type.", final=True)
@@ -38,7 +40,9 @@ class ItemEvidence:
             self.automatic = whole.labels.of_event(self.event).automatic if self.event else None
             self.check = whole.labels.checks.of_cluster(item.start_us, item.which, self.automatic)
         else:
-            group = GROUPS[item.which % len(GROUPS)]
+            if item.which >= len(GROUPS):
+                raise InputError("there is no such group")
+            group = GROUPS[item.which]
             detection = minute_detection(whole, item.start_us, group)
             self.event = (detection or {}) if item.kind == DETECTION else {} if detection else {"group": group}
             self.automatic = group if detection else NOISE
@@ -90,8 +94,16 @@ class ItemEvidence:
         if self.item.kind == CLUSTER:
             node = dict(self._reader.placed_nodes(self.item.start_us, self.item.start_us + 1)).get(self.item.which)
             return np.sort(node.click_times_us) if node else np.empty(0, np.int64)
-        times_us = self.clicks.time_us
-        return times_us[of_detection(self.clicks.table, self.event)] if self.item.kind == DETECTION else times_us
+        table, minute = self.clicks.table, self._whole.between(self.minute_us, self.minute_us + MINUTE_US)
+        if self.item.kind == DETECTION:
+            trains = self._whole.between(self.minute_us - PART_US, minute.end_us).events("train")
+            echoes_us = [time_us for train in trains for time_us in train.get("echo_times_us", ())]
+            return np.setdiff1d(table["time_us"][of_detection(table, self.event)], np.array(echoes_us, np.int64))
+        left = ~table["echo"]
+        for other in minute.events("detection", final=True):
+            left &= ~of_detection(table, other)
+        alike = left & (table["likeness"][:, self.item.which] >= ALIKE)
+        return table["time_us"][alike if alike.sum() >= LEAST_ALIKE else left]
 
     @cached_property
     def _recorded(self) -> Clip | None:

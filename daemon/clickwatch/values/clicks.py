@@ -142,7 +142,10 @@ def stretches(heard: Sequence[Heard]) -> Iterator[Heard]:
 def of_detection(table: np.ndarray, detection: Mapping[str, Any]) -> np.ndarray:
     """Which of these CLICK records are the clicks of a `detection` event."""
     during = (table["time_us"] >= detection["start_us"]) & (table["time_us"] <= detection["end_us"])
-    return during & (table["group"] == 1 + GROUPS.index(detection["group"])) & ~table["echo"]
+    ends = (table["time_us"] == detection["start_us"]) | (
+        table["time_us"] == detection["end_us"]
+    )  # whatever they look like
+    return ends | (during & (table["group"] == 1 + GROUPS.index(detection["group"])) & ~table["echo"])
 
 
 def _widened(spectra: np.ndarray, columns: int) -> np.ndarray:

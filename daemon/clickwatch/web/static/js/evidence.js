@@ -83,7 +83,7 @@ function minute({ own, others, minute_us, level_reference, clip, kind }, tint) {
     paint,
     describe: (x, y) => `${x.toFixed(1)} s, ${format.level(y, level_reference)}`,
   });
-  const whose = kind === "quiet" ? "Every impulse" : "Its clicks, in colour,";
+  const whose = kind === "quiet" ? "The likeliest impulses, in colour," : "Its clicks, in colour,";
   return figure(`${whose} from ${format.second(minute_us)}, ${format.unit(level_reference)} by s`, plot);
 }
 
@@ -101,13 +101,17 @@ function players(station, item) {
 
 /** Its two `audio` elements play the rhythm, and the clip slowed. */
 export function evidence(station, item) {
-  const { kind, clip, wave, recording, own, click_count } = item;
+  const { kind, clip, wave, recording, own, others } = item;
   const tint = kind === "cluster" ? colourOf(station, item.automatic) : groupColour(item.group);
   const nothing =
-    kind === "quiet" && !click_count ? "No impulse is stored in this minute." : "Its clicks are no longer stored.";
+    kind === "quiet" ? "No unexplained impulse is stored in this minute." : "Its clicks are no longer stored.";
   return el(
     "div.evidence",
-    el("div.wide", clip && spectrogram(clip, tint), own.times_s.length > 0 && minute(item, tint)),
+    el(
+      "div.wide",
+      clip && spectrogram(clip, tint),
+      own.times_s.length + others.times_s.length > 0 && minute(item, tint),
+    ),
     !own.times_s.length && el("p.soft", nothing),
     panels(item, tint, wave && waveform(wave, tint)),
     clip && players(station, item),
