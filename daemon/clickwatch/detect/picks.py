@@ -11,11 +11,12 @@ from clickwatch.values.clicks import LOW_BAND
 from clickwatch.values.jit import helper
 
 NOISE_PEAK = 3.5  # standard deviations that noise alone reaches beside a click
-CLAIM = 0.7  # of its trigger level, at which a side band can take a click that another band found
+CLAIM = 0.7  # of its trigger level, at which a band can take a click that another band found
 # A sperm whale's click has a weak first pulse, the main one, weaker ones 2 to 9 ms apart, and then reverberation.
 WEAKER = 10 ** (-2 / 20)  # than the main pulse
-PRECURSOR_S, RINGING_GAP_S, RINGING_DB_PER_S = 8e-3, 25e-3, 100
-STILL_RINGING, SWELL = 1.4, 2  # while the sound stays this far over the background, its peaks can swell this much
+PRECURSOR_S, PULSES_S, RINGING_S = 8e-3, 25e-3, 0.12  # the longest gaps between those
+RINGING_DB_PER_S = 50  # the slowest decay
+STILL_RINGING, SWELL = 1.4, 2  # while the sound stays this far over the background, a near peak can be this much louder
 SMEAR, SMEAR_S = 0.2, 3e-3  # cutting out a tone leaves ripples beside a click, under this share of it
 
 PICK = np.dtype(
@@ -47,7 +48,7 @@ def assign(triggers: np.ndarray, signals: np.ndarray, at: int, finder: int, clic
         centre, half = at >> trigger.halvings, (reach >> trigger.halvings) // 2
         peak, size = loudest(trigger, signals[trigger.halvings], centre - half, centre + half + 1)
         power = trigger.weight * (size**2 - (NOISE_PEAK * trigger.noise) ** 2)
-        if power > click.power and (number == 0 or size >= CLAIM * trigger.level):
+        if power > click.power and (number == finder or size >= CLAIM * trigger.level):
             peak = centre if number == finder else peak
             click.power, click.trigger, click.height, click.echo = power, number, abs(trigger.filtered[peak]), False
             click.at = (peak << trigger.halvings) + (1 << trigger.halvings) // 2
@@ -97,15 +98,16 @@ def mark_repeats(triggers: np.ndarray, picks: np.ndarray, start: int, stop: int,
         if triggers[click.trigger].band != LOW_BAND or not start <= click.at < stop:
             continue
         gap_s, other = (stream.origin + click.at - stream.rung_at) / stream.rate, row + 1
-        ringing = stream.ringing * 10 ** (-RINGING_DB_PER_S * gap_s / 20) if gap_s < RINGING_GAP_S else 0.0
+        trigger = triggers[click.trigger]
+        still_rings = click.before > STILL_RINGING * min(trigger.noise, trigger.earlier_noise)
+        follows = gap_s < (RINGING_S if still_rings else PULSES_S)
+        ringing = stream.ringing * 10 ** (-RINGING_DB_PER_S * gap_s / 20) if follows else 0.0
         while other < len(picks) and picks[other].at - click.at < PRECURSOR_S * stream.rate:
             click.echo |= picks[other].trigger == click.trigger and click.height < WEAKER * picks[other].height
             other += 1
         if ringing or not click.echo:
             stream.ringing, stream.rung_at = max(ringing, click.height), stream.origin + click.at
-        trigger = triggers[click.trigger]
-        still_rings = click.before > STILL_RINGING * min(trigger.noise, trigger.earlier_noise)
-        click.echo |= click.height < (SWELL if still_rings else WEAKER) * ringing
+        click.echo |= click.height < (SWELL if still_rings and gap_s < PULSES_S else WEAKER) * ringing
 
 
 @helper

@@ -57,7 +57,8 @@ def set_up(trigger: Record, band: Passband, rate: int, settings: DetectorSetting
     trigger.prefilter = filters.prefilter(own_rate, band.low_hz, band.high_hz)
     pace = own_rate * (LOW_SLOWER if band.number == LOW_BAND else 1)
     trigger.attack, trigger.before, trigger.hold = (round(each_s * pace) for each_s in (ATTACK_S, BEFORE_S, HOLD_S))
-    trigger.settle, trigger.rise = round(SETTLE_S * own_rate), 10 ** (settings.rise_db / 20)
+    trigger.settle = round(SETTLE_S * own_rate)
+    trigger.rise = 10 ** (settings.rise_db / 20) if settings.rise_db else 0  # with none, a weaker click may follow
     trigger.weight = WEIGHTS[band.number]
 
 

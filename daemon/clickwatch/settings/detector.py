@@ -37,7 +37,7 @@ class DetectorSettings(Section):
     edge_db: float | None = Field(None, ge=40, le=200)
     """A click lasts while its energy over 50 µs exceeds this level, in dB re 1 µPa, and its window follows it."""
     rise_db: float = Field(6, ge=0, le=40)
-    """A click must exceed the moment before it by this much, so that ringing is not reported again."""
+    """A click must exceed the moment before it by this much, so that ringing is not reported again. 0 is off."""
     min_peak_hz: float = Field(0, ge=0, le=250_000)
     """Drop clicks whose peak frequency is lower."""
     max_peak_hz: float = Field(250_000, ge=2_000, le=250_000)
