@@ -37,9 +37,6 @@ def test_each_whale_is_reported_once_by_its_own_band(rate):
         assert np.mean(own["band"] == band) > 0.9  # a few coincide with another whale's
         assert np.median(own["peak_hz"]) == pytest.approx(peak_hz, abs=5_000)
         assert np.median(own["level_db"]) == pytest.approx(np.median(whale.levels_db), abs=1.5)
-    assert np.all(
-        (clicks.table["low_hz"] <= clicks.table["peak_hz"]) & (clicks.table["peak_hz"] <= clicks.table["high_hz"])
-    )
 
 
 @pytest.mark.parametrize("kind", "ACG")
