@@ -14,7 +14,7 @@ from clickwatch.store.library_file import read_library
 from clickwatch.store.reader import StoreReader
 from clickwatch.store.writer import StoreWriter
 from clickwatch.trains import separate
-from clickwatch.types.clusterer import Clusterer
+from clickwatch.types.clusterer import Clusterer, Evidence
 from clickwatch.types.namer import Namer
 from clickwatch.values.clicks import Clicks
 from clickwatch.values.output import Checkpoint, Output
@@ -32,7 +32,8 @@ def _scipy_graph(clicks: Clicks) -> None:
 
 
 def _type_bin(clusterer: Clusterer, namer: Namer, clicks: Clicks, trains: list) -> None:
-    namer.final(START_US, clusterer.final(START_US, clicks, trains))
+    dolphins = {"group": "dolphin", "start_us": START_US, "end_us": START_US + BIN_US}
+    namer.final(START_US, clusterer.final(START_US, clicks, Evidence(trains, [dolphins])))
 
 
 def bench_bins(scratch: Path) -> list[Row]:

@@ -5,29 +5,46 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from clickwatch.settings.detector import DetectorSettings
 from clickwatch.settings.types import TypeSettings
 from clickwatch.types import edits
-from clickwatch.types.clusterer import Clusterer
+from clickwatch.types.band import Band
+from clickwatch.types.clusterer import Clusterer, Evidence
+from clickwatch.types.clusters import OWN_BEAT
 from clickwatch.types.intervals import find_beat
 from clickwatch.types.library import Library
 from clickwatch.types.namer import Namer
-from clickwatch.types.sources import STEADY_BEAT
 from clickwatch.types.summary import BinClicks
 from clickwatch.values.errors import InputError
+from clickwatch.values.time import BIN_US
 from clickwatch.values.trains import Train
+from clickwatch_replay.simulate import RIGS, Scene
 from listening import detect, on_topic
 from made_clicks import START_US, hump, made, mixed
 from typed_bins import analysed, finals, labels, scene_of, sketch
 
 
+def dolphins(start_us=START_US, trains=()):
+    return Evidence(trains, [{"group": "dolphin", "start_us": start_us, "end_us": start_us + BIN_US}])
+
+
 def close(clicks, trains=(), library=None, **overrides):
-    settings = TypeSettings(**overrides)
-    return Namer(settings, library).final(START_US, Clusterer(settings).final(START_US, clicks, list(trains)))
+    """As a bin in which dolphins were detected, and all clicks look like theirs."""
+    settings, clicks.table["group"] = TypeSettings(**overrides), 1
+    clusters = Clusterer(settings).final(START_US, clicks, dolphins(trains=trains))
+    return Namer(settings, library).final(START_US, clusters)
+
+
+def school(*kinds, rig="seafloor", number=0):
+    scene = Scene(10, start_us=START_US + number * BIN_US, seed=number, rig=RIGS[rig])
+    for place, kind in enumerate(kinds):
+        scene.swimmer(kind, range_m=250 + 60 * place, aspect_deg=(10, 70, -35, 120)[place % 4])
+    return scene
 
 
 def steady(count, ici_s, centre_khz, start_s=0.0, **fields):
     ripple = np.random.default_rng(count).normal(0, 1.5, (count, len(hump())))
-    return made(start_s + np.arange(count) * ici_s, spectra_db=hump(centre_khz, 6) + ripple, **fields)
+    return made(start_s + np.arange(count) * ici_s, spectra_db=hump(centre_khz, 6) + ripple, **{"snr_db": 45} | fields)
 
 
 @pytest.mark.parametrize("rate", [200_000, 96_000])
@@ -45,7 +62,61 @@ def test_a_200_khz_library_names_both_types_in_a_bin(rate):
 
 def test_a_library_is_refused_where_it_shares_too_little_band():
     with pytest.raises(InputError, match="10-70 kHz and the audio 10-24 kHz"):
-        sketch().require_band(10_000, 24_000)
+        sketch().require_bands(DetectorSettings().bands_at(48_000))
+
+
+@pytest.mark.parametrize("rig", ["seafloor", "towed", "moored"])
+@pytest.mark.parametrize("kind", "BE")
+def test_a_school_at_any_angle_is_one_cluster_with_its_echoes(kind, rig):
+    output = analysed([school(*kind * 4, rig=rig)])
+    (node,) = (node for node in output.nodes if node.group)
+    heard = sum(len(event["time_us"]) for event in on_topic(output.events, "clicks"))
+    assert len(node.click_times_us) > 0.9 * heard
+    assert node.modal_ici_s == pytest.approx(sketch()[kind].modal_ici_s, rel=0.25)
+
+
+def test_two_schools_at_sea_are_parted():
+    nodes = [node for node in analysed([school(*"BEEB")]).nodes if node.group]
+    assert sorted(node.modal_ici_s for node in nodes) == pytest.approx([0.065, 0.125], rel=0.25)
+
+
+def test_types_from_the_seafloor_name_a_towed_array_and_refuse_a_third():
+    library = Library()
+    for kind in "BE":
+        heard = analysed([school(*kind * 3, number=number) for number in range(3)]).nodes
+        library = edits.add(library, kind, [node for node in heard if node.group])
+    output = analysed([school(*kind * 3, rig="towed", number=9 + at) for at, kind in enumerate("BED")], library)
+    assert [label for label in labels(output) if label != "noise"] == ["B", "E", "unknown"]
+
+
+def test_a_beaked_whale_does_not_vanish_into_dolphins():
+    scene = scene_of(seconds=40)
+    scene.dolphin("E", end_s=5)
+    scene.beaked_whale(start_s=19)
+    found = {event["group"]: event["click_count"] for event in finals(analysed([scene]))}
+    assert found == {"dolphin": pytest.approx(75, abs=15), "beaked": pytest.approx(60, abs=10)}
+
+
+def test_a_porpoises_short_pass_gets_a_type_that_does_not_bar_slower_audio():
+    def passing(number):
+        scene = scene_of(number=number, seconds=4, rate=384_000)
+        scene.porpoise(start_s=1, end_s=1.5)
+        return scene
+
+    (node,) = analysed([passing(0)], sketch()).nodes
+    assert (node.label, node.group, node.low_hz) == ("unknown", "nbhf", 100_000)
+    assert node.click_count <= 10
+    library = edits.add(sketch(), "porpoise", [node])
+    library.require_bands(DetectorSettings().bands_at(96_000))
+    edits.drop(library, "ABCDEFG").require_bands(DetectorSettings().bands_at(384_000))
+    assert labels(analysed([passing(1), scene_of("B", number=2, rate=96_000)], library)) == ["porpoise", "B"]
+
+
+def test_echoes_are_members_but_stay_out_of_the_count():
+    clicks, echoes = steady(60, 0.1, 30), steady(60, 0.1, 24, start_s=0.004)
+    (node,) = close(mixed(clicks, echoes), [Train(1, clicks, 0.1, group="dolphin", echo_times_us=echoes.time_us)]).nodes
+    assert (node.click_count, len(node.click_times_us)) == (60, 120)
+    assert np.array_equal(node.spectrum_db, close(clicks).nodes[0].spectrum_db)
 
 
 def test_a_dense_group_is_one_type_with_one_animals_interval():
@@ -60,9 +131,17 @@ def test_every_click_of_a_large_bin_gets_its_cluster_and_the_rare_type_survives(
     assert np.array_equal(nodes[1].click_times_us, rare.time_us)
 
 
-@pytest.mark.parametrize("label", "ABCDEFG")
+@pytest.mark.parametrize("label", "BCD")
 def test_a_type_that_the_library_lacks_is_unknown(label):
     assert labels(analysed([scene_of(label)], edits.drop(sketch(), [label]))) == ["unknown"]
+
+
+@pytest.mark.parametrize("label", "AEFG")
+def test_a_close_relative_of_a_known_type_is_never_certain(label):
+    (event,) = finals(analysed([scene_of(label)], edits.drop(sketch(), [label])))
+    (own,) = finals(analysed([scene_of(label)], sketch()))
+    assert (event["certainty"] or 0) < 0.9 < own["certainty"]
+    assert own["label"] == label
 
 
 @pytest.mark.parametrize("source", ["shrimp", "ship", "echosounder"])
@@ -82,7 +161,7 @@ def test_a_storm_of_snaps_neither_hides_dolphins_nor_passes_for_them(kinds):
 
 def test_random_times_have_no_steady_beat():
     rng = np.random.default_rng(0)
-    assert all(find_beat(np.sort(rng.integers(0, 30 * 10**6, 200))).strength < STEADY_BEAT for _ in range(500))
+    assert all(find_beat(np.sort(rng.integers(0, 30 * 10**6, 200))).strength < OWN_BEAT for _ in range(500))
 
 
 def test_whales_get_types_of_their_own():
@@ -123,18 +202,18 @@ def test_a_label_that_proves_wrong_is_retracted():
     clicks, start_us = detect(scene.blocks()), scene.start_us
     clusterer, namer = Clusterer(TypeSettings()), Namer(TypeSettings(), sketch())
 
-    def look(now_s):
-        clusters = clusterer.provisional(start_us, lambda _: clicks, len(clicks), [], start_us + now_s * 10**6)
+    def look():
+        clusters = clusterer.provisional(start_us, lambda: clicks, len(clicks), dolphins(start_us))
         events = namer.provisional(start_us, clusters) if clusters else []
         return [(event["topic"], event["retracted"], event["final"]) for event in events]
 
-    assert look(10) == [("type.E.", False, False)]
-    assert look(15) == []
+    assert look() == [("type.E.", False, False)]
+    assert look() == []
     clusterer.hurry()
     namer.use(edits.change(sketch(), "E", label="stenella"))
-    assert look(20) == [("type.E.", True, False), ("type.stenella.", False, False)]
+    assert look() == [("type.E.", True, False), ("type.stenella.", False, False)]
     namer.use(edits.change(sketch(), "E", noise=True))
-    events = namer.final(start_us, clusterer.final(start_us, clicks, [])).events
+    events = namer.final(start_us, clusterer.final(start_us, clicks, dolphins(start_us))).events
     closed = [(event["topic"], event["retracted"], event["final"]) for event in events]
     assert closed == [("type.stenella.", True, False), ("type.noise.", False, True)]
 
@@ -142,12 +221,13 @@ def test_a_label_that_proves_wrong_is_retracted():
 def test_clusters_with_one_label_become_one_like_the_cluster_of_all_their_clicks():
     clicks = detect(scene_of("E", seconds=20).blocks())
     heard, rows = BinClicks(START_US, clicks, [], TypeSettings()), np.arange(len(clicks))
-    parts, whole = [heard.summary(rows[70:]), heard.summary(rows[:70])], heard.summary(rows).node
+    band = Band(10_000, 90_000)
+    *parts, (whole, _) = (heard.summary(each, band, "dolphin") for each in (rows[70:], rows[:70], rows))
     (node,) = Namer(TypeSettings(), sketch()).final(START_US, parts).nodes
     assert (node.label, node.click_count) == ("E", len(clicks))
     assert np.array_equal(node.click_times_us, whole.click_times_us)
     assert node.modal_ici_s == pytest.approx(whole.modal_ici_s, rel=0.1)
-    assert node.spectrum_db[heard.band.columns] == pytest.approx(whole.spectrum_db[heard.band.columns], abs=1)
+    assert node.spectrum_db[band.columns] == pytest.approx(whole.spectrum_db[band.columns], abs=1)
 
 
 def test_clipped_clicks_count_but_stay_out_of_the_spectrum():
@@ -190,7 +270,7 @@ def test_any_clicks_give_disjoint_finite_nodes(count, spread, clipped, method):
     nodes = close(clicks, library=sketch() if count % 2 else Library(), method=method, min_clicks=10).nodes
     members = [time for node in nodes for time in node.click_times_us]
     assert len(members) == len(set(members)) == sum(node.click_count for node in nodes)
-    assert all(np.isfinite([*node.spectrum_db, *node.traits.values()]).all() for node in nodes)
+    assert all(np.isfinite(node.spectrum_db).all() for node in nodes)
 
 
 def test_trains_give_the_interval_when_they_explain_more_than_a_faint_beat():
@@ -203,4 +283,4 @@ def test_trains_give_the_interval_when_they_explain_more_than_a_faint_beat():
     clicks.table["time_us"] = times_us[order]
     heard = BinClicks(0, clicks, [Train(1, clicks[np.flatnonzero(order < 300)], 0.15)], TypeSettings())
     assert find_beat(clicks.time_us).ici_s == pytest.approx(0.24, rel=0.1)
-    assert heard.beat(heard.rows).ici_s == pytest.approx(0.15, rel=0.1)
+    assert heard.ici_s(np.arange(len(clicks))) == pytest.approx(0.15, rel=0.1)

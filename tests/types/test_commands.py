@@ -1,5 +1,6 @@
 """train, templates and reclassify, as users run them."""
 
+import csv
 import shutil
 
 import pytest
@@ -7,6 +8,7 @@ from click.testing import CliRunner
 
 from clickwatch.cli.main import clickwatch
 from clickwatch.results.reclassify import current_nodes
+from clickwatch.results.selection import Selection
 from clickwatch.service.station import Station
 from clickwatch.store.library_file import read_library
 from clickwatch.store.own_labels import read_own_labels
@@ -25,9 +27,12 @@ SKETCH = "gulf-of-mexico-sketch"
 
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("types") / "store"
-    with Station(calibrated("types.discovery_bins=6"), folder) as station:
-        for number, kind in enumerate(KINDS):
+    return hear(tmp_path_factory.mktemp("types") / "store", KINDS)
+
+
+def hear(folder, kinds, first=0, templates=None):
+    with Station(calibrated("types.discovery_bins=6"), folder, templates) as station:
+        for number, kind in enumerate(kinds, first):
             for block in scene_of(kind, number=number, seconds=5).blocks():
                 station.feed(block)
         station.finish()
@@ -58,12 +63,89 @@ def test_train_then_reclassify_keeps_the_earlier_labels(tmp_path):
     assert labels_now() == before
     run("reclassify store --templates library")
     assert labels_now() == [{"E": "T1", "B": "T2"}[kind] for kind in KINDS]
-    assert [node.label for node in StoreReader("store").nodes()] == before
+    assert [node.label for node in StoreReader("store").nodes()] == ["unknown"] * 10 + ["auto-1"]
     assert "0 of 11" in run("reclassify store --templates library")
-    assert [event["previous"] for event in StoreReader("store").events("relabel")] == before
+    assert [event["previous"] for event in StoreReader("store").events("relabel") if event["library"]] == before
 
 
-def test_discovered_types_are_listed_saved_and_applied_to_earlier_bins():
+def name(label, species):
+    append_events("store", [{"topic": "naming", "time_us": 0, "label": label, "name": "ours", "species": species}])
+
+
+def species_now():
+    selection = Selection(StoreReader("store"))
+    return [selection.naming(cluster.label)["species"] for cluster in selection.clusters()]
+
+
+@pytest.mark.parametrize("options", ["--out library", "--out other", "--out other --fresh"])
+def test_a_species_stays_with_its_clicks_when_another_type_becomes_the_commonest(options):
+    run("train store --out library")
+    run("reclassify store --templates library")
+    name("T1", "Stenella")
+    hear("store", "BBB", len(KINDS))
+    run(f"train store {options}")
+    run(f"reclassify store --templates {options.split()[1]}")
+    assert species_now() == [{"E": "Stenella", "B": None}[kind] for kind in KINDS + "BBB"]
+
+
+def test_a_number_that_passes_to_another_animal_leaves_the_name_behind():
+    run("templates add first T1 --store store --bin 2024-06-01T12:00")
+    run("templates add second T1 --store store --bin 2024-06-01T12:05")
+    hear("store", "B", 12, "first")
+    name("T1", "Grampus griseus")
+    hear("store", "E", 13, "second")
+    assert species_now()[-2:] == ["Grampus griseus", None]
+    assert labels_now()[-2:] == [f"T1-{read_library('first')['T1'].id[:4]}", "T1"]
+
+
+def test_the_name_of_a_discovered_type_goes_into_libraries():
+    name("auto-1", "Stenella")
+    run("train store --out library")
+    run("templates save store --out saved")
+    for template in (read_library("library")["auto-1"], read_library("saved")["auto-1"]):
+        assert (template.name, template.species) == ("ours", "Stenella")
+
+
+@pytest.mark.parametrize("edit", ["rename mine B risso", "merge mine A B --into risso"])
+def test_earlier_hours_and_corrections_follow_a_type_that_is_renamed(edit, tmp_path):
+    run(f"templates save {SKETCH} --out mine")
+    hear("named", "BE", 0, "mine")
+    append_events("named", [{"topic": "correction", "start_us": START_US + BIN_US, "label": "E", "corrected": "B"}])
+    run(f"templates {edit}")
+    hear("named", "B", 12, "mine")
+    assert [cluster.label for cluster in Selection(StoreReader("named")).clusters()] == ["risso"] * 3
+    run("export named --table presence --out presence.csv")
+    rows = list(csv.DictReader((tmp_path / "presence.csv").read_text("utf-8-sig").splitlines()))
+    assert [row["status"] for row in rows if row["label"] in ("risso", "B")] == ["present", "present"]
+
+
+def test_train_keeps_an_edited_library_and_never_replaces_another_file(tmp_path):
+    run(f"templates drop {SKETCH} A B C E F G --out mine")
+    run("train store --out mine")
+    run("templates species mine T2", "Grampus griseus")
+    run("templates split mine T1 some others")
+    assert "D is kept" in run("train store --out mine")
+    library = read_library("mine")
+    assert (sorted(library.labels), library["T2"].species) == (["D", "T2", "others", "some"], "Grampus griseus")
+    (tmp_path / "notes").write_text("notes")
+    assert "--fresh" in run("train store --out notes", status=1)
+    assert (tmp_path / "notes").read_text() == "notes"
+
+
+def test_train_learns_from_a_table_and_from_corrections(tmp_path):
+    hear("store", "BB", 30)
+    times = ("12:00", "12:10", "14:30")
+    (tmp_path / "own.csv").write_text("start,label\n" + "".join(f"2024-06-01 {time},risso\n" for time in times))
+    fix = {"topic": "correction", "node": 0, "label": "auto-1", "corrected": "spinner"}
+    append_events("store", [fix | {"start_us": START_US + number * BIN_US} for number in (1, 3, 5, 7, 9)])
+    output = run("train store --out library --labels own.csv")
+    assert {each.label: len(each.members) for each in read_library("library").templates} == {"risso": 7, "spinner": 6}
+    assert "left out in turn: 3 of 3" in output
+    assert "only one encounter: spinner" in output
+
+
+def test_discovered_types_name_earlier_bins_and_are_listed_and_saved():
+    assert labels_now() == [{"E": "auto-1", "B": "unknown"}[kind] for kind in KINDS]
     assert "auto-1" in run("templates list store")
     run("templates save store --out found.json")
     assert read_library("found.json").labels == ["auto-1"]
@@ -100,6 +182,7 @@ def test_a_type_from_one_picked_bin_names_the_others():
         ("templates rename mine A noise", "reserved"),
         ("templates drop mine Z", "no type 'Z'"),
         ("templates merge mine A A", "two or more"),
+        ("templates split mine A A B", "both be called B"),
         ("templates drop store auto-1", "give --out"),
         ("templates add mine X --store store --bin 2024-06-02T12:00", "no such cluster"),
         ("templates plot mine --out plot.doc", "must end in"),
@@ -119,7 +202,7 @@ def test_a_mistake_gets_one_line_and_changes_nothing(tmp_path, line, message):
 
 def test_own_labels_and_corrections_are_compared(tmp_path):
     (tmp_path / "own.csv").write_text("start,label\n2024-06-01 12:00,B\n2024-06-01 12:06,E\n2024-06-01 12:10,F\n")
-    correction = {"topic": "correction", "start_us": START_US + 3 * BIN_US, "label": "unknown", "corrected": "E"}
+    correction = {"topic": "correction", "start_us": START_US + 3 * BIN_US, "label": "auto-1", "corrected": "E"}
     append_events("store", [correction])
     output = run(f"reclassify store --templates {SKETCH} --labels own.csv --plot agreement.pdf")
     rows = [line.split() for line in output.splitlines()]

@@ -1,5 +1,6 @@
 import json
 import runpy
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -44,14 +45,36 @@ def test_the_shipped_sketch_is_what_its_script_makes():
         (b'"spectrum_db":[', b'"spectrum_db":[NaN,', "damaged"),
         (b'"traits":{}', b'"traits":' + b"[" * 10_000, "damaged"),
         (b"]}\n", b"", "damaged"),
+        (b'"group":null', b'"group":"seal"', "damaged"),
+        (b'"types":[', b'"types":[' + b"{}," * 100_000, "more values"),
     ],
-    ids=["newer", "label", "band", "nan", "nested", "cut short"],
+    ids=["newer", "label", "band", "nan", "nested", "cut short", "group", "many objects"],
 )
 def test_a_bad_file_is_refused_in_one_line(tmp_path, old, new, message):
     (tmp_path / "bad").write_bytes(small().replace(old, new))
     with pytest.raises(InputError, match=f"bad: .*{message}") as caught:
         read_library(tmp_path / "bad")
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b'"spectrum_db":[', b'"spectrum_db":[' + b"null," * 50_000),
+        (b'"members":[', b'"members":[' + b"0," * 100_000),
+        (b'"traits":{}', b'"traits":{%s"x":0}' % b"".join(b'"%d":[],' % key for key in range(1_000))),
+    ],
+    ids=["nulls", "members", "traits"],
+)
+def test_many_faults_cost_no_more_memory_than_one(old, new):
+    content = small().replace(old, new)
+    parse_library(small())  # builds the validator
+    tracemalloc.start()
+    with pytest.raises(InputError, match="damaged"):
+        parse_library(content)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10 * len(content)
 
 
 @given(
@@ -67,7 +90,8 @@ def test_any_changed_field_is_refused_or_usable(field, value):
     except InputError:
         return
     (verdict,) = Classifier(library, TypeSettings()).name(sketch()["B"].members[:1])
-    assert verdict.label == library.labels[0]
+    assert verdict.label in (library.labels[0], "unknown")
+    assert verdict.template or field == "modal_ici_s"
 
 
 @pytest.mark.parametrize("label", ["", "a.b", "a b", "Noise", "unknown", "-x", "x" * 41, "a\n"])

@@ -10,7 +10,6 @@ from clickwatch.settings.types import TypeSettings
 from clickwatch.types import frasier
 from clickwatch.types.band import Band
 from clickwatch.types.graph import chinese_whispers, consensus, normalised_mutual_information, strongest_edges
-from clickwatch.types.points import PublishedPoints
 from clickwatch.values.nodes import Node
 
 
@@ -39,7 +38,7 @@ def test_node_similarity_is_the_product_of_spectrum_and_interval():
     def node(spectrum, ici_s):
         return Node(0, 100, 0, 1500, np.array(spectrum, np.float32), ici_s, "unknown", None)
 
-    points = PublishedPoints.of([node([0, 1, 3, 6], 0.065), node([0, 1, 4, 6], 0.165)], Band(0, 1500))
+    points = frasier.Points.of([node([0, 1, 3, 6], 0.065), node([0, 1, 4, 6], 0.165)], Band(0, 1500))
     assert points.similarity(points)[0, 1] == pytest.approx(exp(-0.5) * exp(-0.1), abs=1e-6)
 
 

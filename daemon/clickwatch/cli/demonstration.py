@@ -16,8 +16,8 @@ from clickwatch.publish.describe import describe
 from clickwatch.service.station import Station
 from clickwatch.settings import Settings
 from clickwatch.settings.load import load_settings
-from clickwatch.types.learn import learn
 from clickwatch.types.library import Library
+from clickwatch.types.training import train
 from clickwatch.values.errors import InputError
 from clickwatch.values.time import SECOND_US, floor_to
 from clickwatch_replay.recordings.stream import paced
@@ -92,7 +92,7 @@ def _learn_types(settings: Settings) -> Library:
         for heard in [*(heard for block in scene.blocks(5) for heard in listener.feed(block)), *listener.flush()]:
             analysis.take(heard)
     analysis.finish()
-    library = learn([analysis.drain().nodes], settings.types)
+    library = train([analysis.drain().nodes], settings.types).library
     for template in library.templates:
         kinds = Counter(_dolphin_at(scenes, node.start_us) for node in template.members)
         click.echo(

@@ -40,7 +40,7 @@ class Features:
         for own_shape, band, scale_db in zip(
             self._shapes.view(np.recarray), bands, self.band_full_scale_db, strict=True
         ):
-            own_shape.band, own_shape.low_hz, own_shape.high_hz = band.number, *bands[0][1:]
+            own_shape.band, own_shape.low_hz, own_shape.high_hz = band
             own_shape.band_pass = filters.band_pass(rate, band.low_hz, band.high_hz)
             own_shape.quadrature = filters.quadrature(rate, band.low_hz, band.high_hz)
             own_shape.rate, own_shape.slack, own_shape.smoothing = rate, slack, smoothing

@@ -69,7 +69,7 @@ class Interpreter:
         return [*self.survey.step(now_us), *self.encounters.pass_time(now_us, listening)]
 
     def _train(self, train: m.TrainSummary) -> TrainEvent:
-        label = NOISE if train.noise else self.namer.name_train(train.sketch)
+        label, type_id = (NOISE, None) if train.noise else self.namer.name_train(train.sketch)
         tracked = train.bearings and not train.noise
         return TrainEvent(
             topic="train",
@@ -81,6 +81,7 @@ class Interpreter:
             ici_s=round(train.ici_s, 5),
             level_db=round(train.level_db, 2),
             label=label,
+            type_id=type_id,
             group=train.group,
             reason=train.noise,
             buzzes=train.buzzes,

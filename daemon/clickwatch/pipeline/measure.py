@@ -10,14 +10,14 @@ from dataclasses import replace
 import numpy as np
 
 from clickwatch.bins.audibility import condensed
-from clickwatch.bins.tally import OpenBins
+from clickwatch.bins.tally import OpenBins, Tally
 from clickwatch.groups.look import mark_unknown
 from clickwatch.groups.presence import Presence
 from clickwatch.pipeline import measurements as m
 from clickwatch.pipeline.click_events import GRID_US, ClickQueue
 from clickwatch.pipeline.noise import NoiseFilter
 from clickwatch.trains.stream import Separator
-from clickwatch.types.clusterer import Clusterer
+from clickwatch.types.clusterer import Clusterer, Evidence
 from clickwatch.values.audio import Break
 from clickwatch.values.clicks import Clicks, Heard, join_records
 from clickwatch.values.events.sounds import DetectionEvent
@@ -109,7 +109,7 @@ class Measurer:
         yield from self._separate(now_us)
         yield from self._close_bins(now_us - SETTLE_US)
         if now_us % PROVISIONAL_US == 0 and (tally := self.bins.at(now_us - 1)):
-            found = self._clusterer.provisional(tally.start_us, tally.clicks, tally.click_count, tally.trains, now_us)
+            found = self._clusterer.provisional(tally.start_us, tally.clicks, tally.click_count, _evidence(tally))
             if found is not None:
                 yield m.Clusters(tally.start_us, found, final=False)
         yield m.Tick(now_us, listening=True)
@@ -158,7 +158,7 @@ class Measurer:
         while self.bins.tallies and self.bins.tallies[0].end_us <= until_us:
             tally, event = self.bins.close_first(self.heard_until_us)
             yield m.BinSummary(event, tally.middle_us, condensed(join_records(tally.frames)))
-            clusters = self._clusterer.final(tally.start_us, tally.clicks(), tally.trains)
+            clusters = self._clusterer.final(tally.start_us, tally.clicks(), _evidence(tally))
             yield m.Clusters(tally.start_us, clusters, final=True)
 
     def _interrupt(self, cause: str) -> Stream:
@@ -170,3 +170,7 @@ class Measurer:
             self.stopped = True
             yield from map(m.ClickCell, self._queue.events(self.heard_until_us + GRID_US))
             yield from self._separate(self.heard_until_us, last=True)
+
+
+def _evidence(tally: Tally) -> Evidence:
+    return Evidence(tally.trains, tally.detections, lambda: tally.noise_reason)

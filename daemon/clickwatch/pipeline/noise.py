@@ -52,7 +52,7 @@ class NoiseFilter:
         return is_ship(train.clicks, self._settings.array, self._settings.position)
 
     def _sketch(self, train: Train) -> Node | None:
-        return sketch_train(train, self._settings.types)[0]
+        return sketch_train(train, self._settings.types)
 
     def _is_noise_type(self, sketch: Node | None) -> bool:
         return bool(sketch and self._classifier and self._classifier.name([sketch])[0].label == NOISE)

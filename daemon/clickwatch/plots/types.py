@@ -59,7 +59,7 @@ def _draw_type(figure: FigureBase, nodes: Sequence[Node]) -> None:
         axes.grid(alpha=0.25)
 
 
-def sweep_figure(trials: Sequence[Trial], chosen: float) -> Figure:
+def sweep_figure(trials: Sequence[Trial], setting: str, chosen: float) -> Figure:
     figure = Figure(figsize=(10, 6.5), layout="constrained")
     measures: dict[str, list[float]] = {
         "Clusters": [len(trial.clusters) for trial in trials],
@@ -68,12 +68,12 @@ def sweep_figure(trials: Sequence[Trial], chosen: float) -> Figure:
         "Agreement of runs (NMI)": [trial.nmi for trial in trials],
     }
     for axes, (name, values) in zip(figure.subplots(2, 2, sharex=True).flat, measures.items(), strict=True):
-        axes.plot([100 * trial.pruning for trial in trials], values, "o-", clip_on=False)
-        axes.axvline(100 * chosen, color="0.4", ls="--", lw=1)
+        axes.plot([trial.level for trial in trials], values, "o-", clip_on=False)
+        axes.axvline(chosen, color="0.4", ls="--", lw=1)
         axes.set(ylabel=name, ylim=(0, 1.05 * max(1, *np.nan_to_num(values))))
         axes.grid(alpha=0.25)
     figure.axes[0].yaxis.set_major_locator(MaxNLocator(integer=True))
-    figure.supxlabel("Edges pruned (%); dashed: the level used", fontsize="medium")
+    figure.supxlabel(f"types.{setting}; dashed: the level used", fontsize="medium")
     return figure
 
 

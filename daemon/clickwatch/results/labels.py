@@ -5,7 +5,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from clickwatch.results.checks import Checks
+from clickwatch.results.identities import Identities
+from clickwatch.store.joined import Reader
+from clickwatch.types.library import is_automatic
 from clickwatch.values.events import NOISE, UNKNOWN, Event, topics_with
+from clickwatch.values.nodes import Node
 
 LABEL_TOPICS = (*topics_with("amends"), "discovery")
 
@@ -23,12 +27,21 @@ class _Edit(NamedTuple):
     certainty: float | None = None
     corrected: str | None = None  # None in a relabelling
     confirmed: bool = False
+    only_from: str | None = None  # a discovery knows nothing of `reclassify`, so it replaces this label alone
 
 
 class Labels:
-    """Made from the events of `LABEL_TOPICS`, in the order they were stored. A correction outlasts relabelling."""
+    """Made from the events of `LABEL_TOPICS`, in the order they were stored. A correction outlasts relabelling.
+
+    Every label here is the one that its type has now, whatever the event called it.
+    """
 
     def __init__(self, events: Iterable[Event] = ()) -> None:
+        self.identities = Identities()
+        self._forget()
+        self.update(events)
+
+    def _forget(self) -> None:
         self.seq = 0  # of the last event taken
         self.missed: set[tuple[int, str]] = set()  # the bin's start and label of each type that only a person found
         self.checks = Checks()
@@ -41,17 +54,23 @@ class Labels:
         self.species: dict[str, tuple[int, str | None]] = {}  # as last discovered or relabelled, with the seq
         self._edits: dict[int, list[_Edit]] = defaultdict(list)
         self._namings: dict[str, Event] = {}
-        self.update(events)
 
-    @property
-    def added(self) -> dict[int, str]:
-        return dict(self.missed)
+    def read_on(self, reader: Reader, until: int) -> None:
+        """Take in what is new in the store, or all of it again if a type has been renamed."""
+        revision = self.identities.revision
+        self.identities.update(reader, until)
+        if revision != self.identities.revision:
+            self._forget()
+        self.update(reader.events(LABEL_TOPICS, since=self.seq, until=until))
 
     def update(self, events: Iterable[Event]) -> None:
-        for event in events:
+        for event in map(self.identities.renamed, events):
             self.seq = seq = event.get("seq") or self.seq
             self.checks.take(event)
             match event:
+                case {"topic": "relabel", "start_us": start_us, "label": label, "library": "", "previous": previous}:
+                    edit = _Edit(event["node"], label, event["certainty"], only_from=previous)
+                    self._edit(start_us, edit, previous, label)
                 case {"topic": "relabel", "start_us": start_us, "label": label}:
                     self._edit(start_us, _Edit(event["node"], label, event["certainty"]), event.get("previous"), label)
                     self.first_relabel.setdefault(label, seq)
@@ -68,7 +87,7 @@ class Labels:
                     edit = _Edit(event.get("node"), label, None, corrected, bool(event.get("confirmed")))
                     self._edit(start_us, edit, label, corrected)
                 case {"topic": "naming", "label": label}:
-                    self._namings[label] = event
+                    self._namings[label] = self._namings[event.get("type_id") or label] = event
                 case {"topic": "discovery", "label": label}:
                     self.discovered[label] = seq
             if event["topic"] in ("relabel", "discovery") and "species" in event:
@@ -80,11 +99,17 @@ class Labels:
         if (before == NOISE) != (after == NOISE):
             self.noise_edits.add(start_us)
 
-    def of(self, start_us: int, node: int | None, label: str, certainty: float | None = None) -> Label:
-        """Of the cluster at this position in its bin, given the label and certainty that it was stored with."""
+    def of(
+        self, start_us: int, node: int | None, label: str, certainty: float | None = None, type_id: str | None = None
+    ) -> Label:
+        """Of the cluster at this position in its bin, given the label, certainty and type that it was stored with."""
+        label = self.identities.label(label, type_id)
         corrected = confirmed = None
         for edit in self._edits.get(start_us, ()):
-            if not (edit.label == label if edit.node is None else edit.node == node):
+            if not (edit.label == label if edit.node is None else edit.node == node) or edit.only_from not in (
+                None,
+                label,
+            ):
                 continue
             if edit.corrected is None:
                 label, certainty = edit.label, edit.certainty
@@ -98,9 +123,18 @@ class Labels:
 
     def of_event(self, event: Event) -> Label:
         """Of a `type.` event."""
-        return self.of(event["start_us"], event.get("node"), event["label"], event.get("certainty"))
+        return self.of(
+            event["start_us"], event.get("node"), event["label"], event.get("certainty"), event.get("type_id")
+        )
 
-    def naming(self, label: str, library_species: str | None) -> dict[str, str | None]:
-        """The species that a person gave overrules the library's."""
-        given = self._namings.get(label, {})
-        return {"label": label, "name": given.get("name") or None, "species": given.get("species") or library_species}
+    def of_node(self, position: int, node: Node) -> Label:
+        return self.of(node.start_us, position, node.label, node.certainty, node.type_id)
+
+    def naming(
+        self, label: str, species: str | None, name: str | None = None, type_id: str | None = None
+    ) -> dict[str, str | None]:
+        """What a person gave overrules the library's species and name. With no store to read, give the type's id."""
+        given = self._namings.get(type_id or label) or self._namings.get(label, {})
+        if type_id and given.get("type_id") not in (None, type_id) and is_automatic(label):
+            given = {}
+        return {"label": label, "name": given.get("name") or name, "species": given.get("species") or species}

@@ -1,7 +1,6 @@
 """What a store's libraries, discoveries and any `reclassify` say of each label, and which clusters met which type."""
 
 from bisect import bisect_right
-from collections import Counter
 from functools import cached_property
 from math import inf
 from typing import Any
@@ -21,9 +20,15 @@ def reclassified_event(library: Library, name: str) -> ReclassifiedEvent:
 
 
 def _described(template: Template) -> LibraryType:
-    groups = Counter(node.group for node in template.members if node.group)
-    group = max(groups, key=groups.__getitem__, default=None)
-    return {"label": template.label, "species": template.species, "group": group, "peak_hz": template.peak_hz}
+    return {
+        "label": template.label,
+        "type_id": template.id,
+        "merged": list(template.merged),
+        "name": template.name,
+        "species": template.species,
+        "group": template.group if any(node.group for node in template.members) else None,
+        "peak_hz": template.peak_hz,
+    }
 
 
 def _same_store(seq: float, other: float) -> bool:
@@ -32,7 +37,7 @@ def _same_store(seq: float, other: float) -> bool:
 
 class Libraries:
     def __init__(self, reader: Reader, labels: Labels) -> None:
-        self._reader, self._labels = reader, labels
+        self._reader, self._labels, self._identities = reader, labels, labels.identities
         self._groups: dict[str, str | None] = {UNKNOWN: None, NOISE: None}
 
     @cached_property
@@ -43,7 +48,17 @@ class Libraries:
 
     @cached_property
     def reclassified(self) -> list[Event]:
-        return list(self._reader.events("reclassified"))
+        events = self._reader.events("reclassified")
+        return [{**event, "types": list(map(self._renamed, event["types"]))} for event in events]
+
+    def _renamed(self, fields: Event) -> Event:
+        return {**fields, "label": self._identities.label(fields["label"], fields["type_id"])}
+
+    @cached_property
+    def _labels_in(self) -> dict[Library | None, set[str]]:
+        """Now, of each run's types."""
+        libraries = {None, *(library for _, library in self.runs)}
+        return {each: set(map(self._identities.of, each.templates if each else ())) for each in libraries}
 
     @property
     def latest(self) -> Library | None:
@@ -53,7 +68,7 @@ class Libraries:
     @cached_property
     def templates(self) -> dict[str, Template]:
         """The animals' types in the latest library."""
-        return {each.label: each for each in (self.latest or Library()).templates if not each.noise}
+        return {self._identities.of(each): each for each in (self.latest or Library()).templates if not each.noise}
 
     @property
     def listened_for(self) -> set[str]:
@@ -63,6 +78,9 @@ class Libraries:
     def species(self, label: str) -> str | None:
         """As the last library to name the label has it."""
         return self._types.get(label, {}).get("species")
+
+    def name(self, label: str) -> str | None:
+        return self._types.get(label, {}).get("name")
 
     def peak_hz(self, label: str) -> float | None:
         return self._types.get(label, {}).get("peak_hz")
@@ -77,11 +95,12 @@ class Libraries:
     @cached_property
     def _types(self) -> dict[str, dict[str, Any]]:
         """The fields of `LibraryType` for each label, each from its latest source."""
-        described = {library: list(map(_described, library.templates)) for _, library in self.runs if library}
+        libraries = {library for _, library in self.runs if library}
+        described = {each: [self._renamed(_described(one)) for one in each.templates] for each in libraries}
         said: list[tuple[int, Event]] = [
             *((run.first_seq, each) for run, library in self.runs if library for each in described[library]),
             *((event["seq"], each) for event in self.reclassified for each in event["types"]),
-            *((event["seq"], event) for event in self._reader.events("discovery")),
+            *((event["seq"], self._identities.renamed(event)) for event in self._reader.events("discovery")),
             *((seq, {"label": label, "species": name}) for label, (seq, name) in list(self._labels.species.items())),
         ]
         types: dict[str, dict[str, Any]] = {}
@@ -102,7 +121,7 @@ class Libraries:
                 return any(each["label"] == label for each in event["types"])
         labels, at = self._labels, bisect_right(self.runs, seq, key=lambda each: each[0].first_seq)
         library, discovery = self.runs[at - 1][1] if at else None, labels.discovered.get(label, inf)
-        if (library and label in library.labels) or (discovery < seq and _same_store(discovery, seq)):
+        if label in self._labels_in[library] or (discovery < seq and _same_store(discovery, seq)):
             return True
         # Format 1 has no `reclassified` event, so the relabelling itself must show what was compared.
         known_from = min(discovery, self._first_run.get(label, inf), labels.first_relabel.get(label, inf))
@@ -110,4 +129,4 @@ class Libraries:
 
     @cached_property
     def _first_run(self) -> dict[str, int]:
-        return {label: run.first_seq for run, library in reversed(self.runs) if library for label in library.labels}
+        return {label: run.first_seq for run, library in reversed(self.runs) for label in self._labels_in[library]}

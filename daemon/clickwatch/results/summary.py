@@ -112,7 +112,7 @@ class Summary:
     @cached_property
     def templates(self) -> dict[str, Template]:
         found = discovered(self.whole.reader.memory()).templates
-        return {each.label: each for each in found} | self.whole.libraries.templates
+        return {self.whole.labels.identities.of(each): each for each in found} | self.whole.libraries.templates
 
     @cached_property
     def types(self) -> list[str]:
@@ -188,6 +188,7 @@ class SummaryCache:
             self._records.read_on(whole)
             rare = sum(counts.get(topic, 0) for topic in topics_without("frequent"))
             revision = f"{reader.store_id}.{rare}.{len(self._records.clusters)}.{len(whole.published_labels)}"
+            revision += f".{self._labels.identities.revision}"
             if self._summary is None or self._summary.revision != revision:
                 whole.recounts = self._recounts
                 self._summary = Summary(whole, revision, self._records)

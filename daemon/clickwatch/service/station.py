@@ -154,7 +154,7 @@ class Station:
     def check_rate(self, rate: int) -> None:
         """Refuse audio that does not reach the library's band."""
         if rate != self._rate and self.library:
-            self.library.require_band(*self.settings.detector.band_at(rate))
+            self.library.require_bands(self.settings.detector.bands_at(rate))
         self._rate = rate
 
     def take(self, item: Heard | Break) -> None:
@@ -185,7 +185,7 @@ class Station:
     def use(self, library: Library) -> None:
         """Name types with another library from here on. One that does not suit the audio is refused."""
         if self._rate:
-            library.require_band(*self.settings.detector.band_at(self._rate))
+            library.require_bands(self.settings.detector.bands_at(self._rate))
         self.commit()
         self._analysis.use(library)
         self.library = library

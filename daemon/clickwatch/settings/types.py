@@ -29,12 +29,12 @@ class TypeSettings(Section):
     high_hz: float = Field(250_000, ge=8_000, le=250_000)
     """Spectra are compared up to here, or to the top of the detector's band if that is lower."""
     min_clicks: int = Field(30, ge=10, le=5_000)
-    """The least cluster in a bin that gets a label."""
+    """The least cluster in a bin that gets a label. In the adaptive method a porpoise or a whale needs only three."""
     sample_clicks: int = Field(800, ge=100, le=5_000)
     """Clicks drawn from a larger bin to find its clusters; the rest then join them."""
     tracked_only: bool = False
     """Build types only from clicks in trains with a steady bearing, as for a towed array."""
-    min_certainty: float = Field(0.3, ge=0, le=1)
+    min_certainty: float = Field(0.55, ge=0, le=1)
     """A less certain label becomes unknown."""
     provisional: bool = True
     """Send labels while a bin is still open."""
@@ -46,10 +46,12 @@ class TypeSettings(Section):
     """Training: the least number of summary nodes that make a type."""
     nodes_per_site: int = Field(1_000, ge=10, le=5_000)
     """Training: summary nodes drawn from each store."""
+    separation: float = Field(0.08, ge=0, le=2)
+    """Training: the least distance between two types. Raise it for fewer, broader types."""
     runs: int = Field(20, ge=1, le=200)
-    """Training: clustering runs, of which the one that agrees best with the rest is kept."""
+    """Training with frasier-2017: clustering runs, of which the one that agrees best with the rest is kept."""
     pruning: float = Field(0.95, ge=0, lt=1)
-    """Share of the weakest edges cut before clustering. The adaptive method uses it only in training, node by node."""
+    """Share of the weakest edges that frasier-2017 cuts before clustering."""
 
     @property
     def published(self) -> bool:

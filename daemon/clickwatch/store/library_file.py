@@ -1,22 +1,29 @@
 """A template library as one JSON file."""
 
 import codecs
+import re
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationError
 
 from clickwatch.store.whole_files import WholeFiles
 from clickwatch.types.band import Band
 from clickwatch.types.library import MAX_MEMBERS, MAX_SPECIES, MAX_TYPES, Library, Template
+from clickwatch.values.clicks import GROUPS
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import UNKNOWN
 from clickwatch.values.nodes import Node
 
 FORMAT, VERSION = "clickwatch-library", 2
 MAX_BYTES = 100_000_000
+MAX_COLUMNS, MAX_TRAITS, MAX_MERGED = 1_001, 40, 1_000
+# Parsing costs memory for each value, however short its text, so the marks between values are counted first.
+MAX_MARKS = {b",": 7_000_000, b":": 20 * MAX_MEMBERS, b"[": 2 * MAX_MEMBERS, b"{": 3 * MAX_MEMBERS}
+MAX_MARKS[b'"spectrum_db"'] = MAX_MEMBERS
+LONG_LIST = re.compile(rb"\[(?:[^][{,]*+,){%d}" % (MAX_COLUMNS + 1))
 BUILT_IN = ("gulf-of-mexico-sketch",)
 
 
@@ -29,29 +36,42 @@ class _Header(_Record):
     version: int = Field(ge=1)
 
 
+def _few(traits: Any) -> Any:
+    """Checked first, since pydantic would describe the fault of every entry."""
+    if isinstance(traits, dict) and len(traits) > MAX_TRAITS:
+        raise ValueError(f"at most {MAX_TRAITS} are allowed")
+    return traits
+
+
+_Levels = Annotated[list[Annotated[float, Field(ge=-300, le=300)]], Field(max_length=MAX_COLUMNS, fail_fast=True)]
+
+
 class _Member(_Record):
     start_us: int = Field(0, ge=-(2**62), le=2**62)
     click_count: int = Field(0, ge=0, le=10**9)
     modal_ici_s: float | None = Field(None, ge=1e-4, le=100)
-    group: str | None = Field(None, max_length=40)
-    traits: dict[str, Annotated[float, Field(ge=-1e9, le=1e9)]] = {}
-    spectrum_db: list[Annotated[float, Field(ge=-300, le=300)]]
+    group: Literal[GROUPS] | None = None  # type: ignore[valid-type]
+    traits: Annotated[dict[str, Annotated[float, Field(ge=-1e9, le=1e9)]], BeforeValidator(_few)] = {}
+    spectrum_db: Annotated[_Levels, AfterValidator(np.array), PlainSerializer(np.ndarray.tolist)]  # a quarter the size
 
 
 class _Type(_Record):
     label: str
     id: str = Field("", max_length=40)  # format 1 has none
     species: str | None = Field(None, max_length=MAX_SPECIES)
+    name: str | None = Field(None, max_length=MAX_SPECIES)
     noise: bool = False
+    picked: bool = False
+    merged: list[Annotated[str, Field(max_length=40)]] = Field([], max_length=MAX_MERGED, fail_fast=True)
     low_hz: float = Field(ge=0, le=500_000)
     high_hz: float = Field(ge=0, le=500_000)
-    members: list[_Member] = Field(min_length=1, max_length=MAX_MEMBERS)
+    members: list[_Member] = Field(min_length=1, max_length=MAX_MEMBERS, fail_fast=True)
 
 
 class _File(_Header):
     description: str = Field("", max_length=2_000)
-    settings: dict[str, Any] = {}
-    types: list[_Type] = Field(max_length=MAX_TYPES)
+    settings: Annotated[dict[str, str | float | int | bool | None], BeforeValidator(_few)] = {}
+    types: list[_Type] = Field(max_length=MAX_TYPES, fail_fast=True)
 
 
 def read_library(source: str | Path) -> Library:
@@ -75,6 +95,8 @@ def parse_library(content: bytes) -> Library:
     if len(content) > MAX_BYTES:
         raise InputError(f"a library file is at most {MAX_BYTES // 10**6} MB")
     content = content.removeprefix(codecs.BOM_UTF8)
+    if any(content.count(mark) > most for mark, most in MAX_MARKS.items()) or LONG_LIST.search(content):
+        raise InputError(f"damaged, or too large: it holds more values than a library of {MAX_MEMBERS} nodes")
     try:
         if (version := _Header.model_validate_json(content).version) > VERSION:
             raise InputError(
@@ -100,7 +122,8 @@ def _template(record: _Type) -> Template:
         )
         for each, row in zip(record.members, spectra, strict=True)
     )
-    return Template(record.label, tuple(members), record.species, record.noise, record.id)
+    fields = record.model_dump(include={"id", "species", "name", "noise", "picked"})
+    return Template(record.label, tuple(members), merged=tuple(record.merged), **fields)
 
 
 def library_bytes(library: Library) -> bytes:
@@ -130,5 +153,5 @@ def _record(template: Template) -> _Type:
         )
         for node in template.members
     ]
-    names = {"label": template.label, "id": template.id, "species": template.species}
-    return _Type(**names, noise=template.noise, members=members, **template.band._asdict())
+    fields = {name: getattr(template, name) for name in ("label", "id", "species", "name", "noise", "picked")}
+    return _Type(**fields, merged=list(template.merged[-MAX_MERGED:]), members=members, **template.band._asdict())

@@ -4,9 +4,13 @@ from collections.abc import Iterable
 from math import ceil, floor
 from typing import NamedTuple, Protocol
 
-from clickwatch.values.clicks import HZ_PER_BIN, Clicks
+import numpy as np
+
+from clickwatch.values.clicks import HIGH_BAND, HZ_PER_BIN, LOW_BAND, MAIN_BAND, Clicks
 
 NARROWEST_HZ = 5_000
+USUAL_MAIN_HZ = (10_000, 90_000)
+OWN_BANDS = {"sperm": LOW_BAND, "nbhf": HIGH_BAND}  # of the detector's; all other clicks are compared in the main one
 FLAT_SHARE = 0.46  # of the sample rate; above it a recorder's anti-alias filter shapes the spectrum
 
 
@@ -27,11 +31,15 @@ class Band(NamedTuple):
         return cls(float(max(lows)), float(min(highs)))
 
     @classmethod
-    def compared(cls, clicks: Clicks, wanted: Banded) -> "Band":
-        """The wanted part of what was heard, or all of it if the audio does not reach that part."""
-        table = clicks.table
-        flat_hz = FLAT_SHARE * table["rate"].min() // HZ_PER_BIN * HZ_PER_BIN
-        heard = cls(float(table["low_hz"].max()), float(min(table["high_hz"].min(), flat_hz)))
+    def compared(cls, clicks: Clicks, rows: np.ndarray, wanted: Banded, group: str | None = None) -> "Band":
+        """The wanted part of the band in which these clicks' group is heard, or all of it if they share too little."""
+        table, bands = clicks.table, clicks.table["band"][rows]
+        own = next((band for band in (OWN_BANDS.get(group or ""), MAIN_BAND) if (bands == band).any()), None)
+        row = rows[(bands == own).argmax()]
+        # Every spectrum spans all the bands, whichever of them reported its click.
+        low_hz, high_hz = USUAL_MAIN_HZ if own is None and group else (table["low_hz"][row], table["high_hz"][row])
+        top = min(FLAT_SHARE * table["rate"][rows].min() // HZ_PER_BIN, clicks.spectra.shape[1] - 1)
+        heard = cls(float(low_hz), float(min(high_hz, top * HZ_PER_BIN)))
         return shared if (shared := heard & wanted).usable else heard
 
     def __and__(self, other: Banded) -> "Band":
@@ -41,8 +49,12 @@ class Band(NamedTuple):
         return f"{self.low_hz / 1000:g}-{self.high_hz / 1000:g} kHz"
 
     @property
+    def width_hz(self) -> float:
+        return self.high_hz - self.low_hz
+
+    @property
     def usable(self) -> bool:
-        return self.high_hz - self.low_hz >= NARROWEST_HZ
+        return self.width_hz >= NARROWEST_HZ
 
     @property
     def columns(self) -> slice:

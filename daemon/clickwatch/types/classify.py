@@ -1,7 +1,8 @@
 """Name summary nodes from a library."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -12,16 +13,33 @@ from clickwatch.types import frasier
 from clickwatch.types.band import Band
 from clickwatch.types.graph import spread_over
 from clickwatch.types.library import Library, Template
-from clickwatch.types.points import NEAREST, Points, PublishedPoints
-from clickwatch.types.sources import false_source
+from clickwatch.types.metric import points
+from clickwatch.types.sources import false_source, group_of
 from clickwatch.values.events import NOISE, UNKNOWN
 from clickwatch.values.nodes import Node
 
 COMPARED_MEMBERS = 200
-SPREAD = 2  # times the isolation that nine members in ten stay under
-LONE_MEMBER_MARGIN = 0.04  # added reach of a template with one member, whose spread is not known
-SHARPNESS = 4  # how sharply the better of two fitting templates is preferred
+OWN_SPREAD = 4  # weight of the members' covariance: a type accepts more in the directions in which they differ
+USUAL_SPREAD = 0.2  # members' mean distance from their centre; it counts as one more member, since a few show none
 BATCH = 500
+
+
+class Calibration(NamedTuple):
+    """Turns distances into the chance that the nearest type is the right one."""
+
+    limit: float  # this far beyond a type's own spread, a node is as likely to be of a type that the library lacks
+    limit_width: float  # further distance that multiplies the odds of that by e
+    rival_width: float  # the same for the odds of a second type against the nearest
+
+    def certainties(self, distances: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+        """Of each row's nearest type."""
+        nearest, spread = distances.min(axis=1), spreads[distances.argmin(axis=1)]
+        unseen = np.exp(np.minimum((nearest - spread - self.limit) / self.limit_width, 50))
+        return 1 / (unseen + np.exp((nearest[:, None] - distances) / self.rival_width).sum(axis=1))
+
+
+# Rounded from `benchmarks/accuracy_types.py --fit`. The last is widened, as real species overlap more than simulated.
+CALIBRATION = Calibration(0.41, 0.1, 0.04)
 
 
 class Verdict(NamedTuple):
@@ -29,91 +47,119 @@ class Verdict(NamedTuple):
     certainty: float | None = None
     template: Template | None = None
     reason: str | None = None  # for unknown and noise
+    distance: float = np.inf  # to the nearest type, in the adaptive method
+
+    @property
+    def type_id(self) -> str | None:
+        """Of the animal's type that gave the label."""
+        return self.template.id if self.template and not self.template.noise else None
 
 
-class _Adaptive:
-    """A node fits a template by its distance to the nearest members, measured in that template's own limit."""
+class _Gaussian(NamedTuple):
+    mean: np.ndarray
+    whitening: np.ndarray  # of offsets from the mean
+    spread: np.ndarray  # the members' mean distance
 
-    def __init__(self, templates: Sequence[Template], band: Band) -> None:
-        self.band = band
-        groups = [
-            [each.members[n] for n in spread_over(np.arange(len(each.members)), COMPARED_MEMBERS)] for each in templates
-        ]
-        self.members = Points.of([member for group in groups for member in group], band)
-        # Each row lists a template's members, padded with a last column of distances that is never among the nearest.
-        self.columns = np.full((len(groups), max(NEAREST, *map(len, groups))), -1)
-        self.limits = np.empty(len(groups), np.float32)
-        for number, columns in enumerate(_slices(groups)):
-            own, count = self.members[columns], columns.stop - columns.start
-            self.columns[number, :count] = range(columns.start, columns.stop)
-            usual = np.sort(own.isolation())[9 * (count - 1) // 10]
-            self.limits[number] = np.clip(SPREAD * usual, own.reach + LONE_MEMBER_MARGIN / count, 2.5 * own.reach)
 
-    def relative_distances(self, nodes: Sequence[Node]) -> np.ndarray:
-        """For each node and template, as a share of its limit: 0 is a perfect fit, and over 1 is refused."""
-        distances = Points.of(nodes, self.band).distances(self.members)
-        padded = np.concatenate([distances, np.full((len(nodes), 1), np.nan, np.float32)], axis=1)
-        nearest = np.sort(padded[:, self.columns], axis=2)[:, :, :NEAREST]
-        return np.fmax(nearest, 0).sum(axis=2) / np.isfinite(nearest).sum(axis=2) / self.limits
+class Adaptive:
+    """Each type is a Gaussian around its members' mean, over the band that it shares with the audio."""
 
-    def scores(self, nodes: Sequence[Node]) -> np.ndarray:
-        fits = 0.5 ** np.minimum(self.relative_distances(nodes), 4) ** 2
-        votes = fits**SHARPNESS
-        return np.where(fits >= 0.5, fits * votes / votes.sum(axis=1, keepdims=True), 0)
+    def __init__(self, templates: Sequence[Template], heard: Band, group: str) -> None:
+        by_band = defaultdict(list)
+        for template in templates:
+            by_band[template.band & heard].append(template)
+        self.templates, self._group = [each for alike in by_band.values() for each in alike], group
+        self._models = {
+            band: _Gaussian(*map(np.array, zip(*(_gaussian(each, band, group) for each in alike), strict=True)))
+            for band, alike in by_band.items()
+        }
+        self.spreads = np.concatenate([model.spread for model in self._models.values()])
+
+    def distances(self, nodes: Sequence[Node]) -> np.ndarray:
+        return np.concatenate([self._distances(nodes, band) for band in self._models]).T
+
+    def _distances(self, nodes: Sequence[Node], band: Band) -> np.ndarray:
+        means, whitenings, _ = self._models[band]
+        offsets = points(nodes, band, self._group) - means[:, None]
+        offsets[np.isnan(offsets)] = 0  # where either has no interval, the spectrum alone is compared
+        return np.square(offsets @ whitenings).sum(axis=2)
+
+    def match(self, nodes: Sequence[Node]) -> Iterator[tuple[int, float, float]]:
+        """Each node's best template, with the certainty and the distance."""
+        found = self.distances(nodes)
+        columns = found.argmin(axis=1), CALIBRATION.certainties(found, self.spreads), found.min(axis=1)
+        return zip(*(column.tolist() for column in columns), strict=True)
+
+
+@lru_cache(maxsize=256)  # discovery changes one type at a time
+def _gaussian(template: Template, band: Band, group: str) -> _Gaussian:
+    members = [node for node in template.members if group_of(node) == group]
+    found = points([members[row] for row in spread_over(np.arange(len(members)), COMPARED_MEMBERS)], band, group)
+    mean, timed = found.mean(axis=0), ~np.isnan(found[:, -1])
+    mean[-1] = np.median(found[timed, -1]) if timed.any() else np.nan
+    offsets = np.nan_to_num(found - mean)
+    covariance = offsets.T @ offsets / len(found)
+    covariance[-1, :-1] = covariance[:-1, -1] = 0
+    covariance[-1, -1] = np.median(offsets[:, -1] ** 2) * 2.2  # a variance that a few stray intervals do not raise
+    whitening = np.linalg.inv(np.linalg.cholesky(np.eye(len(mean)) + OWN_SPREAD * covariance)).T
+    spread = (np.square(offsets @ whitening).sum() + USUAL_SPREAD) / len(found)
+    return _Gaussian(mean, whitening.astype(np.float32), spread)
 
 
 class _Published:
-    def __init__(self, templates: Sequence[Template], band: Band) -> None:
-        self.band = band
-        self.members = PublishedPoints.of([member for each in templates for member in each.members], band)
-        self.columns = _slices([each.members for each in templates])
+    def __init__(self, templates: Sequence[Template], heard: Band) -> None:
+        self.templates, self._band = templates, Band.shared([heard, *(each.band for each in templates)])
+        self._members = frasier.Points.of([member for each in templates for member in each.members], self._band)
+        edges = accumulate((len(each.members) for each in templates), initial=0)
+        self._columns = [slice(*ends) for ends in pairwise(edges)]
 
-    def scores(self, nodes: Sequence[Node]) -> np.ndarray:
-        return frasier.template_scores(PublishedPoints.of(nodes, self.band).similarity(self.members), self.columns)
-
-
-def _slices(groups: Sequence[Sequence[Node]]) -> list[slice]:
-    return [slice(*ends) for ends in pairwise(accumulate(map(len, groups), initial=0))]
-
-
-def relative_distances(nodes: Sequence[Node], library: Library) -> np.ndarray:
-    return _Adaptive(library.templates, library.band & Band.shared(nodes)).relative_distances(nodes)
+    def match(self, nodes: Sequence[Node]) -> Iterator[tuple[int, float, float]]:
+        scores = frasier.template_scores(frasier.Points.of(nodes, self._band).similarity(self._members), self._columns)
+        return zip(scores.argmax(axis=1).tolist(), scores.max(axis=1).tolist(), [np.inf] * len(nodes), strict=True)
 
 
 class Classifier:
     def __init__(self, library: Library, settings: TypeSettings) -> None:
         self.library, self.settings = library, settings
-        self._by_band: dict[Band, _Adaptive | _Published] = {}
+        self._methods: dict[tuple[Band, str], Adaptive | _Published | str] = {}
 
     def name(self, nodes: Sequence[Node]) -> list[Verdict]:
         """A node that is noise by its own measures is never given a type."""
         verdicts: dict[int, Verdict] = {}
-        waiting: dict[Band, list[int]] = defaultdict(list)
+        waiting: dict[tuple[Band, str], list[int]] = defaultdict(list)
         for row, node in enumerate(nodes):
             if reason := false_source(node):
                 verdicts[row] = Verdict(NOISE, reason=reason)
             else:
-                waiting[Band(node.low_hz, node.high_hz)].append(row)
-        for band, rows in waiting.items():
+                waiting[Band(node.low_hz, node.high_hz), group_of(node)].append(row)
+        for key, rows in waiting.items():
             for first in range(0, len(rows), BATCH):
                 batch = rows[first : first + BATCH]
-                verdicts.update(zip(batch, self._match([nodes[row] for row in batch], band), strict=True))
+                verdicts.update(zip(batch, self._match([nodes[row] for row in batch], key), strict=True))
         return [verdicts[row] for row in range(len(nodes))]
 
-    def _match(self, nodes: list[Node], heard: Band) -> list[Verdict]:
-        templates = self.library.templates
-        if reason := self.library.refusal(heard) if templates else "no types are known yet":
-            return [Verdict(UNKNOWN, reason=reason)] * len(nodes)
-        if heard not in self._by_band:
-            method = _Published if self.settings.published else _Adaptive
-            self._by_band[heard] = method(templates, self.library.band & heard)
-        scores = self._by_band[heard].scores(nodes)
-        return list(map(self._verdict, scores.argmax(axis=1).tolist(), scores.max(axis=1).tolist()))
+    def _method(self, heard: Band, group: str) -> Adaptive | _Published | str:
+        """Or why no type can be compared with such nodes."""
+        if (heard, group) not in self._methods:
+            published = self.settings.published
+            own = Library(tuple(each for each in self.library.templates if published or group in each.groups))
+            if usable := [each for each in own.templates if each.reaches(heard)]:
+                self._methods[heard, group] = _Published(usable, heard) if published else Adaptive(usable, heard, group)
+            else:
+                self._methods[heard, group] = own.refusal(heard) or f"no {group} types are known yet"
+        return self._methods[heard, group]
 
-    def _verdict(self, best: int, certainty: float) -> Verdict:
-        template = self.library.templates[best]
-        if not certainty or certainty < self.settings.min_certainty:
-            return Verdict(UNKNOWN, reason="no known type fits well enough")
+    def _match(self, nodes: list[Node], key: tuple[Band, str]) -> list[Verdict]:
+        method = self._method(*key)
+        if isinstance(method, str):
+            return [Verdict(UNKNOWN, reason=method)] * len(nodes)
+        return [self._verdict(method.templates[best], *fit) for best, *fit in method.match(nodes)]
+
+    def _verdict(self, template: Template, certainty: float, distance: float) -> Verdict:
+        certainty = round(certainty, 3) if certainty >= self.settings.min_certainty else 0
+        if not certainty:
+            reason = "it fits several types alike" if distance < CALIBRATION.limit else "no known type fits well enough"
+            return Verdict(UNKNOWN, None, None, reason, distance)
         if template.noise:
-            return Verdict(NOISE, round(certainty, 3), template, f"like {template.label}, which is marked as noise")
-        return Verdict(template.label, round(certainty, 3), template)
+            return Verdict(NOISE, certainty, template, f"like {template.label}, which is marked as noise", distance)
+        return Verdict(template.label, certainty, template, None, distance)

@@ -1,99 +1,156 @@
 """Clusters a bin's clicks: when it closes, and now and then while it is open. No library has a say in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from clickwatch.settings.types import TypeSettings
-from clickwatch.types import clusters, frasier
-from clickwatch.types.graph import NO_CLUSTER, spread_over
-from clickwatch.types.shapes import Centres, click_shapes
-from clickwatch.types.sources import COHERENT
+from clickwatch.types import frasier
+from clickwatch.types.band import Band
+from clickwatch.types.clusters import APPROACH_S, LONG_TRAIN, GroupClicks
+from clickwatch.types.metric import distances
 from clickwatch.types.summary import BinClicks, Cluster
-from clickwatch.values.clicks import Clicks
+from clickwatch.values.clicks import GROUPS, Clicks
+from clickwatch.values.events.sounds import DetectionEvent
+from clickwatch.values.nodes import Node, without_clicks
 from clickwatch.values.trains import Train
 
-PROVISIONAL_SAMPLE = 300  # clicks
+SHORT_PASS = 3  # clicks; the least that give a porpoise or a whale a type
+# Faint clicks and those far off the beam can look like noise, or like a group that was not detected. They are the
+# animal's own if they are not too many, and their mean spectrum is within these distances of its own.
+MOST_MISJUDGED = 1.5  # for each of its other clicks
+AS_NOISE, AS_OTHER_GROUP = 0.6, 1.2
 GROWTH = 3  # of the click count between clusterings, so that the earlier ones together cost less than the last
-WATCHED_CLICKS, KEPT_STRAYS = 400, 200  # a stray is a new click that fits no cluster found so far
-LIKENESS = (0.6, 0.75, 0.8, 0.85, 0.9)  # correlation that makes two strays alike, after each false alarm
+NEW_PACE = 1.5  # a train whose interval is this many times off every cluster's may be of another type
+QUICK_TRIES = 1  # further clusterings after which the wait for the next starts to double
 
-ClicksSince = Callable[[int], Clicks]  # gives the bin's clicks from a time on
+
+class Evidence(NamedTuple):
+    """What the other stages have found in the bin."""
+
+    trains: Sequence[Train] = ()
+    detections: Sequence[DetectionEvent] = ()
+    noise_reason: Callable[[], str] = lambda: "no sign of an animal"  # it takes time, and is seldom needed
 
 
 class Clusterer:
     def __init__(self, settings: TypeSettings) -> None:
-        self._settings, self._schedule = settings, Schedule(0, settings.min_clicks)
+        self._settings, self._schedule = settings, Schedule(0)
 
     def hurry(self) -> None:
         """Cluster the open bin at the next chance."""
-        self._schedule.due_count = self._settings.min_clicks
+        self._schedule.due_count = 0
 
     def provisional(
-        self, start_us: int, clicks: ClicksSince, click_count: int, trains: list[Train], now_us: int
+        self, start_us: int, clicks: Callable[[], Clicks], click_count: int, evidence: Evidence
     ) -> list[Cluster] | None:
         """None unless the open bin is due to be clustered."""
-        if not self._settings.provisional or click_count < self._settings.min_clicks:
+        groups = {detection["group"] for detection in evidence.detections}
+        if not self._settings.provisional or (click_count < self._settings.min_clicks and not groups - {"dolphin"}):
             return None
         if self._schedule.start_us != start_us:
-            self._schedule = Schedule(start_us, self._settings.min_clicks)
-        if not self._schedule.is_due(clicks, click_count, now_us):
+            self._schedule = Schedule(start_us)
+        if not self._schedule.is_due(click_count, evidence):
             return None
-        heard = BinClicks(start_us, clicks(start_us), trains, self._settings)
-        found = self._cluster(heard, min(PROVISIONAL_SAMPLE, self._settings.sample_clicks))
-        self._schedule.note(heard, [rows for rows in found if heard.coherence(rows) >= COHERENT])
-        return list(map(heard.summary, found))
+        found = [each._replace(node=without_clicks(each.node)) for each in self.final(start_us, clicks(), evidence)]
+        self._schedule.note(click_count, found)
+        return found
 
-    def final(self, start_us: int, clicks: Clicks, trains: list[Train]) -> list[Cluster]:
-        if len(clicks) < self._settings.min_clicks:
+    def final(self, start_us: int, clicks: Clicks, evidence: Evidence) -> list[Cluster]:
+        if len(clicks) < SHORT_PASS:
             return []
-        heard = BinClicks(start_us, clicks, trains, self._settings)
-        return list(map(heard.summary, self._cluster(heard, self._settings.sample_clicks)))
+        heard = BinClicks(start_us, clicks, evidence.trains, self._settings)
+        codes = _group_codes(heard, evidence.detections)
+        found = self._published(heard, codes) if self._settings.published else self._adaptive(heard, codes, evidence)
+        return sorted(found, key=lambda each: -each.node.click_count)
 
-    def _cluster(self, heard: BinClicks, sample_size: int) -> list[np.ndarray]:
-        rng = np.random.default_rng(abs(heard.start_us))
-        if not self._settings.published:
-            return clusters.cluster_clicks(heard, sample_size, rng)
-        if len(heard.rows) < self._settings.min_clicks:
+    def _published(self, heard: BinClicks, codes: np.ndarray) -> list[Cluster]:
+        typed = np.flatnonzero(heard.typed)
+        if len(typed) < self._settings.min_clicks:
             return []
-        found = frasier.cluster_clicks(heard.clicks[heard.rows], heard.band, self._settings, rng)
-        return [heard.rows[rows] for rows in found]
+        band, rng = Band.compared(heard.clicks, typed, self._settings), np.random.default_rng(abs(heard.start_us))
+        found = [typed[rows] for rows in frasier.cluster_clicks(heard.clicks[typed], band, self._settings, rng)]
+        return [
+            heard.published_summary(rows, band, (None, *GROUPS)[np.bincount(codes[rows]).argmax()]) for rows in found
+        ]
+
+    def _adaptive(self, heard: BinClicks, codes: np.ndarray, evidence: Evidence) -> list[Cluster]:
+        """Each group is clustered by itself, and all that is left is one cluster of noise."""
+        settings, found = self._settings, []
+        rest = np.flatnonzero((codes == 0) & heard.typed)
+        for code in np.argsort(-np.bincount(codes)[1:], kind="stable") + 1:
+            group, rows = GROUPS[code - 1], np.flatnonzero((codes == code) & heard.typed)
+            if not len(rows):
+                continue
+            clicks = GroupClicks(heard, rows, group)
+            own = _misjudged(clicks, rest, heard)
+            clicks.rows, rest = np.sort(np.concatenate([rows, rest[own]])), rest[~own]
+            if np.count_nonzero(~heard.echo[clicks.rows]) >= (
+                settings.min_clicks if group == "dolphin" else SHORT_PASS
+            ):
+                found += [heard.summary(rows, clicks.band, group) for rows in clicks.clusters()]
+        if (np.count_nonzero(~heard.echo[rest]) if found else len(rest)) >= settings.min_clicks:
+            band = Band.compared(heard.clicks, rest, settings)
+            found.append(heard.summary(rest, band, None, evidence.noise_reason()))
+        return found
+
+
+def _misjudged(clicks: GroupClicks, rest: np.ndarray, heard: BinClicks) -> np.ndarray:
+    """Which of the other clicks are this group's."""
+    as_noise, own = heard.clicks.table["group"][rest] == 0, np.zeros(len(rest), bool)
+    for some, limit in ((as_noise, AS_NOISE), (~as_noise, AS_OTHER_GROUP)):
+        some = some & ~heard.machine[rest]
+        if 0 < np.count_nonzero(some) <= MOST_MISJUDGED * len(clicks.rows):
+            points = clicks.points([clicks.rows, rest[some]], [1, 1])
+            own |= some & (distances(points, points)[0, 1] < limit)
+    return own
+
+
+def _group_codes(heard: BinClicks, detections: Sequence[DetectionEvent]) -> np.ndarray:
+    """As `group` in CLICK: a click's look if its group was detected at the time, unless its train says otherwise."""
+    looks, codes = heard.clicks.table["group"], np.zeros(len(heard.times_us), np.uint8)
+    for detection in detections:
+        during = slice(*heard.times_us.searchsorted((detection["start_us"], detection["end_us"] + 1)))
+        code = GROUPS.index(detection["group"]) + 1
+        codes[during][looks[during] == code] = code
+    for train, rows in heard.trains:
+        if train.group:
+            codes[rows] = codes[heard.rows_at(train.echo_times_us)] = GROUPS.index(train.group) + 1
+    codes[heard.machine] = 0
+    return codes
 
 
 class Schedule:
     """When one open bin is worth clustering again."""
 
-    def __init__(self, start_us: int, min_clicks: int) -> None:
-        self.start_us, self._min_clicks, self.due_count = start_us, min_clicks, min_clicks
-        self._centres: Centres | None = None
-        self._strays: np.ndarray = np.empty(0)
-        self._seen_count = self._seen_until_us = self._false_alarms = 0
-        self._alarmed = False
+    def __init__(self, start_us: int) -> None:
+        self.start_us, self.due_count = start_us, 0
+        self._nodes: Sequence[Node] = ()
+        self._groups = set[str]()
+        self._trains = self._tries = self._looks = 0
 
-    def is_due(self, clicks: ClicksSince, click_count: int, now_us: int) -> bool:
-        """Once the bin has grown enough, or at once if enough strays resemble each other: a new animal may be there."""
-        since_us, new_count = self._seen_until_us, click_count - self._seen_count
-        if click_count >= self.due_count:
-            self._seen_count, self._seen_until_us = click_count, now_us
+    def is_due(self, click_count: int, evidence: Evidence) -> bool:
+        """Once it has grown or a group has come; and, ever more seldom, while some animals fit none of its clusters."""
+        known, self._groups = self._groups, {detection["group"] for detection in evidence.detections}
+        self._looks += 1
+        if click_count >= self.due_count or self._groups != known:
             return True
-        if self._centres is None or new_count + len(self._strays) < self._min_clicks or not new_count:
+        if self._looks < 2 ** (self._tries - QUICK_TRIES):
             return False
-        self._seen_count, self._seen_until_us = click_count, now_us
-        spectra = clicks(since_us).spectra
-        shapes = click_shapes(spectra[spread_over(np.arange(len(spectra)), WATCHED_CLICKS)], self._band)
-        strays = shapes[self._centres.assign(shapes) == NO_CLUSTER]
-        self._strays = np.concatenate([self._strays, strays])[-KEPT_STRAYS:]
-        if not len(strays) or len(self._strays) < self._min_clicks:
-            return False
-        alike = strays @ self._strays.T >= LIKENESS[min(self._false_alarms, len(LIKENESS) - 1)]
-        self._alarmed = alike.sum(axis=1).max() >= min(self._min_clicks, KEPT_STRAYS // 2)
-        return self._alarmed
+        trains, self._trains = evidence.trains[self._trains :], len(evidence.trains)
+        due = bool(self._groups - {node.group for node in self._nodes}) or any(map(self._has_new_pace, trains))
+        self._tries += due
+        return due
 
-    def note(self, clicks: BinClicks, known: list[np.ndarray]) -> None:
-        """The bin has been clustered. `known` are the clusters that have a common spectrum."""
-        if self._alarmed and self._centres and len(known) <= len(self._centres.limits):
-            self._false_alarms += 1  # dense snaps, some of which are alike by chance
-        self._alarmed = False
-        self.due_count = GROWTH * len(clicks.times_us)
-        self._band, self._centres = clicks.band, Centres.of(clicks.shapes, known)
-        self._strays = clicks.shapes[:0].copy()
+    def _has_new_pace(self, train: Train) -> bool:
+        if train.group != "dolphin" or len(train.clicks) < LONG_TRAIN or train.ici_s < APPROACH_S:
+            return False
+        ratios = (
+            train.ici_s / node.modal_ici_s for node in self._nodes if node.group == train.group and node.modal_ici_s
+        )
+        return not any(1 / NEW_PACE < ratio < NEW_PACE for ratio in ratios)
+
+    def note(self, click_count: int, clusters: Sequence[Cluster]) -> None:
+        """The bin has been clustered."""
+        self.due_count, self._nodes, self._looks = GROWTH * click_count, [each.node for each in clusters], 0

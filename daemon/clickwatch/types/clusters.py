@@ -1,173 +1,132 @@
-"""Phase 1 of the adaptive method: which of a bin's clicks belong together."""
+"""Phase 1 of the adaptive method: which of one group's clicks in a bin are of one type.
 
-from collections.abc import Callable
+Single clicks of a school differ more, by angle and range, than two types do. So types are told apart by whole trains,
+and by patches of the other clicks that keep a beat of their own. All other clicks then join the nearest type.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from clickwatch.types import graph
-from clickwatch.types.graph import NO_CLUSTER, by_size, members_of
-from clickwatch.types.shapes import Centres, centre_of, node_shapes
-from clickwatch.types.sources import COHERENT, MOSTLY_IN_TRAINS
-from clickwatch.types.summary import LONG_TRAIN, BinClicks
+from clickwatch.types.band import Band
+from clickwatch.types.graph import Clusters, members_of, spread_over
+from clickwatch.types.intervals import find_beat
+from clickwatch.types.metric import centres_of, click_shapes, distances, filled, points_of, unit
+from clickwatch.types.summary import TRAIN_CLICKS, BinClicks, mean_spectrum_db
 
-NEIGHBOURS = 20
-PASSES = 3
-FAINT_BEAT = 0.1
-VERY_COHERENT = 0.85
-MOST_DISTORTED = 3  # echoes and faint clicks for each clear one
-SHARED_TRAINS = 0.5  # steps along trains from one cluster to another, for each step within the smaller
-# Correlations:
-SAME_CENTRE = 0.97
-SAME_TYPE = 0.93  # of two animals' mean spectra, less what each drifts by itself
-ODD_TRAIN = 0.85  # of a train's centre with its cluster's
-CORE_CORRELATIONS = (0.6, 0.85)  # of a click with a patch's centre, which few snaps reach by chance
-LOOSE_LIKE_SOURCE = 0.6  # of the loose clicks' centre with a source's
-DISTORTED = 0.4  # of a faint or overlapped click with its source's centre
+LONG_TRAIN = 20  # clicks; the mean of fewer is too rough
+MOST_TRAINS = 60  # the longest are compared
+APPROACH_S = 0.02  # an animal that clicks faster is closing on prey, and its interval says nothing of its type
+CENTRE_CLICKS = 200  # enough for the mean shape of a cluster's clicks
+PATCHES, PATCH_ROUNDS = 5, 3
+SAME_PATCH = 0.85  # correlation of two patches' centres
+CROWD = 0.8  # this share of the clicks with no train or beat is a dense school, and counts as one more part
+OWN_BEAT = 0.5  # the share of a patch's clicks that must keep one interval
 
-Clusters = list[np.ndarray]  # the rows of each
+# The evidence for two types is their spectra's distance, times a weight. These were set on simulated schools at sea.
+FAINT_DB, CLEAR_DB = 24, 46  # signal to noise. A faint animal often faces away, which cuts notches in its spectrum.
+FAINT_WEIGHT = 0.2  # against 1 for clear trains
+LONE_WEIGHT = 0.5  # for one train by itself, whose echoes may cut notches too
+OTHER_PACE, MOST_PACE_WEIGHT = 0.4, 2.0  # a difference in the interval's coordinate that adds 1, and the most added
+TWO_TYPES, ODD_TRAINS = 0.75, 0.15  # evidence needed, and what is added because some of many trains are always odd
 
 
-def cluster_clicks(clicks: BinClicks, sample_size: int, rng: np.random.Generator) -> Clusters:
-    """The rows in each cluster, largest first. Clicks of no source, if there are enough, form one cluster too.
+class GroupClicks:
+    def __init__(self, heard: BinClicks, rows: np.ndarray, group: str) -> None:
+        self._heard, self.rows, self.group = heard, rows, group
+        self.band = Band.compared(heard.clicks, rows, heard.settings, group)
 
-    Each pass clusters a sample of the clicks that no source has claimed, so a rare type shows once the common are gone.
-    """
-    least = clicks.settings.min_clicks
-    sources: Clusters = []
-    loose = clicks.rows[clicks.unclipped[clicks.rows]]
-    for turn in range(PASSES):
-        if len(loose) < least or not (found := _sources_among(clicks, loose, sample_size, rng)):
+    def clusters(self) -> Clusters:
+        """Every click is in one. There is a second only if it has `min_clicks`."""
+        heard, least = self._heard, self._heard.settings.min_clicks
+        free = np.zeros(len(heard.times_us), bool)
+        free[self.rows] = ~heard.echo[self.rows]
+        parts = []
+        for train, rows in heard.trains:
+            if len(rows) >= LONG_TRAIN and train.group == self.group and train.ici_s >= APPROACH_S:
+                parts.append((rows[free[rows]], train.ici_s))
+            free[rows] = False
+        parts = sorted((part for part in parts if len(part[0]) >= LONG_TRAIN), key=lambda part: len(part[0]))
+        parts = parts[-MOST_TRAINS:] + self._beating(np.flatnonzero(free))
+        for rows, _ in parts:
+            free[rows] = False
+        if np.count_nonzero(free) >= max(CROWD * len(self.rows), least):
+            parts.append((np.flatnonzero(free), np.nan))
+        if len(parts) < 2:
+            return [self.rows]
+        members, icis_s = zip(*parts, strict=True)
+        snrs_db = np.array([np.sort(heard.clicks.table["snr_db"][rows])[3 * len(rows) // 4] for rows in members])
+        types = _types(self.points(members, icis_s), snrs_db, np.array(list(map(len, members))))
+        cores = [np.sort(np.concatenate([members[number] for number in numbers])) for numbers in types]
+        cores = [rows for rows in cores if len(rows) >= least]
+        return self._around(cores) if len(cores) > 1 else [self.rows]
+
+    def points(self, parts: Sequence[np.ndarray], icis_s: Sequence[float]) -> np.ndarray:
+        means = [mean_spectrum_db(self._heard.clicks, spread_over(rows, TRAIN_CLICKS), self.band) for rows in parts]
+        return filled(points_of(np.array(means)[:, self.band.columns], icis_s, self.band, self.group))
+
+    def _shapes(self, rows: np.ndarray) -> np.ndarray:
+        return click_shapes(self._heard.clicks.spectra[rows], self.band, self.group)
+
+    def _beating(self, loose: np.ndarray) -> list[tuple[np.ndarray, float]]:
+        """The clicks and interval of animals that no train follows, as before their trains have ended."""
+        settings, found = self._heard.settings, []
+        if len(loose) < settings.min_clicks:
+            return []
+        shapes = self._shapes(loose)
+        sample = spread_over(np.arange(len(loose)), settings.sample_clicks)
+        oddest = (shapes @ shapes[sample].sum(axis=0)).argpartition(settings.min_clicks - 1)[: settings.min_clicks]
+        centres = _patch_centres(shapes[np.union1d(sample, oddest)])
+        for rows in members_of(distances(shapes, centres).argmin(axis=1)):
+            times_us = self._heard.times_us[loose[rows]]
+            if len(rows) < settings.min_clicks or (gap_s := np.median(np.diff(times_us)) / 1e6) < APPROACH_S / 2:
+                continue
+            ici_s, strength = find_beat(times_us)
+            if ici_s and strength >= OWN_BEAT and APPROACH_S <= ici_s <= 4 * gap_s:
+                found.append((loose[rows], ici_s))
+        return found
+
+    def _around(self, cores: Clusters) -> Clusters:
+        owner = np.full(len(self._heard.times_us), -1)
+        for number, rows in enumerate(cores):
+            owner[rows] = number
+        rest = self.rows[owner[self.rows] < 0]
+        centres = unit(np.array([self._shapes(spread_over(rows, CENTRE_CLICKS)).sum(axis=0) for rows in cores]))
+        owner[rest] = (self._shapes(rest) @ centres.T).argmax(axis=1)
+        return members_of(owner)
+
+
+def _types(points: np.ndarray, snrs_db: np.ndarray, counts: np.ndarray) -> list[list[int]]:
+    """Merge parts, the least different first, until there is evidence that all those left are different types."""
+    types = [[number] for number in range(len(points))]
+    means = np.column_stack([points, np.interp(snrs_db, (FAINT_DB, CLEAR_DB), (FAINT_WEIGHT, 1))])
+    counts, odd = counts.astype(float), ODD_TRAINS * np.log(len(types) - 1)
+    while len(types) > 1:
+        spectra, paces, clarity, sizes = means[:, :-2], means[:, -2], means[:, -1], np.array(list(map(len, types)))
+        weights = np.minimum(np.square((paces[:, None] - paces) / OTHER_PACE), MOST_PACE_WEIGHT)
+        weights *= np.where(paces[:, None] > paces, clarity[:, None], clarity)  # missed clicks slow a faint train
+        trust = clarity * np.where(sizes > 1, 1, LONE_WEIGHT)
+        evidence = distances(spectra, spectra) * (weights + np.minimum.outer(trust, trust))
+        scatter = 1 - np.square(spectra).sum(axis=1)  # of a type's parts, which shows how far this sea bends them
+        evidence /= TWO_TYPES + odd / np.sqrt(np.minimum.outer(sizes, sizes)) + np.maximum.outer(scatter, scatter)
+        np.fill_diagonal(evidence, np.inf)
+        kept, gone = sorted(divmod(int(evidence.argmin()), len(types)))
+        if evidence[kept, gone] >= 1:
             break
-        sources = _join_by_trains(clicks, sources + found)
-        if len(loose) <= sample_size:
-            break
-        sources = _follow_trains(clicks, sources, release=turn == 0)
-        loose = loose[_owners(clicks, sources)[loose] == NO_CLUSTER]
-    sources, loose = _assign_loose(clicks, _join_alike(clicks, _follow_trains(clicks, sources)))
-    return sorted((rows for rows in (*sources, loose) if len(rows) >= least), key=len, reverse=True)
+        types[kept] += types.pop(gone)
+        counts[kept] += counts[gone]
+        means[kept] += (means[gone] - means[kept]) * counts[gone] / counts[kept]
+        means, counts = np.delete(means, gone, axis=0), np.delete(counts, gone)
+    return types
 
 
-def _sources_among(clicks: BinClicks, rows: np.ndarray, sample_size: int, rng: np.random.Generator) -> Clusters:
-    least = clicks.settings.min_clicks
-    drawn = rows[graph.draw(len(rows), sample_size, rng)]
-    sample = clicks.shapes[drawn]
-    patches, clusters = _cluster_sample(sample, clicks.in_train[drawn], min(NEIGHBOURS, 2 * least // 3), rng)
-    shapes = clicks.shapes if len(rows) == len(clicks.shapes) else clicks.shapes[rows]
-    assigned = Centres.of(sample, members_of(clusters)).assign(shapes)
-    sources = []
-    for number in np.flatnonzero(np.bincount(assigned + 1)[1:] >= least):
-        members = rows[assigned == number]
-        in_trains, rest = members[clicks.in_train[members]], members[~clicks.in_train[members]]
-        coherence = clicks.coherence(members)
-        plain_source = coherence >= VERY_COHERENT and len(members) >= 3 * least
-        uniform = coherence >= COHERENT and (len(rest) < least or clicks.coherence(rest) >= coherence / 2)
-        if plain_source or (uniform and _has_rhythm(clicks, members)):
-            sources.append(members)
-            continue
-        if least <= len(in_trains) < len(rows):
-            sources += _sources_among(clicks, in_trains, sample_size, rng)
-        elif _has_rhythm(clicks, in_trains):
-            sources.append(in_trains)
-        own_patches = members_of(by_size(np.where(clusters == number, patches, NO_CLUSTER)))
-        sources += _untracked_source(clicks, rest, Centres.of(sample, own_patches))
-    return sources
-
-
-def _cluster_sample(
-    shapes: np.ndarray, tracked: np.ndarray, neighbours: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each click's patch of the graph, and its cluster of touching patches."""
-    similarity = shapes @ shapes.T
-    patches = graph.chinese_whispers(graph.nearest_edges(similarity, neighbours), rng)
-    # The graph gives every snap to some patch, which blurs the gaps. So a patch with enough trains keeps only those.
-    well_tracked = np.bincount(patches, tracked) >= np.maximum(np.bincount(patches) * MOSTLY_IN_TRAINS, LONG_TRAIN)
-    patches[well_tracked[patches] & ~tracked] = NO_CLUSTER
-    return patches, graph.merge_touching(1 - similarity, patches, 1 - SAME_CENTRE)
-
-
-def _has_rhythm(clicks: BinClicks, rows: np.ndarray) -> bool:
-    """Among many snaps some are alike by chance, but they keep no rhythm."""
-    return len(rows) >= clicks.settings.min_clicks and clicks.beat(rows).strength >= FAINT_BEAT
-
-
-def _untracked_source(clicks: BinClicks, crowd: np.ndarray, patches: Centres) -> Clusters:
-    """An animal that no train follows may be at the core of some patches of a cluster of snaps."""
-    for least in CORE_CORRELATIONS:
-        cores = Centres(patches.shapes, np.maximum(patches.limits, least)).assign(clicks.shapes[crowd])
-        if rhythmic := [crowd[rows] for rows in members_of(cores) if _has_rhythm(clicks, crowd[rows])]:
-            return [np.sort(np.concatenate(rhythmic))]
-    return []
-
-
-def _join_by_trains(clicks: BinClicks, sources: Clusters) -> Clusters:
-    """Clusters between which trains keep passing are one animal, turning or ringing."""
-
-    def closeness(sources: Clusters) -> np.ndarray:
-        count = len(sources) + 1
-        owner = _owners(clicks, sources) + 1
-        steps = (owner * count + owner[clicks.previous])[clicks.interval_us > 0]
-        links = np.bincount(steps, minlength=count**2).reshape(count, count)[1:, 1:]
-        return (links + links.T) / (np.minimum.outer(links.diagonal(), links.diagonal()) + 2)
-
-    return _join(sources, closeness, SHARED_TRAINS)
-
-
-def _join_alike(clicks: BinClicks, sources: Clusters) -> Clusters:
-    def closeness(sources: Clusters) -> np.ndarray:
-        shapes = node_shapes(np.array([clicks.spectrum_db(rows)[clicks.band.columns] for rows in sources]))
-        drifts = [clicks.drift(rows) for rows in sources]
-        return shapes @ shapes.T + np.add.outer(drifts, drifts)
-
-    return _join(sources, closeness, SAME_TYPE)
-
-
-def _join(sources: Clusters, closeness: Callable[[Clusters], np.ndarray], least: float) -> Clusters:
-    while len(sources) > 1:
-        pairs = np.triu(closeness(sources), 1)
-        kept, gone = divmod(int(pairs.argmax()), len(sources))
-        if pairs[kept, gone] < least:
-            break
-        sources[kept] = np.sort(np.concatenate([sources[kept], sources.pop(gone)]))
-    return sources
-
-
-def _follow_trains(clicks: BinClicks, sources: Clusters, release: bool = False) -> Clusters:
-    """A train's distorted clicks go where its others went. With `release`, a train unlike its cluster is set loose.
-
-    One click of a rare type may pass for the common one, but the mean of its train does not.
-    """
-    owner = _owners(clicks, sources)
-    centres = [centre_of(clicks.shapes, rows) for rows in sources] if release else []
-    for rows in clicks.trains:
-        votes = np.bincount(owner[rows] + 1, minlength=2)
-        winner = votes[1:].argmax()
-        if votes[0] > 0.75 * len(rows):
-            continue
-        if release and centre_of(clicks.shapes, rows) @ centres[winner] < ODD_TRAIN:
-            owner[rows] = NO_CLUSTER
-        elif votes[0]:
-            owner[rows[owner[rows] == NO_CLUSTER]] = winner
-    return members_of(by_size(owner))
-
-
-def _assign_loose(clicks: BinClicks, sources: Clusters) -> tuple[Clusters, np.ndarray]:
-    """Give the sources their faint, clipped and overlapped clicks. Also returns the clicks that stay loose."""
-    owner = _owners(clicks, sources)
-    loose = clicks.rows[owner[clicks.rows] == NO_CLUSTER]
-    if not sources or not len(loose):
-        return sources, loose
-    centres = np.array([centre_of(clicks.shapes, rows) for rows in sources])
-    fits = clicks.shapes[loose] @ centres.T
-    if len(loose) >= clicks.settings.min_clicks:  # enough to be a source themselves, or a crowd of snaps
-        outnumbered = np.array([len(loose) > MOST_DISTORTED * len(rows) for rows in sources])
-        fits[:, outnumbered | (centres @ centre_of(clicks.shapes, loose) < LOOSE_LIKE_SOURCE)] = -np.inf
-    adopted = fits.max(axis=1) >= (-1 if clicks.coherence(loose) >= COHERENT else DISTORTED)
-    owner[loose[adopted]] = fits[adopted].argmax(axis=1)
-    return members_of(owner), loose[~adopted]
-
-
-def _owners(clicks: BinClicks, sources: Clusters) -> np.ndarray:
-    owner = np.full(len(clicks.times_us), NO_CLUSTER)
-    for number, rows in enumerate(sources):
-        owner[rows] = number
-    return owner
+def _patch_centres(shapes: np.ndarray) -> np.ndarray:
+    """By k-means from the clicks that lie furthest apart, so that a rare kind gets a patch of its own."""
+    centres = shapes.mean(axis=0, keepdims=True)
+    for _ in range(PATCHES - 1):
+        centres = np.vstack([centres, shapes[distances(shapes, centres).min(axis=1).argmax()]])
+    for _ in range(PATCH_ROUNDS):
+        centres = centres_of(shapes, members_of(distances(shapes, centres).argmin(axis=1)))
+        directions = unit(centres.copy())
+        centres = centres[~np.tril(directions @ directions.T > SAME_PATCH, -1).any(axis=1)]
+    return centres

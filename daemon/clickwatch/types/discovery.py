@@ -2,93 +2,132 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
+from typing import NamedTuple
 
 import msgpack
 import numpy as np
 
 from clickwatch.settings.types import TypeSettings
 from clickwatch.types.band import Band
-from clickwatch.types.classify import Classifier, Verdict, relative_distances
+from clickwatch.types.classify import Classifier, Verdict
 from clickwatch.types.library import Library, Template
-from clickwatch.types.points import ONE_TYPE, Points
-from clickwatch.types.sources import likely_species
+from clickwatch.types.metric import distances, filled, points
+from clickwatch.types.sources import group_of, likely_species
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import UNKNOWN
-from clickwatch.values.nodes import Node
+from clickwatch.values.nodes import Node, without_clicks
+from clickwatch.values.time import SECOND_US
 
-MAX_WAITING = 200
+MAX_WAITING = 300
 MAX_DISCOVERED = 100
 MAX_LEARNED_MEMBERS = 50  # a type then stops learning, so that it cannot creep towards another
-FRINGE = 1.3  # nodes this little beyond a type's limit are its outskirts, not a new type
+# Distances, as in metric.py:
+CLOSE = 0.2  # most schools lie within this of their type's centre
+NEW_TYPE = 0.25  # a centre nearer than this to a known type is on its outskirts
+CENTRING_ROUNDS = 3
+
+
+class Waiting(NamedTuple):
+    """A node that fits no type closely."""
+
+    position: int | None  # in its bin; None in the memory of format 1
+    node: Node  # with the label that it has now
 
 
 class Discovery:
     def __init__(self, settings: TypeSettings, memory: bytes | None) -> None:
         self._settings = settings
         self._types, self._waiting = _recall(memory)
-        self.beside(Library())
+        self._known = Classifier(Library(), settings)
+        self._show()
 
-    def beside(self, library: Library) -> None:
-        """The user's library comes first, and hides any discovered type with one of its labels."""
-        self._library = library
-        shown = tuple(template for template in self._types if template.label not in library.labels)
+    def beside(self, known: Classifier) -> None:
+        """The user's library comes first, and hides any discovered type that it holds or whose label it uses."""
+        self._known = known
+        self._show()
+
+    def _show(self) -> None:
+        library = self._known.library
+        held = {*library.labels, *(each for template in library.templates for each in (template.id, *template.merged))}
+        shown = tuple(each for each in self._types if each.label not in held and each.id not in held)
         self.classifier = Classifier(Library(shown), self._settings)
 
     @property
     def memory(self) -> bytes:
-        types = [(each.label, each.species, list(map(_pack, each.members))) for each in self._types]
-        return msgpack.packb((types, list(map(_pack, self._waiting))))
+        types = [(each.label, each.species, [_pack(node) for node in each.members], each.id) for each in self._types]
+        return msgpack.packb((types, [_pack(node, position) for position, node in self._waiting]))
 
-    def learn(self, nodes: Sequence[Node], verdicts: Sequence[Verdict]) -> tuple[bool, list[Template]]:
-        """Take in a closed bin. Returns whether `memory` has changed, and any new types."""
-        changed, found = False, []
-        for node, verdict in zip(nodes, verdicts, strict=True):
-            node = replace(node, click_times_us=np.empty(0, np.int64))
-            if verdict.template and verdict.template in self.classifier.library.templates:
-                changed |= self._grow(verdict.template, node)
-            elif verdict.label == UNKNOWN and self._is_candidate(node):
-                self._waiting = [*self._waiting[1 - MAX_WAITING :], node]
-                changed = True
-                found += self._new_types()
-        if changed:
-            self.beside(self._library)
-        return changed, found
+    def discover(self, nodes: Sequence[Node], verdicts: Sequence[Verdict]) -> list[Template]:
+        """The new types that a closed bin completes."""
+        pairs = zip(nodes, verdicts, strict=True)
+        return [new for node, verdict in pairs if self._waits(verdict) and (new := self._new_type(node))]
 
-    def _is_candidate(self, node: Node) -> bool:
-        """Clicks with no rhythm may be snaps that are alike by chance."""
-        return bool(node.modal_ici_s) and not Library(tuple(self._types)).refusal(Band(node.low_hz, node.high_hz))
+    def rename_earlier(self, found: Sequence[Template]) -> list[tuple[Waiting, Verdict]]:
+        """The waiting nodes that these new types name. Those that fit closely stop waiting."""
+        verdicts = self.classifier.name([each.node for each in self._waiting])
+        renamed, still, members = [], [], {id(node) for template in found for node in template.members}
+        for each, verdict in zip(self._waiting, verdicts, strict=True):
+            if verdict.template in found:
+                renamed.append((each, verdict))
+                if verdict.distance <= CLOSE or id(each.node) in members:
+                    continue
+                each = each._replace(node=replace(each.node, label=verdict.label))
+            still.append(each)
+        self._waiting = still
+        return renamed
 
-    def _grow(self, template: Template, node: Node) -> bool:
-        if len(template.members) >= MAX_LEARNED_MEMBERS or template.band & node != template.band:
+    def remember(self, nodes: Sequence[Node], verdicts: Sequence[Verdict]) -> bool:
+        """Take in a closed bin's labelled nodes. Returns whether `memory` has changed."""
+        changed = False
+        for position, (node, verdict) in enumerate(zip(map(without_clicks, nodes), verdicts, strict=True)):
+            if self._waits(verdict):
+                self._waiting, changed = [*self._waiting[1 - MAX_WAITING :], Waiting(position, node)], True
+            elif verdict.template in self._types:
+                changed |= self._grow(self._types.index(verdict.template), node)
+        return changed
+
+    def _waits(self, verdict: Verdict) -> bool:
+        """A type that is discovered first also names its neighbours, so a poor fit may be of a type to come."""
+        return verdict.label == UNKNOWN or (verdict.template in self._types and verdict.distance > CLOSE)
+
+    def _grow(self, number: int, node: Node) -> bool:
+        template = self._types[number]
+        known = template.members[-1].start_us == node.start_us  # the node that completed it
+        if known or len(template.members) >= MAX_LEARNED_MEMBERS or template.band & node != template.band:
             return False
-        self._types[self._types.index(template)] = replace(template, members=(*template.members, node))
+        self._types[number] = replace(template, members=(*template.members, node))
+        self._show()
         return True
 
-    def _new_types(self) -> list[Template]:
-        members = self._agreeing()
-        if not members or len(self._types) >= MAX_DISCOVERED:
-            return []
-        taken = set(map(id, members))
-        self._waiting = [node for node in self._waiting if id(node) not in taken]
-        for known in (self._library, Library(tuple(self._types))):
-            usable = known.templates and not known.refusal(Band.shared(members))
-            if usable and np.median(relative_distances(members, known), axis=0).min() < FRINGE:
-                return []
-        used = {*self._library.labels, *(template.label for template in self._types)}
-        label = next(label for number in range(1, len(used) + 2) if (label := f"auto-{number}") not in used)
-        self._types.append(Template(label, tuple(members), likely_species(members)))
-        return self._types[-1:]
+    def _new_type(self, newest: Node) -> Template | None:
+        members = self._agreeing(without_clicks(newest))
+        if (
+            len({node.start_us for node in members}) < self._settings.discovery_bins
+            or len(self._types) >= MAX_DISCOVERED
+        ):
+            return None
+        used = {*self._known.library.labels, *(template.label for template in self._types)}
+        label = next(label for number in count(1) if (label := f"auto-{number}") not in used)
+        template = Template(label, tuple(members), likely_species(members))
+        if any(known.name([template.mean_node])[0].distance < NEW_TYPE for known in (self._known, self.classifier)):
+            return None
+        self._types.append(template)
+        self._show()
+        return template
 
-    def _agreeing(self) -> list[Node]:
-        """The largest group around one node that includes the newest, if it spans enough bins."""
-        band = Band.shared(self._waiting[-1:])
-        nodes = [node for node in self._waiting if (node.low_hz, node.high_hz) == band]
+    def _agreeing(self, newest: Node) -> list[Node]:
+        """The nodes around the nearest dense place to the newest."""
+        kind = newest.low_hz, newest.high_hz, group_of(newest)
+        nodes = [node for _, node in self._waiting if (node.low_hz, node.high_hz, group_of(node)) == kind] + [newest]
         if len(nodes) < self._settings.discovery_bins:
             return []
-        points = Points.of(nodes, band)
-        near = points.distances(points) <= ONE_TYPE + np.minimum.outer(points.drifts, points.drifts)
-        members = [nodes[row] for row in np.flatnonzero(near[(near.sum(axis=1) * near[-1]).argmax()])]
-        return members if len({node.start_us for node in members}) >= self._settings.discovery_bins else []
+        found = filled(points(nodes, Band(*kind[:2]), kind[2]))
+        near = distances(found, found[-1:])[:, 0] <= 2 * CLOSE  # each of the two lies off the centre
+        for _ in range(CENTRING_ROUNDS):
+            if near.any():
+                near = distances(found, np.median(found[near], axis=0, keepdims=True))[:, 0] <= CLOSE
+        return [nodes[row] for row in np.flatnonzero(near)]
 
 
 def discovered(memory: bytes | None) -> Library:
@@ -96,20 +135,33 @@ def discovered(memory: bytes | None) -> Library:
     return Library(tuple(_recall(memory)[0]), "Types discovered with no library.")
 
 
-def _pack(node: Node) -> tuple:
-    spectrum = node.spectrum_db.astype("<f4").tobytes()
-    return node.start_us, node.click_count, node.low_hz, node.high_hz, spectrum, node.modal_ici_s, node.traits
+def format_1_id(label: str, first_us: int) -> str:
+    """Of a type discovered before types had ids, from what both its event and the memory hold."""
+    return f"{first_us // SECOND_US:x}-{label}"
 
 
-def _unpack(fields: list) -> Node:
-    start_us, click_count, low_hz, high_hz, spectrum, ici_s, traits = fields
-    return Node(start_us, click_count, low_hz, high_hz, np.frombuffer(spectrum, "<f4"), ici_s, UNKNOWN, None, traits)
+def _pack(node: Node, position: int | None = None) -> tuple:
+    spectrum = node.spectrum_db[: Band(node.low_hz, node.high_hz).columns.stop].astype("<f4").tobytes()
+    fields = node.start_us, node.click_count, node.low_hz, node.high_hz, spectrum, node.modal_ici_s, node.traits
+    return *fields, node.group, node.label, position
 
 
-def _recall(memory: bytes | None) -> tuple[list[Template], list[Node]]:
+def _unpack(fields: list) -> Waiting:
+    start_us, click_count, low_hz, high_hz, spectrum, ici_s, traits, *later = fields
+    group, label, position = later or (None, UNKNOWN, None)  # format 1 has none of these
+    spectrum_db = np.frombuffer(spectrum, "<f4")
+    node = Node(start_us, click_count, low_hz, high_hz, spectrum_db, ici_s, label, None, traits, group=group)
+    return Waiting(position, node)
+
+
+def _template(label: str, species: str | None, packed: list, type_id: str | None = None) -> Template:
+    members = tuple(_unpack(fields).node for fields in packed)
+    return Template(label, members, species, id=type_id or format_1_id(label, min(node.start_us for node in members)))
+
+
+def _recall(memory: bytes | None) -> tuple[list[Template], list[Waiting]]:
     try:
         types, waiting = msgpack.unpackb(memory) if memory else ([], [])
-        templates = [Template(label, tuple(map(_unpack, members)), species) for label, species, members in types]
-        return templates, list(map(_unpack, waiting))
+        return [_template(*fields) for fields in types], list(map(_unpack, waiting))
     except (ValueError, TypeError):
         raise InputError("the store is damaged: its discovered types cannot be read") from None

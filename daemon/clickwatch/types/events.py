@@ -8,7 +8,8 @@ from clickwatch.types.library import Template
 from clickwatch.types.sources import peak_hz
 from clickwatch.types.summary import Cluster
 from clickwatch.values.clicks import HZ_PER_BIN
-from clickwatch.values.events import type_topic
+from clickwatch.values.events import NOISE, type_topic
+from clickwatch.values.events.edits import RelabelEvent
 from clickwatch.values.events.types import DiscoveryEvent, Spectrum, TypeEvent, TypeRetraction
 
 STRIDE = 2  # every other column is enough to draw
@@ -28,6 +29,9 @@ def type_event(cluster: Cluster, verdict: Verdict, position: int | None) -> Type
         "click_count": node.click_count,
         "modal_ici_s": node.modal_ici_s,
         "node": position,
+        "group": None if verdict.label == NOISE else node.group,
+        "type_id": verdict.type_id,
+        "name": template.name if template else None,
         "species": template.species if template else None,
         "reason": verdict.reason,
         "ici_counts": cluster.ici_counts,
@@ -43,11 +47,28 @@ def discovery_event(template: Template, start_us: int) -> DiscoveryEvent:
         "topic": "discovery",
         "start_us": start_us,
         "label": template.label,
+        "type_id": template.id,
+        "group": template.group,
         "species": template.species,
         "bins": len(bins),
         "first_us": min(bins),
         "modal_ici_s": template.modal_ici_s,
         **_spectrum(template.spectrum_db, template.band, template.peak_hz),
+    }
+
+
+def relabel_event(start_us: int, position: int, previous: str, verdict: Verdict) -> RelabelEvent:
+    """As from a discovery, which has no library."""
+    return {
+        "topic": "relabel",
+        "start_us": start_us,
+        "node": position,
+        "label": verdict.label,
+        "type_id": verdict.type_id,
+        "certainty": verdict.certainty,
+        "species": verdict.template.species if verdict.template and verdict.type_id else None,
+        "previous": previous,
+        "library": "",
     }
 
 

@@ -1,12 +1,17 @@
 """The recipe of Frasier et al. (2017), as published."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
 from clickwatch.settings.types import TypeSettings
 from clickwatch.types.band import Band
 from clickwatch.types.graph import by_size, chinese_whispers, draw, members_of, strongest_edges
-from clickwatch.types.shapes import unit
+from clickwatch.types.library import spectra_of
+from clickwatch.types.metric import unit
 from clickwatch.values.clicks import Clicks
+from clickwatch.values.nodes import Node
 
 ICI_EDGES_US = np.arange(10_000, 500_001, 10_000)
 CLASSIFYING_PRUNING = 0.9
@@ -30,6 +35,23 @@ def spectral_similarity(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def ici_similarity(first_s: np.ndarray, second_s: np.ndarray) -> np.ndarray:
     """exp(-|difference|). A node with no modal interval is compared by its spectrum alone."""
     return np.exp(-np.nan_to_num(np.abs(first_s[:, None] - second_s), copy=False))
+
+
+@dataclass(frozen=True)
+class Points:
+    """Summary nodes, as the recipe compares them."""
+
+    shapes: np.ndarray
+    ici_s: np.ndarray
+
+    @classmethod
+    def of(cls, nodes: Sequence[Node], band: Band) -> "Points":
+        return cls(shapes(spectra_of(nodes, band)), np.array([node.modal_ici_s for node in nodes], np.float32))
+
+    def similarity(self, other: "Points") -> np.ndarray:
+        similarity = spectral_similarity(self.shapes, other.shapes)
+        similarity *= ici_similarity(self.ici_s, other.ici_s)
+        return similarity
 
 
 def cluster_clicks(clicks: Clicks, band: Band, settings: TypeSettings, rng: np.random.Generator) -> list[np.ndarray]:

@@ -1,4 +1,4 @@
-"""Similarity graphs, Chinese Whispers, the joining of its patches, and the choice among its runs."""
+"""Similarity graphs, Chinese Whispers, and the choice among its runs."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -9,9 +9,8 @@ from clickwatch.values.jit import kernel
 
 MAX_ROUNDS = 20
 NO_CLUSTER = -1
-# In standard deviations along the line between two centres. The halves of a normal cloud are 2.7 apart, and those of
-# a uniform one 3.5.
-LEAST_GAP = 4.0
+
+Clusters = list[np.ndarray]  # the rows of each
 
 
 @dataclass(frozen=True)
@@ -44,13 +43,6 @@ def strongest_edges(similarity: np.ndarray, pruning: float) -> Graph:
     weakest_kept = min(round(pruning * len(weights)), len(weights) - 1)
     weights.partition(weakest_kept)
     return Graph.of(similarity, similarity >= weights[weakest_kept])
-
-
-def nearest_edges(similarity: np.ndarray, neighbours: int) -> Graph:
-    """Keep each node's strongest edges, so that a loose or rare cluster keeps as many as a tight one."""
-    rank = max(len(similarity) - 1 - neighbours, 0)  # a node's likeness to itself is among its strongest
-    levels = np.partition(similarity, rank, axis=1)[:, rank].copy()
-    return Graph.of(similarity, (similarity >= levels[:, None]) | (similarity >= levels))
 
 
 def chinese_whispers(graph: Graph, rng: np.random.Generator) -> np.ndarray:
@@ -90,37 +82,6 @@ def _whisper(
             return
 
 
-def merge_touching(distances: np.ndarray, clusters: np.ndarray, alike: float) -> np.ndarray:
-    """Merge, nearest first, clusters that have no gap between them or whose centres are within `alike`.
-
-    Chinese Whispers on a nearest-neighbour graph cuts one large cluster into patches. Patches touch; types leave a gap.
-    Distances are half squared Euclidean ones, as correlation distances are. Then the difference of a point's mean
-    distances to two clusters is its place on the line between their centres.
-    """
-    clusters = clusters.copy()
-    membership = (clusters[:, None] == np.arange(clusters.max() + 1)).astype(np.float32)
-    totals = distances @ membership
-    while membership.shape[1] > 1:
-        sizes = membership.sum(axis=0)
-        means = totals / np.maximum(sizes - membership, 1)  # leaving out a point's distance to itself
-        averaging = (membership / sizes).T
-        places = means - (means * membership).sum(axis=1, keepdims=True)
-        middles = averaging @ places
-        variances = averaging @ places**2 - middles**2
-        centre_distances = (middles + middles.T) / 2
-        gaps = 2 * centre_distances / np.sqrt(np.maximum(variances + variances.T, 1e-12) / 2)
-        touching = np.triu((gaps < LEAST_GAP) | (centre_distances < alike), 1)
-        if not touching.any():
-            break
-        kept, gone = divmod(int(np.where(touching, centre_distances, np.inf).argmin()), len(sizes))
-        clusters[clusters == gone] = kept
-        clusters[clusters > gone] -= 1
-        totals[:, kept] += totals[:, gone]
-        membership[:, kept] += membership[:, gone]
-        totals, membership = np.delete(totals, gone, axis=1), np.delete(membership, gone, axis=1)
-    return by_size(clusters)
-
-
 def by_size(clusters: np.ndarray, least: int = 1) -> np.ndarray:
     """Renumber clusters from 0, largest first, and dissolve those with fewer than `least` members."""
     sizes = np.bincount(clusters[clusters >= 0])
@@ -130,8 +91,9 @@ def by_size(clusters: np.ndarray, least: int = 1) -> np.ndarray:
     return numbers[clusters]
 
 
-def members_of(clusters: np.ndarray) -> list[np.ndarray]:
-    return [np.flatnonzero(clusters == number) for number in range(clusters.max(initial=NO_CLUSTER) + 1)]
+def members_of(numbers: np.ndarray) -> Clusters:
+    """The rows that have each number from 0 on, if any do."""
+    return [np.flatnonzero(numbers == number) for number in np.flatnonzero(np.bincount(numbers[numbers >= 0]))]
 
 
 def normalised_mutual_information(first: np.ndarray, second: np.ndarray) -> float:

@@ -1,148 +1,138 @@
-"""Phase 2: learn a library from the summary nodes of one or more sites."""
+"""Phase 2: find types among the summary nodes of one or more sites."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from clickwatch.settings.types import TypeSettings
+from clickwatch.types import frasier, ward
 from clickwatch.types.band import Band
-from clickwatch.types.classify import COMPARED_MEMBERS
 from clickwatch.types.graph import (
+    NO_CLUSTER,
+    Clusters,
     by_size,
     chinese_whispers,
     consensus,
     draw,
     members_of,
-    merge_touching,
-    nearest_edges,
+    normalised_mutual_information,
     strongest_edges,
 )
-from clickwatch.types.library import MAX_TYPES, Library, Template
-from clickwatch.types.points import Points, PublishedPoints
-from clickwatch.types.sources import likely_species
+from clickwatch.types.metric import distances, filled, points
+from clickwatch.types.sources import group_of
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import NOISE
 from clickwatch.values.nodes import Node
 
 MAX_NODES = 6_000  # all pairs are compared
 PRUNING_LEVELS = (0.5, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99)
-RARE_PASSES = 3
+SEPARATIONS = (0.02, 0.05, 0.08, 0.15, 0.2, 0.3, 0.4, 0.6, 0.8, 1.0)
+RESAMPLED = 0.8  # share of the nodes that a sweep clusters again, to see how well the types hold
 
 
 class Trial(NamedTuple):
     """One clustering of the nodes, with the measures of the paper's Fig. 2."""
 
-    pruning: float
-    clusters: list[np.ndarray]
+    level: float  # of types.pruning in the published method, and of types.separation in the adaptive one
+    clusters: Clusters
     isolated: float  # share of nodes left with no edge or in too small a cluster
     similarity: float  # mean within clusters
     nmi: float  # mean between the kept run and the others
 
 
-def nodes_per_site(site_count: int, settings: TypeSettings) -> int:
-    return max(1, min(settings.nodes_per_site, MAX_NODES // site_count))
+def drawn(sites: Sequence[Sequence[Node]], settings: TypeSettings, rng: np.random.Generator) -> list[Node]:
+    """An even share of each site, so that a long deployment does not drown a short one, nor dolphins a rare whale."""
+    pools = [pool for site in sites for pool in _parts([node for node in site if node.label != NOISE], settings)]
+    nodes: list[Node] = []
+    for done, pool in enumerate(sorted(pools, key=len)):
+        most = max(1, min(settings.nodes_per_site, (MAX_NODES - len(nodes)) // (len(pools) - done)))
+        nodes += [pool[row] for row in draw(len(pool), most, rng)]
+    return nodes
 
 
-def learn(sites: list[list[Node]], settings: TypeSettings, seed: int = 0) -> Library:
-    """Types are labelled T1, T2 and so on, from the commonest."""
-    rng = np.random.default_rng(seed)
-    nodes, band = _drawn(sites, settings, rng)
-    if settings.published:
-        clusters = _trial(nodes, band, settings, rng).clusters
-    else:
-        clusters = _types(Points.of(nodes, band), settings, rng)
-    if not clusters:
-        raise InputError(
-            f"no type was found: a type needs {settings.min_nodes} summary nodes that agree (types.min_nodes), and "
-            f"these {len(nodes)} do not hold that many; record more bins with clicks"
-        )
-    templates = []
-    for number, rows in enumerate(sorted(clusters, key=len, reverse=True)[:MAX_TYPES], 1):
-        kept = rows if settings.published else rows[draw(len(rows), COMPARED_MEMBERS, rng)]
-        members = tuple(nodes[row] for row in kept)
-        templates.append(Template(f"T{number}", members, likely_species(members)))
-    description = f"Learned from {len(nodes)} summary nodes, of which {sum(map(len, clusters))} formed types."
-    return Library(tuple(templates), description, settings.model_dump() | {"seed": seed})
+def find_types(nodes: Sequence[Node], settings: TypeSettings, rng: np.random.Generator) -> list[list[Node]]:
+    """The members of each, the commonest first."""
+    found = []
+    for own, band in _comparable(nodes, settings):
+        if settings.published:
+            clusters = _published_trial(own, band, settings, rng).clusters
+        else:
+            clusters = _clusters(filled(points(own, band, group_of(own[0]))), settings)
+        found += [[own[row] for row in rows] for rows in clusters]
+    return sorted(found, key=len, reverse=True)
 
 
-def sweep(sites: list[list[Node]], settings: TypeSettings, seed: int = 0) -> list[Trial]:
-    """The first clustering pass of `learn`, at each of several pruning levels."""
-    rng = np.random.default_rng(seed)
-    nodes, band = _drawn(sites, settings, rng)
-    levels = sorted({*PRUNING_LEVELS, settings.pruning})
-    return [_trial(nodes, band, settings.model_copy(update={"pruning": level}), rng) for level in levels]
+def split(members: Sequence[Node], count: int) -> list[list[Node]]:
+    """Into this many parts, where Ward's tree divides them. The largest comes first."""
+    parts = list(_by_group(members).values())
+    if len(parts) == 1:
+        found = filled(points(members, Band.shared(members), group_of(members[0])))
+        parts = [[members[row] for row in rows] for rows in ward.cut(found, count)]
+    return sorted(parts, key=len, reverse=True)
 
 
-def _drawn(sites: list[list[Node]], settings: TypeSettings, rng: np.random.Generator) -> tuple[list[Node], Band]:
-    sites = [[node for node in site if node.label != NOISE] for site in sites]
-    nodes = [site[row] for site in sites for row in draw(len(site), nodes_per_site(len(sites), settings), rng)]
-    if len(nodes) < settings.min_nodes:
-        raise InputError(
-            f"too little to learn from: a type needs {settings.min_nodes} summary nodes and there are {len(nodes)}; "
-            f"record at least {settings.min_nodes - len(nodes)} more five-minute bins with {settings.min_clicks} "
-            "or more clicks of one kind"
-        )
-    band = Band.shared(nodes) & settings
-    if not band.usable:
+def sweep(nodes: Sequence[Node], settings: TypeSettings, rng: np.random.Generator) -> list[Trial]:
+    """The clustering of the commonest group's nodes, at each of several levels."""
+    parts = _comparable(nodes, settings)
+    if not parts:
+        raise InputError(f"a sweep needs {settings.min_nodes} summary nodes of one group")
+    nodes, band = max(parts, key=lambda each: len(each[0]))
+    trial, levels = (_published_trial, PRUNING_LEVELS) if settings.published else (_adaptive_trial, SEPARATIONS)
+    name = swept_setting(settings)
+    tried = (settings.model_copy(update={name: level}) for level in sorted({*levels, getattr(settings, name)}))
+    return [trial(nodes, band, each, rng) for each in tried]
+
+
+def swept_setting(settings: TypeSettings) -> str:
+    return "pruning" if settings.published else "separation"
+
+
+def _by_group(nodes: Sequence[Node]) -> dict[str, list[Node]]:
+    groups = defaultdict(list)
+    for node in nodes:
+        groups[group_of(node)].append(node)
+    return groups
+
+
+def _parts(nodes: Sequence[Node], settings: TypeSettings) -> list[list[Node]]:
+    """Each group's nodes. The published method knows no groups."""
+    return [list(nodes)] if settings.published else list(_by_group(nodes).values())
+
+
+def _comparable(nodes: Sequence[Node], settings: TypeSettings) -> list[tuple[list[Node], Band]]:
+    """Each part that has enough nodes, with the band that they share."""
+    banded = [(own, Band.shared(own) & settings) for own in _parts(nodes, settings) if len(own) >= settings.min_nodes]
+    if banded and not any(band.usable for _, band in banded):
         raise InputError("the stores, types.low_hz and types.high_hz have no band in common")
-    return nodes, band
+    return [(own, band) for own, band in banded if band.usable]
 
 
-def _trial(nodes: Sequence[Node], band: Band, settings: TypeSettings, rng: np.random.Generator) -> Trial:
-    if settings.published:
-        points = PublishedPoints.of(nodes, band)
-        similarity = points.similarity(points)
-        graph = strongest_edges(similarity, settings.pruning)
-        runs = [by_size(chinese_whispers(graph, rng), settings.min_nodes) for _ in range(settings.runs)]
-        best, nmi = consensus(runs)
-        clusters = members_of(best)
-    else:
-        adaptive = Points.of(nodes, band)
-        clusters, nmi = _clusters(adaptive, settings, rng)
-        similarity = np.exp(-adaptive.distances(adaptive))
+def _clusters(found: np.ndarray, settings: TypeSettings) -> Clusters:
+    return [rows for rows in ward.cluster(found, settings.separation) if len(rows) >= settings.min_nodes]
+
+
+def _adaptive_trial(nodes: Sequence[Node], band: Band, settings: TypeSettings, rng: np.random.Generator) -> Trial:
+    found = filled(points(nodes, band, group_of(nodes[0])))
+    clusters, some = _clusters(found, settings), draw(len(found), round(RESAMPLED * len(found)), rng)
+    numbers = np.full((2, len(found)), NO_CLUSTER)
+    for row, run in zip(numbers, (clusters, [some[rows] for rows in _clusters(found[some], settings)]), strict=True):
+        for number, rows in enumerate(run):
+            row[rows] = number
+    nmi = normalised_mutual_information(*numbers)
+    return _measured(settings.separation, clusters, np.exp(-distances(found, found)), nmi)
+
+
+def _published_trial(nodes: Sequence[Node], band: Band, settings: TypeSettings, rng: np.random.Generator) -> Trial:
+    found = frasier.Points.of(nodes, band)
+    similarity = found.similarity(found)
+    graph = strongest_edges(similarity, settings.pruning)
+    best, nmi = consensus([by_size(chinese_whispers(graph, rng), settings.min_nodes) for _ in range(settings.runs)])
+    return _measured(settings.pruning, members_of(best), similarity, nmi)
+
+
+def _measured(level: float, clusters: Clusters, similarity: np.ndarray, nmi: float) -> Trial:
     within = [(similarity[np.ix_(rows, rows)].sum() - len(rows)) / (len(rows) - 1) for rows in clusters]
     placed = sum(map(len, clusters))
-    return Trial(
-        settings.pruning, clusters, 1 - placed / len(nodes), float(sum(within) / placed) if placed else np.nan, nmi
-    )
-
-
-def _clusters(points: Points, settings: TypeSettings, rng: np.random.Generator) -> tuple[list[np.ndarray], float]:
-    distances = points.distances(points)
-    neighbours = max(round(max(1 - settings.pruning, 0.01) * len(distances)), settings.min_nodes - 1)
-    # Weights fall steeply, so that a few close neighbours outvote many distant ones.
-    graph = nearest_edges(np.exp(np.maximum(distances * np.float32(-3 / points.reach), -60)), neighbours)
-    patches, nmi = consensus([chinese_whispers(graph, rng) for _ in range(settings.runs)])
-    return members_of(by_size(merge_touching(distances, patches, points.reach * 2 / 3), settings.min_nodes)), nmi
-
-
-def _types(points: Points, settings: TypeSettings, rng: np.random.Generator) -> list[np.ndarray]:
-    """Each pass sets aside the types that it found, so that rarer ones show in the next."""
-    types: list[np.ndarray] = []
-    rest = np.arange(len(points.shapes))
-    for _ in range(RARE_PASSES):
-        if len(rest) < settings.min_nodes or not (found := _split(points, rest, settings, rng)):
-            break
-        rest = np.setdiff1d(rest, np.concatenate(found))
-        for rows in sorted(found, key=len, reverse=True):
-            home = next((number for number, known in enumerate(types) if _fringe(points, rows, known)), None)
-            if home is None:
-                types.append(rows)
-            else:
-                types[home] = np.union1d(types[home], rows)
-    return types
-
-
-def _split(points: Points, rows: np.ndarray, settings: TypeSettings, rng: np.random.Generator) -> list[np.ndarray]:
-    """Cluster again within each cluster. There a node keeps fewer edges, which parts similar types."""
-    clusters = [rows[members] for members in _clusters(points[rows], settings, rng)[0]]
-    if len(clusters) > 1:
-        return [part for cluster in clusters for part in _split(points, cluster, settings, rng)]
-    cores = [cluster[points[cluster].isolation() <= 1.5 * points[cluster].reach] for cluster in clusters]
-    return [core for core in cores if len(core) >= settings.min_nodes]
-
-
-def _fringe(points: Points, rows: np.ndarray, known: np.ndarray) -> bool:
-    """Whether these are only the outskirts of a known type, as one animal that stays for many bins can be."""
-    return bool(np.median(points[rows].distances(points[known]).min(axis=1)) < points[known].reach)
+    return Trial(level, clusters, 1 - placed / len(similarity), float(sum(within) / placed) if placed else np.nan, nmi)

@@ -2,15 +2,16 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from statistics import median_low
+from statistics import median_low, mode
 from typing import Any
 
 import numpy as np
 
-from clickwatch.types.band import Band
+from clickwatch.types.band import Band, Banded
+from clickwatch.types.sources import LIKELY_SPECIES, group_of
 from clickwatch.values.clicks import HZ_PER_BIN
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import NOISE, UNKNOWN
@@ -19,7 +20,12 @@ from clickwatch.values.nodes import Node
 MAX_TYPES = 200
 MAX_MEMBERS = 20_000
 MAX_SPECIES = 200  # characters
-LEAST_SHARED_HZ = 20_000
+LEAST_SHARED_HZ, LEAST_SPERM_HZ = 20_000, 8_000  # of a type's band and the audio's
+
+
+def is_automatic(label: str) -> bool:
+    """Such a label is only a number, which another library may give to another animal."""
+    return bool(re.fullmatch(r"(T|N|auto-)[0-9]+", label))
 
 
 def check_label(label: str) -> str:
@@ -29,6 +35,11 @@ def check_label(label: str) -> str:
     if label.lower() in (UNKNOWN, NOISE):
         raise InputError(f"{label!r} is reserved and cannot be a label")
     return label
+
+
+def node_key(node: Node) -> tuple:
+    """The same for a node in a store and its copy in a library."""
+    return node.start_us, node.click_count, node.modal_ici_s
 
 
 def spectra_of(nodes: Sequence[Node], band: Band) -> np.ndarray:
@@ -43,13 +54,44 @@ class Template:
     species: str | None = None
     noise: bool = False  # a false source: what matches it is reported as noise
     id: str = ""  # stays when the label changes; a new type's is made from its members
+    name: str | None = None  # to show in place of the label
+    merged: tuple[str, ...] = ()  # the ids of other types that have become this one
+    picked: bool = False  # a person chose its members, so learning again neither splits nor merges it
 
     def __post_init__(self) -> None:
+        if not self.band.usable:
+            raise InputError(f"the nodes of {self.label[:40]} were recorded in bands that do not overlap")
         if not self.id:
             digest = hashlib.sha256(spectra_of(self.members, self.band).round(2).tobytes())
             object.__setattr__(self, "id", digest.hexdigest()[:12])
-        if self.species and (len(self.species) > MAX_SPECIES or not self.species.isprintable()):
-            raise InputError(f"a species is one line of at most {MAX_SPECIES} characters")
+        if any(text and (len(text) > MAX_SPECIES or not text.isprintable()) for text in (self.species, self.name)):
+            raise InputError(f"a species or name is one line of at most {MAX_SPECIES} characters")
+
+    @cached_property
+    def groups(self) -> frozenset[str]:
+        """Of its members. A type names nodes of these alone."""
+        return frozenset(map(group_of, self.members))
+
+    @cached_property
+    def group(self) -> str:
+        return mode(map(group_of, self.members))
+
+    @property
+    def edited(self) -> bool:
+        """Whether it holds any of a person's work."""
+        named = self.name or self.species not in (None, *LIKELY_SPECIES.values()) or not is_automatic(self.label)
+        return bool(named or self.picked or self.noise)
+
+    def reaches(self, heard: Band) -> bool:
+        """Whether it can be compared with clicks that were heard in this band."""
+        needed_hz = LEAST_SPERM_HZ if self.group == "sperm" else LEAST_SHARED_HZ
+        return (self.band & heard).width_hz >= min(needed_hz, self.band.width_hz)
+
+    @cached_property
+    def mean_node(self) -> Node:
+        spectrum_db = np.pad(self.spectrum_db, (self.band.columns.start, 0), "edge")
+        node = Node(0, 0, *self.band, spectrum_db, self.modal_ici_s, self.label, None)
+        return replace(node, group=self.group)
 
     @cached_property
     def band(self) -> Band:
@@ -83,8 +125,6 @@ class Library:
             raise InputError(f"a library holds at most {MAX_TYPES} types and {MAX_MEMBERS} nodes")
         if repeated := [label for label in labels if labels.count(label) > 1]:
             raise InputError(f"two types cannot both be called {repeated[0]}")
-        if labels and not self.band.usable:
-            raise InputError("the types were recorded in bands that do not overlap")
 
     @property
     def labels(self) -> list[str]:
@@ -92,7 +132,9 @@ class Library:
 
     @cached_property
     def band(self) -> Band:
-        return Band.shared(template.band for template in self.templates)
+        """From the lowest frequency of any type to the highest."""
+        lows, highs = zip(*(template.band for template in self.templates), strict=True)
+        return Band(min(lows), max(highs))
 
     def __getitem__(self, label: str) -> Template:
         if label not in self.labels:
@@ -100,14 +142,13 @@ class Library:
         return self.templates[self.labels.index(label)]
 
     def refusal(self, heard: Band) -> str | None:
-        """Why the library cannot name clicks that were heard in this band, if it cannot."""
-        if not self.templates:
+        """Why no type can name clicks that were heard in this band, if none can."""
+        if not self.templates or any(template.reaches(heard) for template in self.templates):
             return None
-        shared, needed = self.band & heard, min(LEAST_SHARED_HZ, self.band.high_hz - self.band.low_hz)
-        if shared.high_hz - shared.low_hz >= needed:
-            return None
+        needed = min(LEAST_SHARED_HZ, self.band.width_hz)
         return f"the library covers {self.band} and the audio {heard}, but they must share {needed / 1000:g} kHz"
 
-    def require_band(self, low_hz: float, high_hz: float) -> None:
-        if reason := self.refusal(Band(low_hz, high_hz)):
-            raise InputError(reason)
+    def require_bands(self, heard: Iterable[Banded]) -> None:
+        """It is enough that one type can be compared in one of them."""
+        if (reasons := [self.refusal(Band(band.low_hz, band.high_hz)) for band in heard]) and all(reasons):
+            raise InputError(reasons[0])

@@ -6,7 +6,7 @@ from dataclasses import replace
 from clickwatch.settings.types import TypeSettings
 from clickwatch.types.classify import Classifier, Verdict
 from clickwatch.types.discovery import Discovery
-from clickwatch.types.events import discovery_event, retraction, type_event
+from clickwatch.types.events import discovery_event, relabel_event, retraction, type_event
 from clickwatch.types.library import Library
 from clickwatch.types.summary import Cluster
 from clickwatch.values.events import NOISE, UNKNOWN, Event
@@ -25,10 +25,14 @@ class Namer:
 
     def use(self, library: Library | None) -> None:
         self._classifier = Classifier(library or Library(), self._settings)
-        self._discovery.beside(self._classifier.library)
+        self._discovery.beside(self._classifier)
 
-    def name_train(self, sketch: Node | None) -> str | None:
-        return verdict.label if sketch and (verdict := self._verdicts([sketch])[0]).template else None
+    def name_train(self, sketch: Node | None) -> tuple[str | None, str | None]:
+        """Its label and its type's id, if it has a type."""
+        known = self._classifier.library.templates or self._discovery.classifier.library.templates
+        if sketch and known and (verdict := self._verdicts([sketch])[0]).template:
+            return verdict.label, verdict.type_id
+        return None, None
 
     def provisional(self, start_us: int, clusters: list[Cluster]) -> list[Event]:
         """An event for the largest cluster of each label."""
@@ -39,16 +43,20 @@ class Namer:
 
     def final(self, start_us: int, clusters: list[Cluster]) -> Output:
         named, output = self._named(clusters), Output()
-        if self._settings.discovery:
-            changed, found = self._discovery.learn([each.node for each, _ in named], [verdict for _, verdict in named])
-            output.memory = self._discovery.memory if changed else None
+        discovering, discovery = self._settings.discovery, self._discovery
+        if found := discovering and discovery.discover([each.node for each, _ in named], [each for _, each in named]):
             output.events += [discovery_event(template, start_us) for template in found]
-            if found:
-                named = self._named([cluster for cluster, _ in named])
+            for (position, node), verdict in discovery.rename_earlier(found):
+                if position is not None:
+                    output.events.append(relabel_event(node.start_us, position, node.label, verdict))
+            named = self._named(clusters)
         output.events += self._retract(start_us, [verdict.label for _, verdict in named])
         for position, (cluster, verdict) in enumerate(named):
             output.events.append(type_event(cluster, verdict, position))
-            output.nodes.append(replace(cluster.node, label=verdict.label, certainty=verdict.certainty))
+            node = replace(cluster.node, label=verdict.label, certainty=verdict.certainty, type_id=verdict.type_id)
+            output.nodes.append(node)
+        if discovering and (discovery.remember(output.nodes, [verdict for _, verdict in named]) or found):
+            output.memory = discovery.memory
         return output
 
     def _retract(self, start_us: int, kept: list[str]) -> list[Event]:

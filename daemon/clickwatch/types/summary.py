@@ -1,10 +1,7 @@
 """A bin's clicks, with what its trains say about each, and the summary node of any cluster of them."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
-from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -13,17 +10,17 @@ from clickwatch.settings.types import TypeSettings
 from clickwatch.types import frasier
 from clickwatch.types.band import Band
 from clickwatch.types.graph import spread_over
-from clickwatch.types.intervals import SHORTEST_US, Beat, find_beat, histogram, modal_interval_s
-from clickwatch.types.shapes import click_shapes, coherence, node_shapes
-from clickwatch.types.sources import MOSTLY_IN_TRAINS, cavitating
+from clickwatch.types.intervals import SHORTEST_US, find_beat, histogram, modal_interval_s
 from clickwatch.values.clicks import DB_PER_STEP, Clicks
 from clickwatch.values.events import UNKNOWN
 from clickwatch.values.nodes import Node
 from clickwatch.values.trains import Train
 
-LONG_TRAIN = 12  # clicks; shorter runs arise by chance among snaps
-SLICES, SLICE_CLICKS = 6, 40  # drift compares up to this many stretches of a bin, each of at least this many clicks
-SKETCH_CLICKS = 100  # of a train, enough to name it
+NODE_CLICKS, TRAIN_CLICKS = 1_000, 60  # enough for the mean spectrum of a cluster, and of a train
+NAMED_TRAIN = 6  # clicks; a shorter train gets no type
+MOSTLY_IN_TRAINS = 0.35  # of a cluster's clicks; its trains then give its interval
+CLEAR_DB = 40  # signal to noise at which no noise shows in the part of a spectrum that is compared
+POWER_OF_STEP = (10 ** (np.arange(256) * -DB_PER_STEP / 10)).astype(np.float32)
 
 
 class Cluster(NamedTuple):
@@ -31,14 +28,13 @@ class Cluster(NamedTuple):
     ici_counts: list[int]
 
     def joined(self, smaller: "Cluster") -> "Cluster":
-        """Both as one, from their summaries alone: means are weighted by clicks, and the larger gives the interval."""
+        """Both as one: spectra are weighted by clicks, and the larger gives the interval."""
         one, other = self.node, smaller.node
         times_us = np.sort(np.concatenate([one.click_times_us, other.click_times_us]))
-        share = other.click_count / len(times_us)
-        spectrum_db = one.spectrum_db + share * (other.spectrum_db - one.spectrum_db)
+        count = one.click_count + other.click_count
+        spectrum_db = one.spectrum_db + other.click_count / count * (other.spectrum_db - one.spectrum_db)
         spectrum_db -= spectrum_db[Band(one.low_hz, one.high_hz).columns].max()
-        traits = {name: round(value + share * (other.traits[name] - value), 3) for name, value in one.traits.items()}
-        node = replace(one, click_count=len(times_us), spectrum_db=spectrum_db, traits=traits, click_times_us=times_us)
+        node = replace(one, click_count=count, spectrum_db=spectrum_db, click_times_us=times_us)
         ici_counts = np.add(self.ici_counts, smaller.ici_counts).tolist()
         return Cluster(replace(node, modal_ici_s=one.modal_ici_s or other.modal_ici_s), ici_counts)
 
@@ -48,95 +44,75 @@ class BinClicks:
 
     def __init__(self, start_us: int, clicks: Clicks, trains: Sequence[Train], settings: TypeSettings) -> None:
         self.start_us, self.clicks, self.settings = start_us, clicks, settings
-        self.band = Band.compared(clicks, settings)
         self.times_us = np.ascontiguousarray(clicks.time_us)
-        self.unclipped = ~clicks.table["clipped"]  # whose spectrum can be trusted
-        self.in_train, self.machine, tracked = np.zeros((3, len(clicks)), bool)
-        self.previous = np.arange(len(clicks))  # the click before it in its train, or itself
-        lengths = Counter[int]()
-        for train in trains:
-            lengths[train.id] += len(train.clicks)
-        trains = [train for train in trains if lengths[train.id] >= LONG_TRAIN or train.machine]
-        self.trains = [self.times_us[:-1].searchsorted(train.clicks.time_us) for train in trains]
-        for train, rows in zip(trains, self.trains, strict=True):
-            self.in_train[rows] = True
-            self.machine[rows] = train.machine
-            tracked[rows] = train.tracked
-            self.previous[rows[1:]] = rows[:-1]
-        self.interval_us = self.times_us - self.times_us[self.previous]
-        self.rows = np.flatnonzero(tracked) if settings.tracked_only else np.arange(len(clicks))
+        self.echo, (self.machine, tracked) = clicks.table["echo"].copy(), np.zeros((2, len(clicks)), bool)
+        self.interval_us = np.zeros(len(clicks), np.int64)  # since the click before it in its train, or 0
+        self.trains = [(train, self.rows_at(train.clicks.time_us)) for train in trains]
+        for train, rows in self.trains:
+            self.machine[rows], tracked[rows] = train.machine, train.tracked
+            self.interval_us[rows[1:]] = self.times_us[rows[1:]] - self.times_us[rows[:-1]]
+        self.echo[self.rows_at(np.concatenate([np.empty(0, np.int64), *(t.echo_times_us for t in trains)]))] = True
+        self.typed = tracked if settings.tracked_only else np.ones(len(clicks), bool)
 
-    @cached_property
-    def shapes(self) -> np.ndarray:
-        return click_shapes(self.clicks.spectra, self.band)
+    def rows_at(self, times_us: np.ndarray) -> np.ndarray:
+        """Of the clicks at these times, leaving out any that the bin does not hold."""
+        rows = self.times_us[:-1].searchsorted(times_us)
+        return rows[self.times_us[rows] == times_us]
 
-    def spectrum_db(self, rows: np.ndarray) -> np.ndarray:
-        """The mean. The adaptive method leaves out the weaker half, which shows more of the sea's noise."""
-        rows = self._unclipped(rows)
-        if not self.settings.published:
-            rows = spread_over(rows)
-            rows = rows[np.argsort(self.clicks.table["snr_db"][rows], kind="stable")[len(rows) // 2 :]]
-        mean = self.clicks.spectra[rows].mean(axis=0, dtype=np.float32) * np.float32(-DB_PER_STEP)
-        return mean - mean[self.band.columns].max()
-
-    def coherence(self, rows: np.ndarray) -> float:
-        return coherence(self.shapes[spread_over(self._unclipped(rows))])
-
-    def drift(self, rows: np.ndarray) -> float:
-        """How far apart the mean spectra of different stretches of the bin lie."""
-        count = min(SLICES, len(rows) // SLICE_CLICKS)
-        if count < 2:
-            return 0.0
-        slices = np.array_split(spread_over(rows), count)
-        shapes = node_shapes(np.array([self.spectrum_db(part)[self.band.columns] for part in slices]))
-        return float((1 - shapes @ shapes.T).sum() / (count * (count - 1)))
-
-    def beat(self, rows: np.ndarray) -> Beat:
+    def ici_s(self, rows: np.ndarray) -> float | None:
         """From the trains, unless they hold few of the clicks and a beat among all of them explains more."""
-        from_trains, share = modal_interval_s(self.interval_us[rows]), float(self.in_train[rows].mean())
+        from_trains, share = modal_interval_s(self.interval_us[rows]), np.mean(self.interval_us[rows] > 0)
         if from_trains and share >= MOSTLY_IN_TRAINS:
-            return Beat(from_trains, share)
+            return from_trains
         beat = find_beat(self.times_us[rows])
-        return Beat(from_trains, beat.strength) if from_trains and (share > beat.strength or not beat.ici_s) else beat
+        return from_trains if from_trains and (share > beat.strength or not beat.ici_s) else beat.ici_s
 
-    def summary(self, rows: np.ndarray) -> Cluster:
-        times_us, intervals_us = self.times_us[rows], self.interval_us[rows]
-        if self.settings.published:
-            ici_s, traits = frasier.modal_ici_s(times_us), {}
-        else:
-            ici_s, strength = self.beat(rows)
-            traits = {"coherence": self.coherence(rows), "drift": self.drift(rows), "beat": strength}
-            traits |= {"in_trains": self.in_train[rows].mean(), "machine": self.machine[rows].mean()}
-            traits |= self._medians(rows)
-        if self.settings.published or np.mean(intervals_us >= SHORTEST_US) < MOSTLY_IN_TRAINS:
-            intervals_us = np.diff(times_us)
-        traits = {name: round(float(value), 3) for name, value in traits.items()}
-        node = Node(
-            self.start_us, len(rows), *self.band, self.spectrum_db(rows), ici_s, UNKNOWN, None, traits, times_us
-        )
+    def summary(self, rows: np.ndarray, band: Band, group: str | None, noise_reason: str | None = None) -> Cluster:
+        """Echoes are members of the node, but stay out of its count, spectrum and interval."""
+        direct = _preferring(rows, ~self.echo[rows])
+        intervals_us = self.interval_us[direct]
+        if np.mean(intervals_us >= SHORTEST_US) < MOSTLY_IN_TRAINS:
+            intervals_us = np.diff(self.times_us[direct])
+        spectrum_db = mean_spectrum_db(self.clicks, spread_over(direct, NODE_CLICKS), band)
+        node = Node(self.start_us, len(direct), *band, spectrum_db, self.ici_s(direct), UNKNOWN, None)
+        node = replace(node, click_times_us=self.times_us[rows], group=group, noise_reason=noise_reason)
         return Cluster(node, histogram(intervals_us))
 
-    def sketch(self, ici_s: float | None) -> Node:
-        """All the clicks as one node, with no more than a library needs to name it."""
-        rows = np.arange(len(self.clicks))
-        return Node(
-            self.start_us, len(rows), *self.band, self.spectrum_db(rows), ici_s, UNKNOWN, None, self._medians(rows)
-        )
-
-    def _medians(self, rows: np.ndarray) -> dict[str, float]:
-        rows = spread_over(self._unclipped(rows))
-        names = ("duration_us", "sweep_khz_per_ms", "bandwidth_hz", "snr_db")
-        return {name: float(np.sort(self.clicks.table[name][rows])[len(rows) // 2]) for name in names}
-
-    def _unclipped(self, rows: np.ndarray) -> np.ndarray:
-        unclipped = rows[self.unclipped[rows]]
-        return unclipped if len(unclipped) else rows
+    def published_summary(self, rows: np.ndarray, band: Band, group: str | None) -> Cluster:
+        times_us, spectrum_db = self.times_us[rows], _mean_of_levels_db(self.clicks, rows, band)
+        node = Node(self.start_us, len(rows), *band, spectrum_db, frasier.modal_ici_s(times_us), UNKNOWN, None)
+        return Cluster(replace(node, click_times_us=times_us, group=group), histogram(np.diff(times_us)))
 
 
-def sketch_train(train: Train, settings: TypeSettings) -> tuple[Node | None, bool]:
-    """A node by which to name the train, unless it is too short, and whether it is a propeller's cavitation."""
-    if len(train.clicks) < LONG_TRAIN // 2:
-        return None, False
-    heard = BinClicks(train.start_us, train.clicks[:: ceil(len(train.clicks) / SKETCH_CLICKS)], [], settings)
-    node = heard.sketch(train.ici_s or None)
-    return node, not settings.published and cavitating(node, coherence(heard.shapes))
+def mean_spectrum_db(clicks: Clicks, rows: np.ndarray, band: Band) -> np.ndarray:
+    """The mean power of the stronger half and of all clear clicks, each counting the same.
+
+    The others show the sea's noise, and a mean of decibels would show each click's chance notches.
+    """
+    rows = _preferring(rows, ~clicks.table["clipped"][rows])
+    snrs_db = clicks.table["snr_db"][rows]
+    rows = rows[snrs_db >= min(np.sort(snrs_db)[len(rows) // 2], CLEAR_DB)]
+    power = POWER_OF_STEP.take(clicks.spectra[rows])
+    mean = 1 / power[:, band.columns].sum(axis=1) @ power
+    return 10 * np.log10(mean / mean[band.columns].max())
+
+
+def _mean_of_levels_db(clicks: Clicks, rows: np.ndarray, band: Band) -> np.ndarray:
+    spectra = clicks.spectra[_preferring(rows, ~clicks.table["clipped"][rows])]
+    mean = spectra.mean(axis=0, dtype=np.float32) * np.float32(-DB_PER_STEP)
+    return mean - mean[band.columns].max()
+
+
+def _preferring(rows: np.ndarray, good: np.ndarray) -> np.ndarray:
+    return rows[good] if good.any() else rows
+
+
+def sketch_train(train: Train, settings: TypeSettings) -> Node | None:
+    """A node by which to name the train, unless it is too short."""
+    clicks = train.clicks
+    if len(clicks) < NAMED_TRAIN:
+        return None
+    rows = spread_over(np.arange(len(clicks)), TRAIN_CLICKS)
+    band = Band.compared(clicks, rows, settings, train.group)
+    spectrum_db = (_mean_of_levels_db if settings.published else mean_spectrum_db)(clicks, rows, band)
+    return Node(train.start_us, len(clicks), *band, spectrum_db, train.ici_s or None, UNKNOWN, None, group=train.group)

@@ -1,6 +1,7 @@
 """Summary nodes: what is kept of each cluster of clicks."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -22,3 +23,8 @@ class Node:
     group: str | None = None  # of toothed whales; None for noise, and in format 1
     noise_reason: str | None = None  # why the clicks are no animal's, whatever a library says
     type_id: str | None = None  # of the type that gave it its label; None in format 1
+
+
+def without_clicks(node: Node, **changes: Any) -> Node:
+    """For keeping or sending many nodes, whose click times are most of their size."""
+    return replace(node, click_times_us=np.empty(0, np.int64), **changes)

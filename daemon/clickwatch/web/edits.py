@@ -101,8 +101,9 @@ class Naming(Form):
     def event(self, summary: Summary) -> Event:
         if self.label not in summary.types:
             raise InputError("the store has no such type")
+        type_id = summary.whole.labels.identities.id_of(self.label)
         names = {"name": self.name or None, "species": self.species or None}
-        return {"topic": "naming", "time_us": _now_us(), "label": self.label, **names}
+        return {"topic": "naming", "time_us": _now_us(), "label": self.label, "type_id": type_id, **names}
 
 
 class Acknowledgement(Form):

@@ -91,7 +91,7 @@ class Feed:
 
     def namings(self) -> list[dict[str, str | None]]:
         with self._lock:
-            return [self._now.labels.naming(*each) for each in self._now.species.items()]
+            return [self._now.labels.naming(label, *known) for label, known in self._now.species.items()]
 
     def view(self, sent: dict[str, int]) -> dict[str, Any]:
         """The state, with the clicks and trains that a page lacks. `sent` is the page's own, and is updated."""

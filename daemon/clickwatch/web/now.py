@@ -33,7 +33,7 @@ def for_trace(event: Event) -> Event:
 class Now:
     def __init__(self) -> None:
         self.labels = Labels()
-        self.species: dict[str, str | None] = {}  # of each type, in the order first heard
+        self.species: dict[str, tuple] = {}  # with the name and id of each type, in the order first heard
         self._latest: dict[str, Event] = {}
         self._types: dict[tuple[int, str], Event] = {}
         self._trace: deque[tuple[int, int, Event]] = deque(maxlen=TRACE_EVENTS)  # with number and time
@@ -89,7 +89,7 @@ class Now:
         larger = before and before["final"] and before["click_count"] > event["click_count"]
         self._types[start_us, label] = before if before and larger else event
         if label not in (UNKNOWN, NOISE):
-            self.species[label] = event.get("species")
+            self.species[label] = event.get("species"), event.get("name"), event.get("type_id")
 
     def trace_after(self, number: int) -> tuple[int, list[Event]]:
         """The tracks and the last minute's clicks, trains and gaps that follow `number`, and the next to ask with."""

@@ -33,7 +33,7 @@ def command(
     click.echo("ok    the settings are valid")
     with closing(open_source(settings, stdin, capture["device"])) as source:
         if library := read_library(templates) if templates else None:
-            library.require_band(*settings.detector.band_at(Layout.of(settings).rate))
+            library.require_bands(settings.detector.bands_at(Layout.of(settings).rate))
             click.echo(f"ok    {templates} suits this rate")
         findings = list(judge(listen(source, settings, seconds), settings))
     for grade, text in findings:

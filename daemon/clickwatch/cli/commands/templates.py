@@ -87,6 +87,22 @@ def merge(source: str, labels: tuple[str, ...], into: str | None, out: Path | No
 
 @command.command()
 @library_argument
+@click.argument("label")
+@click.argument("new_labels", metavar="[NEW_LABEL]...", nargs=-1)
+@out_option
+def split(source: str, label: str, new_labels: tuple[str, ...], out: Path | None) -> None:
+    """Divide a type where its nodes differ most.
+
+    There is a part for each NEW_LABEL, from the largest; by default LABEL and LABEL-2.
+    """
+    from clickwatch.types import edits
+
+    labels = new_labels if len(new_labels) > 1 else (label, *(new_labels or [f"{label}-2"]))
+    _edit(source, out, lambda library: edits.split(library, label, labels))
+
+
+@command.command()
+@library_argument
 @click.argument("labels", metavar="LABEL...", nargs=-1, required=True)
 @out_option
 def drop(source: str, labels: tuple[str, ...], out: Path | None) -> None:

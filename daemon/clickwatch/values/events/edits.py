@@ -17,16 +17,17 @@ class Drawn(TypedDict, total=False):
 
 @topic("relabel", "amends")
 class RelabelEvent(Envelope):
-    """From `reclassify`: a summary node has a new automatic label. The latest wins."""
+    """From `reclassify` or a discovery: a summary node has a new automatic label. The latest wins."""
 
     topic: Literal["relabel"]
     start_us: Annotated[int, "of the bin"]
     node: Annotated[int, "the summary node's position in it"]
     label: Annotated[str, "from the new library"]
+    type_id: NotRequired[Annotated[str | None, "as in `type.`"]]
     certainty: Annotated[float | None, "from the new library"]
     species: Annotated[str | None, "from the new library"]
     previous: Annotated[str | None, "the label before"]
-    library: Annotated[str, "the library's file name"]
+    library: Annotated[str, "the library's file name; empty after a discovery"]
 
 
 @topic("correction", "amends")
@@ -61,5 +62,6 @@ class NamingEvent(Envelope):
     topic: Literal["naming"]
     time_us: Annotated[int, "when"]
     label: Annotated[str, "the type"]
+    type_id: NotRequired[Annotated[str | None, "as in `type.`"]]
     name: Annotated[str | None, "what to show in place of the label"]
     species: Annotated[str | None, "overrules the library's"]

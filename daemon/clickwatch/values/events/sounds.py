@@ -48,6 +48,7 @@ class TrainEvent(Envelope, Place):
     ici_s: Annotated[float, "median interval between clicks, leaving out buzzes"]
     level_db: Annotated[float, "median of its clicks"]
     label: Annotated[str | None, "its type, `noise`, or null if not known"]
+    type_id: NotRequired[Annotated[str | None, "as in `type.`"]]
     group: NotRequired[Annotated[str | None, "as in `detection`; null for noise"]]
     reason: NotRequired[Annotated[str | None, "why it is `noise`"]]
     buzzes: Annotated[list[list[int]], "`[start_us, end_us]` of each buzz that starts in this part"]

@@ -22,12 +22,12 @@ class TypeRetraction(Envelope):
     """The fields that every `type.` event has, and all that a retraction has."""
 
     topic: str
-    label: Annotated[str, "from the library; `unknown` when nothing matches, and `noise` for what is no animal"]
-    certainty: Annotated[float | None, "from 0 to 1; null unless a template matched"]
+    label: Annotated[str, "from the library; `unknown` for an animal that fits no type, and `noise` for no animal"]
+    certainty: Annotated[float | None, "the chance that the label is right; null unless a template matched"]
     final: Annotated[bool, "false while the bin is open"]
     retracted: Annotated[bool, "withdraws a provisional label that proved wrong; it has no node, species or spectra"]
     start_us: Annotated[int, "of the bin"]
-    click_count: Annotated[int, "clicks of this type"]
+    click_count: Annotated[int, "clicks of this type, without their echoes"]
     modal_ici_s: Annotated[float | None, "their commonest interval"]
 
 
@@ -40,6 +40,8 @@ class TypeEvent(TypeRetraction, Spectrum):
 
     node: Annotated[int | None, "position of its summary node in the bin; null while provisional"]
     group: NotRequired[Annotated[str | None, "as in `detection`; null for noise"]]
+    type_id: NotRequired[Annotated[str | None, "the type's identity, which stays when its label changes"]]
+    name: NotRequired[Annotated[str | None, "as the library gives it"]]
     species: Annotated[str | None, "as the library gives it"]
     reason: Annotated[str | None, "why it is `unknown` or `noise`"]
     ici_counts: Annotated[list[int], "histogram of intervals: 24 steps, of which step k starts at 0.01 × 10^(k/10) s"]
@@ -54,6 +56,8 @@ class DiscoveryEvent(Envelope, Spectrum):
     topic: Literal["discovery"]
     start_us: Annotated[int, "the bin that completed it"]
     label: Annotated[str, "of the new type"]
+    type_id: NotRequired[Annotated[str, "as in `type.`"]]
+    group: NotRequired[Annotated[str, "as in `detection`"]]
     species: Annotated[str | None, "a hint, for whales"]
     bins: Annotated[int, "how many bins agreed"]
     first_us: Annotated[int, "the first bin that showed it"]
@@ -62,6 +66,9 @@ class DiscoveryEvent(Envelope, Spectrum):
 
 class LibraryType(TypedDict):
     label: str
+    type_id: str
+    merged: list[str]  # the ids of other types that have become this one
+    name: str | None
     species: str | None
     group: str | None
     peak_hz: float
@@ -73,4 +80,4 @@ class ReclassifiedEvent(Envelope):
 
     topic: Literal["reclassified"]
     library: Annotated[str, "the library's file name"]
-    types: Annotated[list[LibraryType], "the `label`, `species`, `group` and `peak_hz` of each animal's type in it"]
+    types: Annotated[list[LibraryType], "`label`, `type_id`, `merged`, `name`, `species`, `group` and `peak_hz`"]
