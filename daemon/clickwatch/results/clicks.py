@@ -157,7 +157,8 @@ def _trains(selection: Selection) -> Iterator[tuple[TrainEvent, np.ndarray, tupl
     for event in selection.widened(PART_US).events("train"):
         if not selection.overlaps(event["start_us"], event["end_us"] + 1):
             continue
-        times, published = np.array(event["click_times_us"]), event["label"] or UNKNOWN
+        times = np.array(event["click_times_us"])
+        published = selection.labels.identities.label(event["label"] or UNKNOWN, event.get("type_id"))
         votes = np.bincount(nodes.at(times), minlength=2)
         code = int(votes[1:].argmax()) + 1
         labels = list(numbered)[code] if votes[code] >= LEAST_SHARE * len(times) else None
@@ -171,7 +172,7 @@ def _node_codes(selection: Selection, numbered: _Codes) -> _ByClick:
     def groups() -> Iterator[tuple]:
         bins = selection.widened()
         for position, node in selection.reader.placed_nodes(bins.start_us, bins.end_us):
-            now = selection.labels.of(node.start_us, position, node.label)
+            now = selection.labels.of_node(position, node)
             code = numbered[*now[:3], selection.group_after(node.label, node.group, now.label)]
             yield node.start_us, bin_of(node.start_us)[1], node.click_times_us, np.full(len(node.click_times_us), code)
 

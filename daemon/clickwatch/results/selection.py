@@ -10,7 +10,7 @@ from math import inf
 from operator import attrgetter, itemgetter
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
-from clickwatch.results.labels import LABEL_TOPICS, Labels
+from clickwatch.results.labels import Labels
 from clickwatch.results.libraries import Libraries
 from clickwatch.store.joined import JoinedReader, Reader
 from clickwatch.store.reader import StoreReader
@@ -19,7 +19,18 @@ from clickwatch.values.events import NOISE
 from clickwatch.values.time import BIN_US, SECOND_US, floor_to, format_time
 
 EARLIEST, LATEST = -(2**62), 2**62  # far enough from the ends of int64 to be rounded to any grid
-CLUSTER_FIELDS = ("start_us", "seq", "node", "label", "certainty", "group", "click_count", "modal_ici_s", "peak_hz")
+CLUSTER_FIELDS = (
+    "start_us",
+    "seq",
+    "node",
+    "label",
+    "certainty",
+    "type_id",
+    "group",
+    "click_count",
+    "modal_ici_s",
+    "peak_hz",
+)
 
 Row = dict[str, Any]  # an event's fields, and what was worked out from other events
 Item = TypeVar("Item")
@@ -68,7 +79,7 @@ class Selection:
         self.settings = reader.settings()
         self.station: str = self.settings.get("station", reader.folder.name)
         self.labels = labels or Labels()
-        self.labels.update(reader.events(LABEL_TOPICS, since=self.labels.seq, until=self.last_seq))
+        self.labels.read_on(reader, self.last_seq)
         self.libraries = Libraries(reader, self.labels)
         self.all_clusters: list[Cluster] | None = None  # set by a caller that holds them, to save reading them again
         self.recounts: dict[tuple, list[Row]] = {}  # encounters found again after corrections, which is slow
@@ -80,8 +91,9 @@ class Selection:
 
     @property
     def published_labels(self) -> list[str]:
-        """In the order that the station first gave them."""
-        return [topic[len("type.") : -1] for topic in self.topics if topic.startswith("type.")]
+        """As their types are called now, in the order that the station first gave them."""
+        given = (topic[len("type.") : -1] for topic in self.topics if topic.startswith("type."))
+        return list(dict.fromkeys(now for label in given for now in self.labels.identities.labels(label)))
 
     @property
     def known_labels(self) -> list[str]:
@@ -97,7 +109,7 @@ class Selection:
 
     def naming(self, label: str) -> dict[str, str | None]:
         """The `label`, with its current `name` and `species`."""
-        return self.labels.naming(label, self.libraries.species(label))
+        return self.labels.naming(label, self.libraries.species(label), self.libraries.name(label))
 
     def group_of(self, label: str) -> str | None:
         return self.libraries.group(label)
@@ -175,9 +187,17 @@ class Selection:
         return heapq.merge(found, added, key=attrgetter("part_us")) if added else found
 
     def _cluster(
-        self, part_us: int, seq: int, node: int, label: str, certainty: float | None, group: str | None, *rest: Any
+        self,
+        part_us: int,
+        seq: int,
+        node: int,
+        label: str,
+        certainty: float | None,
+        type_id: str | None,
+        group: str | None,
+        *rest: Any,
     ) -> Cluster:
-        (start_us, end_us), now = bin_of(part_us), self.labels.of(part_us, node, label, certainty)
+        (start_us, end_us), now = bin_of(part_us), self.labels.of(part_us, node, label, certainty, type_id)
         group_now = self.group_after(label, group, now.label)
         return Cluster(start_us, end_us, part_us, *now, label, seq, node, group_now, group, *rest)
 
