@@ -166,7 +166,7 @@ class Alarms:
             self._named_in_us.pop(label, None)
             self._retract(("type", label), bin_us)
             return
-        time_us = min(self.heard_until_us, bin_us + BIN_US)
+        time_us = min(max(self.heard_until_us, bin_us), bin_us + BIN_US)
         if event["final"] and self._last_click_us.get(group, 0) >= bin_us:
             time_us = min(time_us, self._last_click_us[group])
         is_news = self._named_in_us.get(label, 0) < bin_us and not (
