@@ -53,6 +53,14 @@ class Alarms:
                 alarm.last_heard_us = max(alarm.last_heard_us or 0, event["end_us"])
         return [latest[key] for key in self._standing]
 
+    def restate(self) -> None:
+        """Give again the steps that led to the standing alarms, for a store that lacks them."""
+        for alarm in self._standing.values():
+            stepped_us, alarm.stepped_us = alarm.stepped_us, 0
+            self._step(alarm, "raised", alarm.raised_us)
+            if alarm.acknowledged:
+                self._step(alarm, "acknowledged", stepped_us)
+
     def drain(self) -> list[AlarmEvent]:
         steps, self._steps = self._steps, []
         return steps
@@ -251,7 +259,7 @@ class Alarms:
         elif step["state"] != "acknowledged":
             self._standing.pop(key, None)
         elif key in self._standing:
-            self._standing[key].acknowledged = True
+            self._standing[key].acknowledged, self._standing[key].stepped_us = True, step["time_us"]
         return key in self._standing
 
 
