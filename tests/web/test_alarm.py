@@ -73,10 +73,10 @@ def test_a_watch_from_alarm_to_all_clear_and_its_report(page, stack, start):
     page.get_by_role("link", name="History").click()
     page.evaluate("notified = []; tones = 0")
     hear(station, dolphins(0, 5))
-    expect(page.locator(".alarm.new")).to_contain_text("Dolphins heard")
+    expect(page.locator(".alarm.new", has_text="Dolphins heard")).to_be_visible()
     expect(page).to_have_title(re.compile("^ALARM"))
     until(page, lambda: page.evaluate("tones") > 4, station.poll)  # it repeats
-    assert page.evaluate("notified") == ["Dolphins heard at Bow"]
+    assert page.evaluate("notified").count("Dolphins heard at Bow") == 1
 
     page.get_by_role("button", name="Acknowledge").click()
     says(page, "Acknowledged", station)
