@@ -96,8 +96,10 @@ def test_a_watch_from_alarm_to_all_clear_and_its_report(page, stack, start):
     expect(page.locator("#alarms")).to_be_hidden()
     station.finish()
     text = " ".join(re.sub("<[^>]+>", " ", report(station.reader.folder)).split())
-    steps = "Dolphins raised .* acknowledged .* Shutdown During the alarm: Dolphins. &lt;b&gt; .* cleared .* All clear."
-    assert re.search(f"Alarms and operations .* {steps} .* Delay No alarm stood", text)
+    listed = text.partition("Alarms and operations")[2].partition("The operator")[0]
+    assert re.search("Dolphins raised .* Dolphins acknowledged .* Dolphins cleared Last click .* All clear", listed)
+    assert "12:00:09 Shutdown During the alarm: Dolphins. &lt;b&gt;" in listed
+    assert "Delay No alarm stood" in listed  # it has today's date, and the audio has not
 
 
 def test_a_lost_input_and_a_silent_station_are_alarms_and_look_stopped(page, stack, start):
