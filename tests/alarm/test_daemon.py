@@ -1,7 +1,9 @@
 """The alarm in a real daemon, and live sound."""
 
 import json
+import sqlite3
 import sys
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -59,6 +61,18 @@ def test_a_daemon_raises_it_runs_the_command_and_remembers_it_through_a_kill():
         replay(300, 75, dolphin=False)
         until(lambda: commanded() == ["raised", "acknowledged", "acknowledged", "cleared"])
         assert daemon.stored("alarm")[-1]["time_us"] == pytest.approx(at(370), abs=1.5e6)
+
+
+def test_an_alarm_outlasts_a_damaged_store(tmp_path):
+    with Station(settings(), tmp_path, live=True, alarm=True) as station:
+        hear(station, 0, 20)
+        first_id = station.reader.store_id
+    with closing(sqlite3.connect(tmp_path / "clickwatch.sqlite")) as db, db:
+        db.execute("UPDATE frames SET frames = x'00'")
+    for _ in range(2):
+        with Station(settings(), tmp_path, live=True, alarm=True) as station:
+            assert station.reader.store_id != first_id
+            assert "dolphin" in [each["subject"] for each in station.status()["alarm"]["standing"]]
 
 
 class Clock:

@@ -2,8 +2,9 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from clickwatch.alarm.alarms import FINAL_DUE_US, Alarms
 from clickwatch.alarm.hearing import Listening
@@ -31,6 +32,11 @@ def _require_known_types(chosen: Sequence[str], library: Library | None) -> None
             raise InputError(f"alarm.types: there is no type {label!r}; {known}")
 
 
+def _readable_steps(damaged: Path) -> Iterator[Event]:
+    with suppress(StoreError):
+        yield from StoreReader(damaged, damaged=True).events("alarm")
+
+
 class Watch:
     """Carries on with the alarms that stand in the store."""
 
@@ -41,7 +47,9 @@ class Watch:
         reader: StoreReader,
         monotonic: Callable[[], float],
         now_us: int,
+        damaged: Path | None = None,
     ) -> None:
+        """`damaged` is the store that this one has just replaced."""
         _require_known_types(settings.alarm.types, library)
         self._reader, self._monotonic = reader, monotonic
         self._envelope = {"station": settings.station, "version": EVENT_VERSION}
@@ -54,7 +62,9 @@ class Watch:
         stored_until_us = reader.checkpoint().heard_until_us
         detections = reader.events("detection", start_us=stored_until_us - 2 * FINAL_DUE_US)
         # The command hears again of each alarm that stands, as the last daemon may have died before running it.
-        self.unannounced = self._alarms.restore(reader.events("alarm"), detections, stored_until_us)
+        steps = _readable_steps(damaged) if damaged else reader.events("alarm")
+        self.unannounced = self._alarms.restore(steps, detections, stored_until_us)
+        self._stored_in = None if damaged else reader.store_id
 
     @property
     def problem(self) -> str | None:
@@ -71,6 +81,9 @@ class Watch:
     def steps(self, events: Sequence[Event]) -> list[AlarmEvent]:
         """What follows from these events of the pipeline, and from the time that has passed. Store, then `announce`."""
         alarms = self._alarms
+        if self._stored_in != self._reader.store_id:  # or the next restart would drop them with no all-clear
+            self._stored_in = self._reader.store_id
+            alarms.restate()
         for event in events:
             until_us = event.get("end_us") or 0
             while self._stretches and self._stretches[0].start_us < until_us and event["topic"] != "gap":

@@ -112,7 +112,7 @@ class Station:
             self._analysis.take(Break("damaged store"))
         if alarm and self.settings.alarm.enabled:
             now_us = self.clock.time_ns() // 1000
-            self._alarm = Watch(self.settings, self.library, self.reader, self.clock.monotonic, now_us)
+            self._alarm = Watch(self.settings, self.library, self.reader, self.clock.monotonic, now_us, damaged)
 
     def __enter__(self) -> Self:
         return self

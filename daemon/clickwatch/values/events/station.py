@@ -87,8 +87,8 @@ class StatusEvent(Envelope, InputStatus):
     labels: Annotated[list[str], "of the library's types"]
     alarm: Annotated[
         Mapping[str, Any] | None,
-        "what is watched for (`groups`, `types`), `quiet_s`, and the alarms `standing`, each with `acknowledged`, "
-        "`clear_in_s` and whether that is `paused`; null with no alarm",
+        "what is watched for (`groups`, `types`), `quiet_s`, why any group is `inaudible`, and the alarms "
+        "`standing`, each with `acknowledged`, `clear_in_s` and whether that is `paused`; null with no alarm",
     ]
     level_reference: Annotated[str, "as in `bin`"]
     disk: Annotated[dict[str, Any], "`free_bytes`, `store_bytes` and `quota_bytes`"]
