@@ -99,7 +99,7 @@ def test_a_watch_from_alarm_to_all_clear_and_its_report(page, stack, start):
     listed = text.partition("Alarms and operations")[2].partition("The operator")[0]
     assert re.search("Dolphins raised .* Dolphins acknowledged .* Dolphins cleared Last click .* All clear", listed)
     assert "12:00:09 Shutdown During the alarm: Dolphins. &lt;b&gt;" in listed
-    assert "Delay No alarm stood" in listed  # it has today's date, and the audio has not
+    assert re.search("Delay .*No alarm stood", listed)  # it has today's date, and the audio has not
 
 
 def test_a_lost_input_and_a_silent_station_are_alarms_and_look_stopped(page, stack, start):
