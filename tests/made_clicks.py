@@ -4,7 +4,7 @@ import numpy as np
 
 from clickwatch import trains
 from clickwatch.settings.trains import TrainSettings
-from clickwatch.values.clicks import CLICK, DB_PER_STEP, GROUPS, HZ_PER_BIN, WAVE_SAMPLES, Clicks
+from clickwatch.values.clicks import CLICK, DB_PER_STEP, GROUPS, HZ_PER_BIN, LOW_BAND, WAVE_SAMPLES, Clicks
 from clickwatch.values.time import SECOND_US
 
 START_US = 1_717_200_000 * SECOND_US
@@ -83,5 +83,6 @@ def whale(seed, group, ici_s, size, jitter=0.15):
     rng = np.random.default_rng(seed)
     times_s = rng.uniform(0, ici_s) + np.cumsum(ici_s * np.exp(rng.normal(0, jitter, size)))
     clicks = animal(seed, times_s=times_s, group=1 + GROUPS.index(group))
+    clicks.table["band"] = LOW_BAND if group == "sperm" else 0
     clicks.table["level_db"] += rng.normal(0, min(3, 10 * ici_s), size)
     return clicks

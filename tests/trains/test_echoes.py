@@ -64,7 +64,6 @@ def test_a_whale_and_its_echo_are_one_whale(group, ici_s, lag_s):
 @pytest.mark.parametrize("fields", [{"echo": True, "band": LOW_BAND}, {"group": 4}], ids=["flagged", "main band"])
 def test_a_sperm_whales_ringing_goes_with_its_click(fields):
     source, dolphin = whale(0, "sperm", 0.9, 12), animal(1, 0.03, group=1)
-    source.table["band"] = LOW_BAND
     ringing = echo_of(source, np.random.default_rng(0).uniform(0.002, 0.15, len(source)), **fields)
     separated = separate(mixed(source, ringing, dolphin), present={"sperm", "dolphin"})
     (train,) = [train for train in separated.trains if train.group == "sperm"]

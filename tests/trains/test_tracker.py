@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from clickwatch.trains import highest_count
+from clickwatch.trains import highest_count, whole_trains
 from made_clicks import animal, best_share, highest, hump, made, mixed, seconds, separate, strays
 
 
@@ -86,14 +86,15 @@ def test_a_cue_that_is_off_is_ignored():
     [
         (made(np.arange(0.1, 10, 0.25)), True),
         (animal(0, 0.25, bandwidth_hz=2000, duration_us=500), True),
+        (made(np.arange(0.1, 20, 0.5) + np.random.default_rng(0).uniform(0, 0.008, 40)), True),
         (animal(0, times_s=np.arange(0.1, 10, 0.25)), False),
     ],
-    ids=["clockwork", "tones", "steady rhythm alone"],
+    ids=["clockwork", "tones", "loose clockwork", "steady rhythm alone"],
 )
 def test_machines_are_marked_and_not_counted(source, machine):
     separated = separate(source)
-    assert [train.machine for train in separated.trains] == [machine]
-    assert highest(separated) == (not machine)
+    assert [parts[-1].machine for parts in whole_trains(separated)] == [machine]
+    assert max(event["count"] for event in separated.counts[2:]) == (not machine)
 
 
 def test_one_pop_for_each_blade_is_a_machine():

@@ -1,50 +1,70 @@
-"""The default method: a tracker for each group of toothed whales, so that no train mixes two."""
+"""The default method: a tracker for each group of toothed whales, so that no train mixes two.
+
+One click's look can mislead, and a dolphin's most of all: far off its beam, or as an echo, it may look like a whale's.
+So a dolphin's train may take any click that fits it, bar a porpoise's, if enough of its clicks look like a dolphin's.
+"""
 
 import numpy as np
 
 from clickwatch.settings.trains import TrainSettings
 from clickwatch.trains.counting import count_animals
 from clickwatch.trains.ringing import Ringing
-from clickwatch.trains.stream import COUNT_US, NO_TRAIN, AnimalCount, Present, Sorting
+from clickwatch.trains.stream import COUNT_US, NO_ROWS, NO_TRAIN, AnimalCount, Present, Sorting
 from clickwatch.trains.tracker import Tracker
 from clickwatch.values.clicks import GROUPS, Clicks
 
-DOLPHIN, UNTRACKED = 1 + GROUPS.index("dolphin"), 1 + len(GROUPS)  # values of a click's `group`; the second only here
-# Clicks that look like no whale's, in a step of 3 s. Fewer are stray snaps, and more are a reef or a ship.
+DOLPHIN, NBHF = 1 + GROUPS.index("dolphin"), 1 + GROUPS.index("nbhf")  # values of a click's `group`
+RINGING = 1 + len(GROUPS)  # a further value, used only here
+# In a step of 3 s. Fewer clicks that look like no whale's are stray snaps, and more are a reef or a ship.
 FEWEST_UNGROUPED, MOST_UNGROUPED = 3, 60
+UNGROUPED_PER_DOLPHIN = 0.5  # but dolphins alone may give this many for each click that looks like theirs
+OTHERS_PER_DOLPHIN = 3  # with more other clicks than this for each dolphin's, the two are taken to be unrelated
 
 
 class TrackersByGroup:
     def __init__(self, settings: TrainSettings, present: Present | None) -> None:
+        """Without `present`, a click that has no group may not have been judged at all."""
         self._settings, self._present = settings, present
         self._trackers: dict[str, Tracker] = {}
         self._ringing = Ringing()
 
-    def _worth_tracking(self, ungrouped: int) -> bool:
-        """Without `present`, a click with no group may not have been judged at all."""
-        least = 0 if "dolphin" in self._trackers else FEWEST_UNGROUPED
-        return self._present is None or least <= ungrouped <= MOST_UNGROUPED
-
     def sort(self, clicks: Clicks, until_us: int) -> list[Sorting]:
         codes, sortings = clicks.table["group"].copy(), []
-        ungrouped = codes == 0
-        # A dolphin's clicks are the least distinctive, so its trains may take those with no group.
-        codes[ungrouped] = DOLPHIN if self._worth_tracking(int(np.count_nonzero(ungrouped))) else UNTRACKED
-        echoes, sources_us = self._ringing.find(clicks)
-        if len(echoes):
-            codes[echoes] = UNTRACKED
-            sortings.append(Sorting(echoes - len(clicks), np.full(len(echoes), NO_TRAIN), sources_us))
-        sizes = np.bincount(codes, minlength=UNTRACKED).tolist()
+        ringing, sources_us = self._ringing.find(clicks)
+        if len(ringing):
+            codes[ringing] = RINGING
+            sortings.append(Sorting(ringing - len(clicks), np.full(len(ringing), NO_TRAIN), sources_us))
+        sizes, taken_us = np.bincount(codes, minlength=RINGING).tolist(), NO_ROWS
         for code, group in enumerate(GROUPS, 1):
-            if sizes[code] and group not in self._trackers:
+            if not (group in self._trackers or sizes[code] or code == DOLPHIN):
+                continue
+            rows, starters = (
+                self._for_dolphins(codes, sizes) if code == DOLPHIN else ((codes == code).nonzero()[0], True)
+            )
+            if len(rows) and group not in self._trackers:
                 self._trackers[group] = Tracker(self._settings, group, until_us)
             if tracker := self._trackers.get(group):
-                sortings += tracker.sort(clicks, (codes == code).nonzero()[0], until_us)
+                if code != DOLPHIN and "dolphin" in self._trackers:
+                    taken_us = self._trackers["dolphin"].taken_us()
+                sortings += tracker.sort(clicks, rows, starters, taken_us, until_us)
                 if not len(tracker.cues):
                     del self._trackers[group]
         return sortings
 
     finish = sort
+
+    def _for_dolphins(self, codes: np.ndarray, sizes: list[int]) -> tuple[np.ndarray, np.ndarray | bool]:
+        """The rows for the dolphins' tracker, and which of them may start a track.
+
+        A moderate number with no group may do so too, which gives a sounder its train.
+        """
+        least = 0 if "dolphin" in self._trackers else FEWEST_UNGROUPED
+        moderate = least <= sizes[0] <= max(MOST_UNGROUPED, UNGROUPED_PER_DOLPHIN * sizes[DOLPHIN])
+        starters = codes <= DOLPHIN if moderate or self._present is None else codes == DOLPHIN
+        if len(codes) - sizes[DOLPHIN] > OTHERS_PER_DOLPHIN * sizes[DOLPHIN]:
+            return starters.nonzero()[0], True
+        rows = ((codes != RINGING) & (codes != NBHF)).nonzero()[0]
+        return rows, (starters | (codes > DOLPHIN))[rows]
 
     def count(self, start_us: int, ignored: list[int]) -> list[AnimalCount]:
         groups = self._present(start_us, start_us + COUNT_US) if self._present and self._trackers else GROUPS

@@ -24,8 +24,8 @@ HIDING_CLICKS = 300  # this many in no train, in one count's time, could be a sc
 
 # The count by click rate.
 SOONEST_SHARE = 0.6  # of its usual interval; with 15 % jitter, a whale clicks sooner less than once in 200 clicks
-RATE_CLICKS = 5  # the time counted is widened, if need be, to hold this many of one whale's
-STRAYS_ALLOWED = 1  # clicks that fit no whale, yet do not show a further one
+RATE_CLICKS = 6  # the time counted is widened, if need be, to hold this many of one whale's
+STRAYS_ALLOWED = {"beaked": 1, "sperm": 3}  # clicks that fit no whale yet show no other; a sperm whale echoes more
 USUAL_PERCENTILE = 30  # of the intervals in tracks; under the median, since many span a missed click
 GUESSED_INTERVAL_S, GUESS_WEIGHT = {"beaked": 0.4, "sperm": 0.5}, 4  # counts as so many intervals beside those heard
 
@@ -36,12 +36,11 @@ def count_animals(tracker: Tracker, start_us: int, ignored: list[int], detected:
     first, stop = cues["time_us"].searchsorted((start_us, start_us + COUNT_US)).tolist()
     if not detected and stop - first <= HIDING_CLICKS and not tracker.confirmed.any():
         return AnimalCount(0, 0, 0)
-    counted = tracker.confirmed > tracker.machine
+    counted = tracker.animals(detected)
     if ignored:
         counted &= ~np.isin(tracker.names, ignored)
     strays = ~tracker.confirmed[owners] & (cues["source"] == 0)
-    if detected:  # what looks like no whale's is noise, in a train or not
-        counted[:SLOTS] &= np.bincount(owners + 1, cues["grouped"] - 0.5, SLOTS + 1)[1:] > 0
+    if detected:
         strays &= cues["grouped"]
     animals, stray_count = np.where(counted[owners], owners, FREE), np.count_nonzero(strays[first:stop])
     start = (start_us - tracker.origin_us) / SECOND_US
@@ -51,9 +50,10 @@ def count_animals(tracker: Tracker, start_us: int, ignored: list[int], detected:
     left = _untracked_ratio(cues, animals, first, stop)
     count = max(count, min(present, 1), int(detected and stray_count >= RUN_CLICKS))
     if tracker.slow and (present or (detected and (stray_count or (animals[first:stop] != FREE).any()))):
-        interval_s = _usual_interval(cues["time"], animals, tracker.group)
+        interval_s, allowed = _usual_interval(cues["time"], animals, tracker.group), STRAYS_ALLOWED[tracker.group]
         margin_s, times = max(RATE_CLICKS * interval_s - (end - start), 0) / 2, cues["time"][strays | (animals != FREE)]
-        count = max(count, _fewest_whales(times[(times >= start - margin_s) & (times < end + margin_s)], interval_s))
+        times = times[(times >= start - margin_s) & (times < end + margin_s)]
+        count = max(count, _fewest_whales(times, interval_s, allowed))
         left = min(left, MANY_UNTRACKED)  # they have now been counted
 
     has_bearings = 2 * np.count_nonzero(np.isnan(cues["bearing"][first:stop])) < stop - first
@@ -75,7 +75,7 @@ def _usual_interval(times: np.ndarray, animals: np.ndarray, group: str) -> float
     return sorted(intervals)[len(intervals) * USUAL_PERCENTILE // 100]
 
 
-def _fewest_whales(times: np.ndarray, interval_s: float) -> int:
+def _fewest_whales(times: np.ndarray, interval_s: float, strays_allowed: int) -> int:
     """The fewest that could have made these clicks, with none clicking much sooner than usual."""
     for whales in range(1, len(times) + 1):
         turns, strays = [-np.inf] * whales, 0  # each whale's last click, the oldest first
@@ -84,7 +84,7 @@ def _fewest_whales(times: np.ndarray, interval_s: float) -> int:
                 turns = [*turns[1:], time]
             else:
                 strays += 1
-        if strays <= STRAYS_ALLOWED:
+        if strays <= strays_allowed:
             return whales
     return 0
 

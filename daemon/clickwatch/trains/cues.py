@@ -6,7 +6,7 @@ import numpy as np
 
 from clickwatch.settings.detector import MAIN_HZ
 from clickwatch.settings.trains import TrainSettings
-from clickwatch.values.clicks import DB_PER_STEP, HZ_PER_BIN, LOW_BAND, Clicks
+from clickwatch.values.clicks import DB_PER_STEP, GROUPS, HZ_PER_BIN, LOW_BAND, Clicks
 from clickwatch.values.jit import helper, kernel, summing_helper
 from clickwatch.values.time import SECOND_US
 
@@ -35,7 +35,8 @@ CUE = np.dtype(
         ("chained", "?"),  # a new track has just taken it
         ("slow", "?"),  # it looks like a beaked or sperm whale's
         ("loudness", "f4"),  # the level, even with that cue off
-        ("grouped", "?"),  # it looks like some toothed whale's
+        ("grouped", "?"),  # it looks like the tracker's group's
+        ("starter", "?"),  # it may be in a new track
         ("faint", "?"),  # it was barely heard, so others like it will have been missed
         ("rhythmic", "?"),  # False when the interval cue is off
         ("tonal", "?"),
@@ -72,6 +73,7 @@ def cues_of(clicks: Clicks, rows: np.ndarray, origin_us: int, settings: TrainSet
         group in SLOW_GROUPS,
         *COMPARED_HZ.get(group, (0.0, 0.0)),
     )
+    cues["grouped"] = clicks.table["group"][rows] == 1 + GROUPS.index(group)
     cues["time"] = (cues["time_us"] - origin_us) / SECOND_US
     return cues
 
@@ -98,7 +100,7 @@ def _fill_cues(
     for place in range(len(rows)):
         cue, click = cues[place], table[rows[place]]
         cue.time_us, cue.loudness, cue.rhythmic, cue.slow = click.time_us, click.level_db, use_interval, slow
-        cue.grouped, cue.faint = click.group > 0, click.excess_db < FAINT_DB
+        cue.faint = click.excess_db < FAINT_DB
         cue.level = click.level_db if use_level else np.nan
         cue.bearing = click.bearing_deg if use_bearing else np.nan
         cue.tonal = click.bandwidth_hz < TONE_BANDWIDTH_HZ and click.duration_us > TONE_DURATION_US

@@ -8,6 +8,7 @@ from clickwatch.values.jit import helper, kernel
 
 # Tuned on simulated scenes.
 NEW_PATH = 3e3  # odds that show the nearest lag to be a path; the nth nearest needs n times as much
+NEW_WHALE_PATH = 100.0  # the same among whales' clicks, which offer chance far fewer pairs
 PRECURSOR_DB, PRECURSOR_S = 6.0, 0.05  # a pulse this much weaker than its partner is the copy, even this much ahead
 LOST_S, LOST_WHALE_S = 2.0, 6.0  # a path that has not been heard for this long must be found anew
 # These bound the work of the search. Whales click so seldom that every pair of their clicks is tried.
@@ -81,5 +82,5 @@ def mark_echoes(
                     high, after = follow_path(states, cues, owners, own, echoes, place, FORWARD)
                     if slow or after > PROMISING:
                         low, before = follow_path(states, cues, owners, own, echoes, place, BACKWARD)
-                        if before * after > NEW_PATH * abs(other - row):
+                        if before * after > (NEW_WHALE_PATH if slow else NEW_PATH) * abs(other - row):
                             mark_path(states, cues, owners, own, echoes, low, high)

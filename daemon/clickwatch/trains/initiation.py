@@ -107,11 +107,11 @@ def initiate_tracks(
     Up to `older` free clicks before `first` are tried as well, since a slow train has too few after it.
     """
     index, size, live = clicks_by_slot(owners), 0, 0
-    free = clicks_of(index, FREE)  # of these, keep the latest that are no echoes
+    free = clicks_of(index, FREE)  # of these, keep the latest that may start a track
     for place in range(max(count_before(free, first) - OLDEST_FREE, 0), len(free)):
         click = cues[free[place]]
         free[size], click.chained = free[place], False
-        size += not click.source
+        size += click.starter and not click.source
     free = free[:size]
     for slot in range(SLOTS):
         own = clicks_of(index, slot)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from clickwatch.trains.cues import shape_distance
+from clickwatch.trains.cues import Record, shape_distance
 from clickwatch.trains.slots import FREE, SLOTS, clicks_by_slot, clicks_of
-from clickwatch.values.jit import kernel
+from clickwatch.values.jit import helper, kernel
 
 # Tuned on simulated scenes.
 LEAST_CLICKS, MOSTLY = 6, 0.6  # the shortest track that is tested, and the share of its clicks that must show a sign
@@ -15,6 +15,8 @@ TIMING_ERROR_S, TIMING_ERROR_PARTS = (
     400,
 )  # the error in timing a click is allowed too, up to 1/400 of an interval
 REPEATED_LEVEL_DB, REPEATED_SHAPE = 0.5, 0.002  # between repeats of one pulse; the second is a `shape_distance`
+# A timer may also jitter, but it keeps its phase over many beats, to within a share of one, while an animal drifts.
+CLOCK_BEATS, CLOCK_SHARE, NEARLY_ALL = 4, 0.04, 0.8
 JITTER_SHARE, MISSED_SHARE = 0.04, 0.35  # changes between intervals that mean jitter, and a missed beat
 QUICKEST_BLADE_S, SLOWEST_BLADE_S = 0.02, 0.5  # between a propeller's blades
 LOWEST_BLADE_RATE, HIGHEST_BLADE_RATE = 0.9, 1.1  # the rates searched, as shares of the track's mean rate
@@ -32,6 +34,16 @@ def mark_machines(cues: np.ndarray, owners: np.ndarray, first: int, confirmed: n
             machine[slot] = TESTS_TO_CLEAR
 
 
+@helper
+def _same_level(click: Record, last: Record) -> bool:
+    return abs(click.loudness - last.loudness) < REPEATED_LEVEL_DB
+
+
+@helper
+def _same_shape(click: Record, last: Record) -> bool:
+    return click.bands > 0 and shape_distance(click, last) < REPEATED_SHAPE
+
+
 @kernel
 def _test_tracks(
     cues: np.ndarray, owners: np.ndarray, first: int, confirmed: np.ndarray, machine: np.ndarray, beats_hz: np.ndarray
@@ -45,7 +57,7 @@ def _test_tracks(
         own = clicks_of(index, slot)
         if not confirmed[slot] or len(own) < LEAST_CLICKS or own[-1] < first:
             continue
-        tones = on_time = same_level = same_shape = rough = usual = 0
+        tones = on_time = same_level = same_shape = rough = usual = in_phase = 0
         total = 0.0
         for place in range(2, len(own)):
             click, last = cues[own[place]], cues[own[place - 1]]
@@ -54,13 +66,18 @@ def _test_tracks(
             tones += click.tonal
             if change < max(TIMER_SHARE * interval, min(TIMING_ERROR_S, interval / TIMING_ERROR_PARTS)):
                 on_time += 1
-                same_level += abs(click.loudness - last.loudness) < REPEATED_LEVEL_DB
-                same_shape += click.shape[0] > 0 and shape_distance(click, last) < REPEATED_SHAPE
+                same_level += _same_level(click, last)
+                same_shape += _same_shape(click, last)
+            if place >= 2 * CLOCK_BEATS:
+                middle, early = cues[own[place - CLOCK_BEATS]].time, cues[own[place - 2 * CLOCK_BEATS]].time
+                steady = abs(click.time - 2 * middle + early) < CLOCK_SHARE * (middle - early) / CLOCK_BEATS
+                in_phase += steady and (_same_level(click, last) or _same_shape(click, last))
             rough += change > JITTER_SHARE * interval
             if change < MISSED_SHARE * interval:
                 usual, total = usual + 1, total + interval
         most = MOSTLY * (len(own) - 2)
         pinger = tones > most or (on_time > most and max(same_level, same_shape) > MOSTLY * on_time)
+        pinger |= in_phase >= max(LEAST_CLICKS, NEARLY_ALL * (len(own) - 2 * CLOCK_BEATS))
         machine[slot] = TESTS_TO_CLEAR if pinger else max(machine[slot] - 1, 0)
         if rough >= most and QUICKEST_BLADE_S * usual < total < SLOWEST_BLADE_S * usual:
             beats_hz[slot] = usual / total

@@ -17,7 +17,8 @@ DRIFT_CHANGE = 0.4e-3  # in one second
 SHARP_S, BLURRED_S = 60e-6, 600e-6  # how much a lag scatters from click to click, off a calm surface and a rough one
 CALM = 0.6  # the share of echoes that are of the first kind
 GATE = 2.5  # an echo is looked for within this many blurred scatters of where it should be
-LOSS_SPREAD_DB, LOSS_WEIGHT = 3.5, 0.4  # how much the loss scatters, and one echo's weight in its running mean
+LOSS_SPREAD_DB, LOSS_WEIGHT = 4.0, 0.6  # how much the loss scatters, and one echo's weight in its running mean
+WHALE_SCATTER = 3.0  # times the sharp scatter and the other two variances: a whale's click is long, and its beam narrow
 ANY_LOSS = 1 / 20  # the density of a loss by chance: uniform over 20 dB
 CLEAR_LOSS_DB = 3.0  # with less, the "echoes" may well be the animal's own next clicks
 HEARD, SELDOM_HEARD = 0.7, 0.35  # the share of clicks that a path repeats; if it is faint, or they are several whales'
@@ -56,6 +57,7 @@ def follow_path(
     known, heard = echo.source != 0, SELDOM_HEARD if source.slow or echo.faint else HEARD
     lag, loss, time = echo.time - source.time, source.loudness - echo.loudness, source.time
     drift, drift_variance, last_gap = 0.0, FIRST_DRIFT**2, 0.0
+    scale = WHALE_SCATTER if source.slow else 1.0
     row, best_place, total, most = echoes[place], place, 1.0, 1.0
     while total * (MOST_DROP if known or most > LIKELY else FIRST_DROP) > most and 0 <= place + way < len(own):
         place += way
@@ -64,7 +66,7 @@ def follow_path(
             continue
         gap, due = abs(source.time - time), source.time + lag + drift * (source.time - time)
         unsure = (drift_variance + DRIFT_CHANGE**2 * gap) * gap * gap
-        sharp, blurred = SHARP_S**2 + unsure, BLURRED_S**2 + unsure
+        sharp, blurred = (scale * SHARP_S) ** 2 + unsure, scale * BLURRED_S**2 + unsure
         reach, buzzing = GATE * np.sqrt(blurred), 0 < track.period < BUZZ_S and lag < BUZZ_LAG_S
         while row > 0 and cues[row].time > due - reach:
             row -= 1
@@ -78,7 +80,7 @@ def follow_path(
                 break
             if not could_repeat(cues, owners, own[place], other, not buzzing and (known or loss > CLEAR_LOSS_DB)):
                 continue
-            like = student_t(source.loudness - cues[other].loudness - loss, LOSS_SPREAD_DB**2)
+            like = student_t(source.loudness - cues[other].loudness - loss, scale * LOSS_SPREAD_DB**2)
             chance, free = cues[other].rate * ANY_LOSS / like, owners[other] == FREE
             if not free and states[other].period:
                 chance = max(chance, 1 / states[other].period)

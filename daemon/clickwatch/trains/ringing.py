@@ -6,8 +6,8 @@ from clickwatch.trains.stream import FORGOTTEN_US, NO_ROWS
 from clickwatch.values.clicks import GROUPS, LOW_BAND, Clicks
 
 SPERM = 1 + GROUPS.index("sperm")
-# A real click rings for about 100 ms. The detector flags that in its low band; these are for the other bands.
-SURELY_RINGING_US, RINGING_US, WEAKER_DB = 50_000, 200_000, 4.0
+# A real click rings for about 100 ms. The detector flags nearly all of that in its low band, but none elsewhere.
+SOON_US, RINGING_US, WEAKER_DB = 50_000, 200_000, 4.0
 
 
 class Ringing:
@@ -23,8 +23,8 @@ class Ringing:
             return NO_ROWS, NO_ROWS
         for row in (whale & ~ringing).nonzero()[0].tolist():
             time_us, level_db = int(table["time_us"][row]), float(table["level_db"][row])
-            soon_us = RINGING_US if level_db < self._whale_db - WEAKER_DB else SURELY_RINGING_US
-            if not low[row] and time_us - self._whale_us < soon_us:
+            weaker, lag_us = level_db < self._whale_db - WEAKER_DB, time_us - self._whale_us
+            if (weaker and lag_us < SOON_US) or (not low[row] and lag_us < (RINGING_US if weaker else SOON_US)):
                 ringing[row] = True
             else:
                 self._whale_us, self._whale_db = time_us, level_db

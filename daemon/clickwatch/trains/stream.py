@@ -16,6 +16,7 @@ from clickwatch.values.trains import PART_US, Separated, Train
 COUNT_US = 3 * SECOND_US  # each count covers this long
 DELAY_US = 2 * SECOND_US  # a count or a part is given out this long after its end
 WINDOW_US = 14 * SECOND_US  # a method may sort again clicks up to this old: five of the slowest, and a count
+GROUP_SHARE = 0.25  # of a train's clicks that must look like a group's; a tenth of snaps look like a dolphin's
 NO_TRAIN = -1
 FORGOTTEN_US = 1  # stands for the time of an echo's source that is no longer held
 NO_ROWS = np.empty(0, np.int64)
@@ -186,7 +187,8 @@ class Separator:
             for buzz in distinct_buzzes(buzzes, buzz_ici_s)
             if buzz.name == name and times_us[first] <= buzz.start_us <= times_us[last]
         ]
-        group = (None, *GROUPS)[np.bincount(self._clicks.table["group"][members]).argmax()]
+        looks = np.bincount(self._clicks.table["group"][members], minlength=2)[1:]
+        group = GROUPS[looks.argmax()] if looks.max() > GROUP_SHARE * len(members) else None
         return Train(self._ids[name], clicks, ici_s, machine, spans, group=group, echo_times_us=echoes_us)
 
     def _echoes(self) -> tuple[np.ndarray, np.ndarray]:

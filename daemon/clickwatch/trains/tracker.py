@@ -14,10 +14,11 @@ from clickwatch.trains.merges import fill_tracks, merge_tracks
 from clickwatch.trains.model import TRACK
 from clickwatch.trains.rhythm import LONGEST_FADE_PERIODS
 from clickwatch.trains.slots import FREE, SLOTS
-from clickwatch.trains.stream import FORGOTTEN_US, NO_ROWS, NO_TRAIN, WINDOW_US, Sorting
+from clickwatch.trains.stream import FORGOTTEN_US, GROUP_SHARE, NO_ROWS, NO_TRAIN, WINDOW_US, Sorting
 from clickwatch.values.clicks import Clicks
 from clickwatch.values.time import SECOND_US
 
+ELSEWHERE = 2**30  # the `source` of a click that another group's tracker has taken; like an echo, it is then left alone
 NONE_SKIPPED = np.zeros(SLOTS + 1, bool)
 # Tuned on simulated scenes.
 HOP_CLICKS, MOST_HOPS = 40, 3  # new clicks are taken in hops of at least this many, and in at most so many hops
@@ -41,9 +42,15 @@ class Tracker:
         self.names = np.full(SLOTS + 1, NO_TRAIN)
         self.confirmed, self.machine = np.zeros(SLOTS + 1, bool), np.zeros(SLOTS + 1, np.int64)
 
-    def sort(self, clicks: Clicks, rows: np.ndarray, until_us: int) -> list[Sorting]:
-        """Take these rows of the new clicks."""
+    def sort(
+        self, clicks: Clicks, rows: np.ndarray, starters: np.ndarray | bool, taken_us: np.ndarray, until_us: int
+    ) -> list[Sorting]:
+        """Take these rows of the new clicks, of which some may start a track. Give up those that another has taken."""
         self._slide(clicks, rows, until_us - WINDOW_US)
+        self.cues["starter"][len(self.cues) - len(rows) :] = starters
+        if len(taken_us):
+            taken = taken_us.take(taken_us.searchsorted(self.cues["time_us"]), mode="clip") == self.cues["time_us"]
+            self.cues["source"][taken], self.cues["last_echo"][taken], self.owners[taken] = ELSEWHERE, False, FREE
         cues, owners, now = self.cues, self.owners, (until_us - self.origin_us) / SECOND_US
         times, known = cues["time"], len(cues) - len(rows)
         hops = min(len(rows) // HOP_CLICKS or 1, MOST_HOPS) if len(rows) else 0
@@ -55,6 +62,19 @@ class Tracker:
             if stop >= NEW_TRACK_CLICKS:
                 self._revise(cues[:stop], owners[:stop], first, OLDER_SEEDS * last)
         return [self._sorting(now)] if len(cues) >= NEW_TRACK_CLICKS or self.confirmed.any() else []
+
+    def animals(self, detected: bool) -> np.ndarray:
+        """For each slot, whether it holds an animal. With `detected`, enough of its clicks must be `grouped`."""
+        animals = self.confirmed > self.machine
+        if detected:
+            animals[:SLOTS] &= np.bincount(self.owners + 1, self.cues["grouped"] - GROUP_SHARE, SLOTS + 1)[1:] > 0
+        return animals
+
+    def taken_us(self) -> np.ndarray:
+        """The times of its animals' clicks and echoes that do not look like the group's."""
+        cues, own = self.cues, self.animals(detected=True)[self.owners]
+        own |= own[np.maximum(np.arange(len(cues)) - cues["source"], 0)]
+        return cues["time_us"][own & ~cues["grouped"]]
 
     def _slide(self, clicks: Clicks, rows: np.ndarray, from_us: int) -> None:
         """Forget the clicks before a time, and add the new ones."""
@@ -108,13 +128,15 @@ class Tracker:
         sources = echoes - cues["source"][echoes]
         sources_us[echoes] = np.where(sources >= 0, cues["time_us"][np.maximum(sources, 0)], FORGOTTEN_US)
         self.machine *= self.confirmed
+        ours = cues["source"] != ELSEWHERE
+        sorting = Sorting(self._rows[ours], names[ours], sources_us[ours])
         if not self.confirmed.any():
-            return Sorting(self._rows, names, sources_us)
+            return sorting
         live = int(cues["time"].searchsorted(now - LONGEST_WAIT_S))
         mark_machines(cues, self.owners, live, self.confirmed, self.machine)
         slow = cues["time"][:live] > now - LONGEST_FADE_PERIODS * self._states["period"][:live]
         growing = frozenset(names[live:].tolist() + names[:live][slow].tolist())
-        return Sorting(self._rows, names, sources_us, growing, frozenset(self.names[self.machine > 0].tolist()))
+        return sorting._replace(growing=growing, machines=frozenset(self.names[self.machine > 0].tolist()))
 
 
 def _joined(records: np.ndarray, more: np.ndarray) -> np.ndarray:
