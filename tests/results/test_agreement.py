@@ -16,9 +16,12 @@ from clickwatch import MakaraCodes, open_store
 from clickwatch.cli.main import clickwatch
 from clickwatch.report import figures
 from clickwatch.report.document import report
+from clickwatch.results.detections import detection_rows
 from clickwatch.results.summary import SummaryCache
 from clickwatch.store.library_file import read_library, write_library
+from clickwatch.store.writer import append_events
 from clickwatch.types.library import Library
+from clickwatch.values.clicks import GROUPS
 from clickwatch.values.time import SECOND_US
 from clickwatch.web import edits, history, review
 from clickwatch_replay.simulate import START_US, Scene, named_scenes
@@ -173,6 +176,9 @@ def test_all_readers_agree_after_random_replays_relabels_and_corrections(audio, 
             correct(cache.summary(), cluster, rng.choice(["noise", "noise", "B", "X", cluster.automatic]))
         if found and rng.random() < 0.3:
             correct(cache.summary(), found[0]._replace(node=None, automatic=None), "Y")
+        for row in rng.sample(detected := list(detection_rows(cache.summary().whole)), min(seed % 2, len(detected))):
+            check = {"topic": "check", "start_us": row["minute_us"], "group": row["group"], "detected": True}
+            append_events(store, [check | {"found": rng.choice(["noise", "beaked", row["group"]])}])
         if cache.summary().types and rng.random() < 0.5:
             naming = {"label": rng.choice(cache.summary().types), "name": "", "species": "Orcinus orca"}
             edits.save(cache.summary(), "naming", json.dumps(naming))
@@ -187,7 +193,7 @@ def check_dashboard(store, summary):
     day = history.day(summary, period["start_us"])
     assert pick(day, "start_us effort_s masked_s click_count") == pick(bins, "start_us effort_s masked_s click_count")
     for row, cell in zip(bins, day, strict=True):
-        shown, fields = review.five_minutes(summary, row["start_us"]), "label species click_count"
+        shown, fields = review.five_minutes(summary, row["start_us"]), "label group click_count"
         here = [each for each in types if each["start_us"] == row["start_us"]]
         assert pick([shown["totals"]], "effort_s max_animals") == pick([row], "effort_s max_animals")
         assert Counter(pick(shown["clusters"], fields)) == Counter(pick([e for e in here if e["automatic"]], fields))
@@ -203,6 +209,15 @@ def check_dashboard(store, summary):
     presence = [row for row in rows(store, "presence") if row["label"] != "(any)"]
     hours = {(each["label"], hour) for each in period["types"] for hour in each["hours"]}
     assert hours == {(row["label"], row["start_utc"].hour) for row in presence if row["present"]}
+    minutes = [row for row in rows(store, "minutes") if not row["label"]]
+    at, groups, places = np.nonzero(summary.minutes.present)
+    shown = zip(summary.minutes.starts_us(at, places).tolist(), np.take(GROUPS, groups), strict=True)
+    assert set(shown) <= set(pick([row for row in minutes if row["dpm"]], "start_us group"))
+    for number, group in enumerate(GROUPS):
+        audible_s = sum(row["audible_s"] for row in minutes if row["group"] == group)
+        assert summary.minutes.audible_s[:, number].sum() == pytest.approx(audible_s, abs=0.1)
+        clicks = sum(each["click_count"] for each in encounters if each["group"] == group)
+        assert clicks == sum(row["click_count"] or 0 for row in minutes if row["group"] == group)
     assert set(pick(review.gallery(summary), "label species")) <= set(pick(presence, "label species"))
 
 
