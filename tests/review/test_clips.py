@@ -79,4 +79,6 @@ def test_a_station_keeps_audio_of_each_detection_in_its_own_band(tmp_path):
         assert (clip.recorded, clip.key) == (True, f"{group}/minute 0")
         assert np.abs(clip.click_times_us[:, None] - source.times_us).min(axis=1).max() < 100
         samples, rate = soundfile.read(io.BytesIO(sound(summary, *item, slowed=True)))
-        assert 2_000 < np.abs(np.fft.rfft(samples)).argmax() * rate / len(samples) < 6_000
+        pitch_hz, slowing = np.abs(np.fft.rfft(samples)).argmax() * rate / len(samples), len(samples) / rate / 0.5
+        assert 2_000 < pitch_hz < 5_000
+        assert (pitch_hz * slowing > 110_000) == (group == "nbhf")

@@ -23,6 +23,7 @@ from clickwatch.web.answers import Count, Time, plain
 MOST_DOTS = 3_000  # each of the item's clicks and of the others
 FFT_SAMPLES, COLUMNS = 256, 600
 RANGE_DB = 50  # the most that a spectrogram shows
+HEADROOM = 1.5  # a spectrogram reaches this many times the top of its clicks' band
 RUMBLE_HZ = 2_000  # under every detector's band
 SOUND_RATE = 22_050
 SLOWINGS, PITCH_HZ = (2, 5, 10, 20, 30), 4_500  # the least slowing that brings the peak under this is used
@@ -106,7 +107,10 @@ def _spectrogram(clip: Clip, own: Clicks) -> dict[str, Any]:
     windowed = (frames - frames.mean(axis=1, keepdims=True)) * np.hanning(FFT_SAMPLES).astype(np.float32)
     firsts = np.unique(np.arange(COLUMNS) * len(frames) // COLUMNS)
     levels_db = 20 * np.log10(np.maximum.reduceat(np.abs(np.fft.rfft(windowed)), firsts) + 1e-12)
-    in_band = levels_db[:, min(FFT_SAMPLES // 2, round(_band_hz(own)[0] * FFT_SAMPLES / clip.rate)) :]
+    step_hz, (low_hz, high_hz) = clip.rate / FFT_SAMPLES, _band_hz(own)
+    top = round(min(clip.rate / 2, HEADROOM * high_hz) / step_hz)
+    levels_db = levels_db[:, : top + 1]
+    in_band = levels_db[:, min(top, round(low_hz / step_hz)) :]
     floor_db = max(np.median(in_band), in_band.max() - RANGE_DB)
     shades = ((levels_db - floor_db) / max(in_band.max() - floor_db, 1)).clip(0, 1)
     times_us = own.time_us if len(own) else clip.click_times_us
@@ -114,7 +118,7 @@ def _spectrogram(clip: Clip, own: Clicks) -> dict[str, Any]:
     return {
         "start_us": clip.start_us,
         "seconds": seconds,
-        "rate": clip.rate,
+        "top_hz": top * step_hz,
         "columns": len(shades),
         "shades": base64.b64encode((255 * shades).astype(np.uint8).tobytes()).decode(),
         "clicks_s": plain(times_s[(times_s >= 0) & (times_s < seconds)], 4),

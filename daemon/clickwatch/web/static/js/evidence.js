@@ -28,7 +28,7 @@ function waveform({ rate, samples }, tint) {
   return figure("A strong click, by µs", plot);
 }
 
-function spectrogram({ start_us, seconds, rate, columns, shades, clicks_s, recorded }, tint) {
+function spectrogram({ start_us, seconds, top_hz, columns, shades, clicks_s, recorded }, tint) {
   const bytes = atob(shades);
   const rows = bytes.length / columns;
   const image = new ImageData(columns, rows);
@@ -39,7 +39,7 @@ function spectrogram({ start_us, seconds, rate, columns, shades, clicks_s, recor
   layer.putImageData(image, 0, 0);
   Object.assign(layer, { globalCompositeOperation: "source-in", fillStyle: colour("--ink") });
   layer.fillRect(0, 0, columns, rows);
-  const topKhz = rate / 2000;
+  const topKhz = top_hz / 1000;
   function paint(context, X, Y) {
     context.imageSmoothingQuality = "high"; // so that a narrow chart drops no click
     context.drawImage(layer.canvas, X(0), Y(topKhz), X(seconds) - X(0), Y(0) - Y(topKhz));

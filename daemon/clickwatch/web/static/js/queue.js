@@ -16,6 +16,7 @@ const ORDERS = [
   ["unknown", "All unknown clusters"],
   ["quiet", "Quiet minutes, at random"],
 ];
+const PLAY_KEYS = ["P", "S"];
 const ADDRESS_PARTS = ["order", "of", "from", "to", "seed"];
 
 /** What the address asks of the server. `of` is `groups`, `types`, `group:NAME` or `type:LABEL`. */
@@ -103,8 +104,6 @@ export function queueView(root, app) {
       button("N", wrong, () => judge(opposite)),
       button("U", "Undo", undo),
       button("ARROWRIGHT", "Skip", () => judge(undefined)),
-      item.clip && button("P", "Play", () => play(0), ".listening"),
-      item.clip && button("S", "Slowed", () => play(1), ".listening"),
       kind !== "quiet" && relabelling(item),
     );
   }
@@ -130,6 +129,10 @@ export function queueView(root, app) {
       evidence(app.station, item),
       actions(item),
     );
+    card.querySelectorAll(".player").forEach((player, at) => {
+      keys.set(PLAY_KEYS[at], () => play(at));
+      player.prepend(el("kbd", PLAY_KEYS[at]));
+    });
     card.dataset.item = itemPath(item);
     return card;
   }
