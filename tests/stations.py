@@ -54,6 +54,26 @@ def click_times(reader, *span):
     return np.concatenate([np.empty(0, np.int64), *(clicks.time_us for clicks in reader.clicks(*span))])
 
 
+def assert_accounted_for(reader):
+    """Every number is either stored, or inside a range of a topic that has none stored there."""
+    stored, gone = {event["seq"]: event["topic"] for event in reader.events()}, reader.gone()
+    for seq in range(1, reader.last_seq() + 1):
+        topics = [lost.topic for lost in gone if lost.first_seq <= seq <= lost.last_seq]
+        assert stored[seq] not in topics if seq in stored else topics
+
+
+class Clock:
+    """Stands still until `now_s` is changed."""
+
+    now_s = 0.0
+
+    def monotonic(self):
+        return self.now_s
+
+    def time_ns(self):
+        return 1000 * at(self.now_s)
+
+
 def free_endpoint():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return f"tcp://127.0.0.1:{server.getsockname()[1]}"

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -14,8 +15,8 @@ from clickwatch.service.station import Station
 from clickwatch.store.records import Gone
 from clickwatch.store.writer import append_events
 from clickwatch.values.errors import InputError
-from live_rig import PATIENCE_S
-from stations import disk_full, free_endpoint, hear, settings
+from live_rig import PATIENCE_S, until
+from stations import at, disk_full, free_endpoint, hear, settings
 
 
 @pytest.fixture(autouse=True)
@@ -112,6 +113,49 @@ def test_another_store_behind_the_address_is_announced(tmp_path, endpoint):
             hear(station, 0, 20)
             items = receive(subscriber, station, station.reader.last_seq())
     assert items == [NewStore(station.reader.store_id), *station.reader.events()]
+
+
+@pytest.mark.parametrize("restored", ["folder", "database", "snapshot"])
+@pytest.mark.parametrize("is_attached", [False, True])
+def test_a_restored_backup_hides_nothing_from_a_subscriber_or_the_event_file(tmp_path, endpoint, restored, is_attached):
+    store, backup, file = tmp_path / "store", tmp_path / "backup", tmp_path / "events.jsonl"
+    with Station(settings(), store) as station:
+        hear(station, 0, 10)
+    shutil.copytree(store, backup)
+    with Subscriber(endpoint, since=0) as subscriber:
+        with Station(settings(), store, publish=endpoint, jsonl=file) as station:
+            hear(station, 10, 30)
+            before = receive(subscriber, station, station.reader.last_seq())
+        for left_over in store.glob("*.sqlite-*"):
+            left_over.unlink()
+        names = {"folder": ["unstored", "identity"], "snapshot": ["unstored"], "database": []}[restored]
+        for name in ("clickwatch.sqlite", *names):
+            shutil.copy2(backup / name, store)
+        with (
+            Station(settings(), store, publish=endpoint, jsonl=file) as station,
+            Subscriber(endpoint, since=subscriber.seq, store_id=subscriber.store_id) as returning,
+        ):
+            follower, items = subscriber if is_attached else returning, []
+            if restored == "snapshot":  # nothing on the disk tells, so only an early status can
+                items.append(until(lambda: station.poll() or follower.receive(0.02)))
+            hear(station, 100, 150)
+            items += receive(follower, station, station.reader.last_seq())
+    new = list(station.reader.events(start_us=at(100)))
+    assert [item for item in items if item in new] == new
+    assert any(isinstance(item, NewStore) for item in items) == (restored != "database")
+    written = [json.loads(line) for kept in tmp_path.glob("events*.jsonl") for line in kept.read_text().splitlines()]
+    assert all(event in written for event in before[-50:] + new)
+
+
+def test_a_store_that_was_only_moved_is_followed_without_a_repeat(tmp_path, endpoint):
+    with Subscriber(endpoint, since=0) as subscriber:
+        with Station(settings(), tmp_path / "old", publish=endpoint) as station:
+            hear(station, 0, 10)
+            assert_gets(subscriber, station, station.reader.events())
+        with Station(settings(), shutil.copytree(tmp_path / "old", tmp_path / "new"), publish=endpoint) as station:
+            hear(station, 10, 20)
+            assert_gets(subscriber, station, station.reader.events(since=subscriber.seq))
+    assert subscriber.store_id == station.reader.store_id
 
 
 @pytest.mark.parametrize("topic", ["", "clicks", "bin"])

@@ -1,13 +1,15 @@
 import json
+import shutil
+from types import SimpleNamespace
 
 import pytest
 
 from clickwatch.service.station import Station
-from clickwatch.store import outage, unstored
+from clickwatch.store import outage, space, unstored
 from clickwatch.store.writer import append_events
 from clickwatch.values.errors import InputError
 from clickwatch_replay.simulate import Scene
-from stations import at, click_times, disk_full, hear, heard, settings
+from stations import Clock, assert_accounted_for, at, click_times, disk_full, hear, heard, settings
 
 
 @pytest.fixture(autouse=True)
@@ -17,14 +19,6 @@ def retry_at_once(monkeypatch):
 
 def size(folder):
     return sum(file.stat().st_size for file in folder.iterdir())
-
-
-def assert_accounted_for(reader):
-    """Every number is either stored, or inside a range of a topic that has none stored there."""
-    stored, gone = {event["seq"]: event["topic"] for event in reader.events()}, reader.gone()
-    for seq in range(1, reader.last_seq() + 1):
-        topics = [lost.topic for lost in gone if lost.first_seq <= seq <= lost.last_seq]
-        assert stored[seq] not in topics if seq in stored else topics
 
 
 def test_a_quota_drops_old_click_detail_and_nothing_else(tmp_path, caplog):
@@ -139,3 +133,66 @@ def test_numbers_are_not_reused_after_dying_on_a_full_disk(tmp_path):
         hear(station, 100, 110)
     assert next(station.reader.events(since=stored_seq))["seq"] == published_seq + 1 > stored_seq + 200
     assert_accounted_for(station.reader)
+
+
+class SharedDisk:
+    """A disk of 100 MB, of which a tenth is the reserve, as `shutil.disk_usage` reports it."""
+
+    def __init__(self, folder, monkeypatch):
+        self._folder, self.others_mb = folder, 0
+        monkeypatch.setattr(shutil, "disk_usage", self._usage)
+
+    def _usage(self, _path):
+        return SimpleNamespace(total=100e6, free=max(0, 100e6 - self.others_mb * 1e6 - size(self._folder)))
+
+
+def listen(station, clock, start_s, end_s):
+    for stretch in heard(start_s, end_s):
+        clock.now_s += 10
+        station.take(stretch)
+        station.commit()
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+@pytest.mark.parametrize("left_mb", [0, 8])
+def test_a_passing_shortage_costs_nothing(tmp_path, monkeypatch, left_mb, restarts):
+    disk, clock = SharedDisk(tmp_path, monkeypatch), Clock()
+    station = Station(settings(), tmp_path, live=True, clock=clock)
+    listen(station, clock, 0, 400)
+    clips = station.reader.clip_index()
+    disk.others_mb = 100 - left_mb - size(tmp_path) / 1e6
+    if restarts:
+        station.close()
+        station = Station(settings(), tmp_path, live=True, clock=clock)
+    with station:
+        listen(station, clock, 400, 420)
+        disk.others_mb = 0
+        listen(station, clock, 420, 460)
+    assert station.reader.clip_index() == clips != []
+    assert len(click_times(station.reader)) == sum(len(part.clicks) for part in heard(0, 460))
+    assert (station.reader.gone(), station.reader.clicks_kept_from_us()) == ([], None)
+
+
+@pytest.mark.parametrize(("left_mb", "helps"), [(9, True), (0.5, False)])
+def test_a_lasting_shortage_drops_old_detail_only_if_that_helps(tmp_path, monkeypatch, left_mb, helps):
+    monkeypatch.setattr(space, "SPARE_BYTES", 0)
+    monkeypatch.setattr(space, "LOG_BYTES", 100_000)
+    disk, clock = SharedDisk(tmp_path, monkeypatch), Clock()
+    with Station(settings(), tmp_path, live=True, clock=clock) as station:
+        listen(station, clock, 0, 700)
+        disk.others_mb = 100 - left_mb - size(tmp_path) / 1e6
+        for start_s in (700, 710, 720):
+            listen(station, clock, start_s, start_s + 10)
+            clock.now_s += space.LASTING_S
+        assert (click_times(station.reader)[0] > at(60)) == helps
+        assert station.store.keeps_detail == helps
+
+
+def test_a_store_that_fills_its_own_disk_makes_room_at_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(space, "LOG_BYTES", 100_000)
+    SharedDisk(tmp_path, monkeypatch).others_mb = 87
+    with Station(settings(), tmp_path) as station:
+        hear(station, 0, 1200)
+        assert size(tmp_path) < 3.3e6
+        assert station.store.keeps_detail
+    assert click_times(station.reader)[0] > at(300)

@@ -90,10 +90,13 @@ def test_the_event_file_has_added_events_in_their_place(tmp_path):
     assert lines(tmp_path / "events.jsonl") == stored
 
 
-def test_another_stores_event_file_is_replaced_and_any_other_file_is_kept(tmp_path):
+def test_another_stores_event_file_is_set_aside_and_any_other_file_is_kept(tmp_path):
     file = tmp_path / "events.jsonl"
-    whole_run(tmp_path / "first", 30, jsonl=file)
-    assert whole_run(tmp_path / "second", 10, jsonl=file) == lines(file)
+    first = whole_run(tmp_path / "first", 30, jsonl=file)
+    second = whole_run(tmp_path / "second", 10, jsonl=file)
+    assert second == lines(file)
+    whole_run(tmp_path / "deleted and made again", 20, jsonl=file)
+    assert [lines(tmp_path / f"events.{number}.jsonl") for number in (1, 2)] == [first, second]
     file.write_text("field notes\n")
     with pytest.raises(InputError, match="does not hold events"):
         whole_run(tmp_path / "third", 10, jsonl=file)

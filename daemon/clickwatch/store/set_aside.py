@@ -48,6 +48,7 @@ def prepare_replacement(folder: Path, cause: str, given: Numbers, station: str, 
     with new_database(folder / REPLACEMENT_NAME, live) as db:
         stored, checkpoint = _carry_over(folder, db)
         numbers = Numbers().caught_up(db, given.merged(stored))
+        put_state(db, "inherited", numbers.topics)
         time_us, place = checkpoint.heard_until_us or time.time_ns() // 1000, _next_place(folder).relative_to(folder)
         events: list[Event] = [SetAsideEvent(topic="set_aside", time_us=time_us, folder=str(place), cause=cause)]
         db.executemany(INSERT_EVENT, numbers.assign(events, station))
