@@ -134,6 +134,22 @@ def test_a_replay_resumes_though_the_last_daemon_s_final_replies_were_lost(rig):
     assert [event["effort_s"] for event in daemon.stored("bin")] == [3, 1]
 
 
+def test_an_interrupted_replay_to_a_daemon_resumes(rig):
+    scene = encounter()
+    scene.write(rig.folder / "in", file_s=5)
+    daemon = rig.daemon("--listen", rig.audio, *PATIENT)
+    with Sockets() as sockets:
+        sender = Sender(sockets, rig.audio, live=False)
+        for block in list(scene.blocks(1))[:7]:
+            sender.add(block)
+        until(lambda: sender.exchange() or not sender.untaken)
+    resumed = rig.run("replay", "in", "--to", rig.audio, *PATIENT)
+    assert resumed.returncode == 0, resumed.stderr
+    assert "is left out, as the daemon has heard" in resumed.stdout + resumed.stderr
+    assert click_times(daemon.stored()) == click_times(heard_here(rig.folder / "here", scene).events())
+    assert sum(event["effort_s"] for event in daemon.stored("bin")) == pytest.approx(scene.seconds)
+
+
 def test_a_changed_library_is_used_at_once_and_a_damaged_one_is_not(rig):
     nodes = tuple(heard_here(rig.folder / "here", encounter(start_s=0)).nodes(0, 2**62))
     file = rig.folder / "types.json"

@@ -14,10 +14,11 @@ from clickwatch.settings.load import load_settings, preset_names, setting_fields
 from clickwatch_replay.simulate import Scene
 
 COMPILES_AFTER_WARM_UP = """
-import gc, numba
+import dataclasses, gc, numba, numpy
 from clickwatch.audio.live import Layout
 from clickwatch.service.station import Station
-from clickwatch.service.warm_up import warm_up
+from clickwatch.service.warm_up import other_layouts, warm_up
+from clickwatch.values.audio import FULL_SCALE
 from clickwatch.settings.load import load_settings
 from clickwatch_replay.simulate import Scene
 
@@ -29,11 +30,18 @@ scene = Scene(seconds=30, channels=2)
 scene.dolphin("B", bearing_deg=40), scene.dolphin("E", bearing_deg=100), scene.shrimp(), scene.echosounder()
 blocks = list(scene.blocks(0.1))
 settings = load_settings(None, ["array.spacing_m=2.12"])
-warm_up(settings, Layout.of(settings, 200_000))
+warm_up(settings, Layout.of(settings, 200_000), None, other_layouts(settings))
 before = compiled()
 with Station(settings, "store", live=True) as station:
     for block in blocks:
         station.feed(block)
+    for number, (rate, dtype, channels) in enumerate([(48_000, "int32", 2), (96_000, "float32", 3), (500_000, "int32", 2)]):
+        other = Scene(seconds=6, rate=rate, channels=channels, start_us=scene.start_us + (number + 1) * 40_000_000)
+        other.sperm_whale(), other.porpoise() if rate > 300_000 else other.shrimp()
+        for block in other.blocks(0.5):
+            samples = (block.samples * (FULL_SCALE[numpy.dtype(dtype)] / 2**15)).astype(dtype)
+            samples.flags.writeable = False  # as from a socket
+            station.feed(dataclasses.replace(block, samples=samples))
     station.finish()
 assert station.summary.clicks > 300
 assert not compiled() - before, compiled() - before
@@ -79,6 +87,26 @@ def test_the_units_verify_as_shipped_and_as_written(tmp_path):
         assert result.returncode == 0, result.stderr
         assert "clickwatch" not in result.stderr
     assert f'--config "{tmp_path}/100%% odd/c.yaml"' in units[0].read_text()
+
+
+@pytest.mark.parametrize("name", ["clickwatch.service", "clickwatch-capture.service"])
+def test_a_unit_loads_the_module_of_each_group_of_devices_that_it_allows(name):
+    text = (resources.files("clickwatch_systemd") / name).read_text()
+    modules = {"alsa": "snd", "ttyUSB": "usbserial", "ttyACM": "cdc_acm"}
+    for group in re.findall(r"DeviceAllow=char-(\w+)", text):
+        for key in ("Wants", "After"):
+            assert re.search(rf"^{key}=.*modprobe@{modules[group]}\.service", text, re.MULTILINE)
+
+
+def test_a_service_with_its_own_cache_reads_what_was_compiled_in_the_installation(rig):
+    (rig.folder / "hot.py").write_text(
+        "from clickwatch.values.jit import kernel\n@kernel\ndef f(x):\n    return x + 1\n"
+    )
+    rig.environment.pop("NUMBA_CACHE_DIR", None)
+    for hits in (0, 1):
+        script = f"import hot; assert hot.f(1) == 2; assert len(hot.f.stats.cache_hits) == {hits}"
+        assert rig.spawn(sys.executable, "-c", script).wait() == 0
+        rig.environment["NUMBA_CACHE_DIR"] = str(rig.folder / "cache")
 
 
 @pytest.mark.parametrize(("noise_db", "verdict"), [(92, "can hear dolphins"), (130, "only very near ones")])

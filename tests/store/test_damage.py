@@ -219,7 +219,7 @@ def test_a_bin_whose_types_were_lost_is_in_doubt(sound, store, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("module", "name"), [(sqlite3, "connect"), (reader, "Checkpoint"), (reader, "Node"), (records, "Clicks")]
+    ("module", "name"), [(sqlite3, "connect"), (reader, "checkpoint_of"), (reader, "Node"), (records, "Clicks")]
 )
 @pytest.mark.parametrize("bug", [TypeError, ValueError, KeyError])
 def test_a_bug_is_not_taken_for_damage(store, monkeypatch, module, name, bug):

@@ -170,10 +170,11 @@ def _times_of(db: sqlite3.Connection, seqs: list[Span], bins: list[dict[str, Any
 
 
 def _restore_listening(db: sqlite3.Connection, bins: list[dict[str, Any]]) -> None:
-    """The record of listening is one row for months of it, so if that is lost it is pieced together from the bins."""
+    """The record of listening is one row for months of it, so if that is lost it is pieced together again."""
     heard = merged([*db.execute("SELECT * FROM spans"), *filter(None, [tuple(get_state(db, "span") or ())])])
     unrecorded = (event for event in bins if not any(overlaps([(event["start_us"], event["end_us"])], heard)))
     pieces = merged((each["start_us"], each["start_us"] + round(each["effort_s"] * SECOND_US)) for each in unrecorded)
+    pieces += db.execute("SELECT start_us, end_us FROM frames")  # of the open bin
     db.execute("DELETE FROM spans")
     db.executemany("INSERT INTO spans VALUES (?, ?)", merged([*heard, *pieces]))
     put_state(db, "span", None)
