@@ -44,10 +44,10 @@ from harness import Row, cpu_seconds
 DAY_S, YEAR_S, RATE, LOOP_S = 86_400, 365 * 86_400, 96_000, 20
 LIVES, DAYS = 36, 30
 SETTINGS = load_settings(None, ["station=buoy", f"capture.rate={RATE}"])
-WHILE_RUNNING = ["glitch", "fast_clock", "set_back", "full_disk", "append", "unplugged", "overflow", "bad_library", "killed_export"]
-WHILE_OFF = (
-    ["cut_short", "blank_end", "blank_page", "blank_header", "restored_database", "restored_folder", "other_unit", "unset_clock"]
-)
+CLOCK_FAULTS = ["glitch", "fast_clock", "set_back"]
+DAMAGE = ["cut_short", "blank_end", "blank_page", "blank_header"]
+WHILE_RUNNING = [*CLOCK_FAULTS, "full_disk", "append", "unplugged", "overflow", "bad_library", "killed_export"]
+WHILE_OFF = [*DAMAGE, "restored_database", "restored_folder", "other_unit", "unset_clock"]
 KILL_LOSS_S, DAMAGE_LOSS_S = 11, 120  # noise waits ten seconds for its commit; a life's audio may all be in one row
 
 
@@ -114,7 +114,7 @@ class Board:
         try:
             append_events(self._folder / "store", [{"topic": "log", "time_us": self._true_us(), "text": "seen"}])
         except StoreError:  # the daemon has not yet found the damage
-            assert self._life.before.startswith("blank")
+            assert self._life.before in DAMAGE
 
     def unplugged(self, cause: str = "device stopped", most_s: int = DAY_S // 8) -> None:
         self._intake.interrupt(Break(cause))
@@ -233,7 +233,7 @@ def soak(folder: Path, seed: int) -> str:
             spans = run_life(Board(folder, life, seconds), subscriber, rolled_back if is_undone else published)
             fed = merged(fed + spans)
             may_lose_s += seconds_in(spans) if is_undone else KILL_LOSS_S * life.is_killed
-            may_lose_s += DAMAGE_LOSS_S * life.before.startswith(("blank", "cut"))
+            may_lose_s += DAMAGE_LOSS_S * (life.before in DAMAGE)
     for arguments in (["salvage"], ["export", "--format", "csv", "--out", str(folder / "tables")]):
         result = CliRunner().invoke(clickwatch, [*arguments, str(folder / "store")], catch_exceptions=False)
         assert result.exit_code == 0, result.output

@@ -35,7 +35,8 @@ before = compiled()
 with Station(settings, "store", live=True) as station:
     for block in blocks:
         station.feed(block)
-    for number, (rate, dtype, channels) in enumerate([(48_000, "int32", 2), (96_000, "float32", 3), (500_000, "int32", 2)]):
+    others = (48_000, "int32", 2), (96_000, "float32", 3), (500_000, "int32", 2)
+    for number, (rate, dtype, channels) in enumerate(others):
         other = Scene(seconds=6, rate=rate, channels=channels, start_us=scene.start_us + (number + 1) * 40_000_000)
         other.sperm_whale(), other.porpoise() if rate > 300_000 else other.shrimp()
         for block in other.blocks(0.5):

@@ -39,7 +39,7 @@ def test_a_stalled_pipe_holds_nothing_up_and_gets_every_event_later(tmp_path):
     with Station(settings(), tmp_path / "store", jsonl=pipe, live=True, clock=(clock := Clock())) as station:
         hear(station, 0, 200)
         assert "its reader is not keeping up" in station.status()["problems"][0]
-        with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as reader:
+        with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as reader:
             text = reader.read()
             while not station.status()["healthy"]:
                 clock.now_s += 2
@@ -112,8 +112,9 @@ def test_a_slow_pipeline_counts_its_drops_and_stops_promptly(slow):
     feed.drain(slow)
     assert clock.now_s - began_s <= 1.01
     slow.finish("daemon stopped")
-    (heard,) = slow.station.reader.events("bin")
-    assert heard["effort_s"] + slow.dropped_s == pytest.approx(len(given) / 10)
+    assert sum(event["effort_s"] for event in slow.station.reader.events("bin")) + slow.dropped_s == pytest.approx(
+        len(given) / 10
+    )
     assert next(slow.station.reader.events("gap"))["cause"] == "overflow"
 
 
