@@ -87,9 +87,9 @@ def test_a_correction_outlasts_relabelling_until_it_is_taken_back():
     assert labels.of(0, 0, "A") == Label("B", "C", "B", 1)
     assert labels.of(0, 1, "E", 0.5) == Label("E", "E", None, 0.5)
     labels.update([correction("C", "C"), correction(None, "F")])
-    assert (labels.of(0, 0, "A").label, labels.added) == ("C", {0: "F"})
+    assert (labels.of(0, 0, "A").label, labels.missed) == ("C", {(0, "F")})
     labels.update([correction(None, None)])
-    assert labels.added == {}
+    assert labels.missed == set()
     labels.update([correction("unknown", "G") | {"node": 3}])
     assert [labels.of(0, node, "unknown").label for node in (2, 3)] == ["unknown", "G"]
 
