@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from clickwatch import open_store
+from clickwatch import analyze, open_store
 from clickwatch.results.libraries import reclassified_event
 from clickwatch.settings import Settings
 from clickwatch.store.library_file import library_bytes
@@ -12,6 +12,7 @@ from clickwatch.types.library import Library, Template
 from clickwatch.values.clicks import GROUPS
 from clickwatch.values.nodes import Node
 from clickwatch.values.output import Output
+from clickwatch_replay.simulate import Scene
 from made_store import add_bin, at, bin_event, correct, detections, encounter, relabel, train
 
 CLICKS = 1 + np.arange(50) * 0.1
@@ -158,11 +159,19 @@ def test_buzzes_and_direct_clicks_over_the_reference_level(tmp_path):
 def test_echoes_are_marked_and_not_counted(tmp_path):
     add_bin(tmp_path, 0, types={"B": CLICKS}, strays=[20, 20.1, 20.15], groups={"B": "dolphin"})
     part = train(np.array([at(20), at(20.1)]), at(20), "B") | {"group": "dolphin", "echo_times_us": [at(20.15)]}
-    append_events(tmp_path, [part])
+    append_events(tmp_path, [part, *detections("dolphin", [at(20), at(20.1), at(21), at(22)])])
     shown = rows(tmp_path, "clicks", "echo group train_id level_reference", start=at(20.12))
     assert shown == [(True, "dolphin", at(20), "dB re 1 uPa")]
     assert rows(tmp_path, "trains", "group echo_count")[-1] == ("dolphin", 1)
     assert rows(tmp_path, "daily", "reference_count", types="B") == [(52,)]
+
+
+def test_snaps_in_a_cluster_are_not_counted_for_density(tmp_path):
+    scene = Scene(20, 96_000)
+    whale, _ = scene.sperm_whale(), scene.shrimp()
+    results = analyze(scene.samples(), scene.rate, settings={"calibration.full_scale_db": 165})
+    daily = results.table("daily").set_index("group")
+    assert daily.reference_count["sperm"] == pytest.approx(len(whale.times_us), abs=3)
 
 
 def test_format_1_speaks_only_of_dolphins(tmp_path):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clickwatch.results.clicks import buzz_rows, labelled_clicks
+from clickwatch.results.clicks import NO_TRAIN, buzz_rows, labelled_clicks
 from clickwatch.results.days import DAY_MINUTES, Day, Evidence, days
 from clickwatch.results.hearing import FORMAT_1_GROUP
 from clickwatch.results.presence import ABSENT, POSSIBLE, PRESENT, Columns, Steps
@@ -79,16 +79,21 @@ class _Details:
         for found in labelled_clicks(day.selection) if np.isfinite(self.levels_db).any() else ():
             minutes = (found.clicks.time_us - day.start_us) // MINUTE_US
             counted = ~found.echoes & (found.clicks.table["level_db"] >= self.levels_db[minutes])
+            looks, in_a_train = found.clicks.table["group"], found.train_ids != NO_TRAIN
             for code in np.unique(found.codes[counted]):
-                label, *_, group = found.labels[code]
-                own = minutes[counted & (found.codes == code)]
-                self.loud_clicks[label, group] += np.bincount(own, minlength=DAY_MINUTES)
+                label, _, corrected, group = found.labels[code]
+                own = counted & (found.codes == code)
+                if group and not corrected:  # a cluster also takes in snaps and knocks, which would inflate a density
+                    own &= in_a_train | (looks == GROUPS.index(group) + 1)
+                self.loud_clicks[label, group] += np.bincount(minutes[own], minlength=DAY_MINUTES)
 
     def added_to(self, columns: Columns, steps: Steps, subject: Subject, positive: np.ndarray) -> Columns:
         """Only minutes that are detection-positive count."""
         unknown = columns["dpm"].mask | (steps.total(self.dropped) > 0)
         uncalibrated = steps.total(steps.day.hearing.has_bin & np.isnan(self.levels_db)) > 0
-        loud_clicks = steps.total(self.loud_clicks.of(subject) * positive)
+        detected = steps.day.detected_clicks(subject.names["group"])  # a minute has no more direct clicks than these
+        by_minute = self.loud_clicks.of(subject) * positive
+        loud_clicks = steps.total(np.where(detected > 0, np.minimum(by_minute, detected), by_minute))
         return {
             **columns,
             **subject.names,

@@ -81,6 +81,10 @@ class Day:
     def minute(self, time_us: int) -> int:
         return (time_us - self.start_us) // MINUTE_US
 
+    def detected_clicks(self, group: str | None) -> np.ndarray:
+        """In each minute, of this group or of all."""
+        return np.sum([self._detections[each].click_count for each in ([group] if group else GROUPS)], axis=0)
+
     def _place_clusters(self) -> Iterator[_Placed]:
         here, typed = self.selection, [row for row in self.bins if row["clusters"]]
         nodes = here.reader.placed_nodes(typed[0]["start_us"], typed[-1]["end_us"]) if typed else ()
