@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
+from clickwatch.results.checks import Check
 from clickwatch.results.selection import Cluster, Row, Selection, bin_of
 from clickwatch.values.events import NOISE, Event
 from clickwatch.values.time import MINUTE_US, floor_to
@@ -24,8 +26,8 @@ def detection_rows(selection: Selection) -> Iterator[Row]:
     `validated_count` is how many of its clicks a person has checked. A miss that a person found has no clicks.
     """
     bins = selection.widened()
-    checked = {bin_of(minute_us)[0] for minute_us, _ in list(selection.labels.checks.minutes)}
-    edited = {start_us for start_us in checked | edited_bins(selection) if bins.start_us <= start_us < bins.end_us}
+    checked = _within(bins, selection.labels.checks.minutes)
+    edited = edited_bins(selection) | {bin_of(minute_us)[0] for minute_us, _ in checked}
     published = ((bin_of(each["start_us"])[0], each) for each in bins.events("detection", final=True))
     marks = ((start_us, None) for start_us in sorted(edited))
     for start_us, found in groupby(heapq.merge(published, marks, key=itemgetter(0)), itemgetter(0)):
@@ -35,21 +37,26 @@ def detection_rows(selection: Selection) -> Iterator[Row]:
 
 
 def edited_bins(selection: Selection) -> set[int]:
-    """The starts of the bins whose detections may not be the ones that were published."""
-    labels = selection.labels
-    checks = [*labels.checks.clusters.items(), *labels.checks.minutes.items()]
-    corrected = (key[0] for key, check in checks if check.found != check.automatic)
-    return {bin_of(time_us)[0] for time_us in (*corrected, *labels.noise_edits)}
+    """The starts of the bins in the range whose detections may not be the ones that were published."""
+    bins, labels = selection.widened(), selection.labels
+    checks = _within(bins, labels.checks.clusters) | _within(bins, labels.checks.minutes)
+    corrected = (key[0] for key, check in checks.items() if check.found != check.automatic)
+    from_noise = (time_us for time_us in list(labels.noise_edits) if bins.start_us <= time_us < bins.end_us)
+    return {bin_of(time_us)[0] for time_us in (*corrected, *from_noise)}
+
+
+def _within(selection: Selection, checks: dict[Any, Check]) -> dict[Any, Check]:
+    start_us, end_us = selection.start_us, selection.end_us
+    return {key: check for key, check in checks.copy().items() if start_us <= key[0] < end_us}
 
 
 def changed_detections(selection: Selection) -> set[int]:
     """The starts of the minutes in the range whose groups differ from the ones that were published."""
     changed: set[int] = set()
     for start_us in edited_bins(selection):
-        if selection.overlaps(*bin_of(start_us)):
-            shares = _shares(selection.between(*bin_of(start_us)).events("detection", final=True))
-            now = {(row["minute_us"], row["group"]) for row in as_checked(selection, start_us, shares)}
-            changed.update(minute_us for minute_us, _ in now ^ shares.keys())
+        shares = _shares(selection.between(*bin_of(start_us)).events("detection", final=True))
+        now = {(row["minute_us"], row["group"]) for row in as_checked(selection, start_us, shares)}
+        changed.update(minute_us for minute_us, _ in now ^ shares.keys())
     return changed
 
 
