@@ -181,7 +181,7 @@ def test_a_refused_token_is_not_a_dead_server(page, start):
     endpoint, port = start().publisher.endpoint, free_port()
     with serving([endpoint], port=port, token="a" * 16) as url:
         page.goto(url)
-        expect(page.locator("h1")).to_be_visible()
+        expect(page.locator("main h1")).to_be_visible()
     with serving([endpoint], port=port, token="b" * 16):
         expect(page.locator("#lost")).to_contain_text("refuses this page: open the address, with its token")
 

@@ -46,19 +46,19 @@ def test_events_appear_and_the_page_outlives_the_daemon_and_its_own_server(page,
         dashboard = stack.enter_context(running("dashboard", events, "--port", 0))
         url, port = re.search(r"(http://\S+:(\d+)/)", dashboard.stdout.readline()).groups()
         page.goto(url)
-        expect(page.locator("h1")).to_have_text("No answer yet")
+        expect(page.locator("main h1")).to_have_text("No answer yet")
 
         first = stack.enter_context(running(*daemon))
-        expect(page.locator("h1")).to_have_text("Not listening")
+        expect(page.locator("main h1")).to_have_text("Not listening")
         expect(page.locator(".station b")).to_have_text(MARKUP)
         replay(dolphins(0, 20))
         expect(page.locator(".facts")).to_contain_text(re.compile("1 Jun 12:00:(19|20) UTC"))
         until(page, lambda: page.evaluate(COLOURED_PIXELS) > 100)
 
         first.kill()
-        expect(page.locator("h1")).to_contain_text("No word for")
+        expect(page.locator("main h1")).to_contain_text("No word for")
         stack.enter_context(running(*daemon))
-        expect(page.locator("h1")).not_to_contain_text("No word for")
+        expect(page.locator("main h1")).not_to_contain_text("No word for")
 
         dashboard.send_signal(signal.SIGTERM)
         assert dashboard.wait() == 0
