@@ -36,6 +36,7 @@ def test_each_whale_is_reported_once_by_its_own_band(rate):
         assert len(own) == pytest.approx(len(whale.times_us), rel=0.08)
         assert np.mean(own["band"] == band) > 0.9  # a few coincide with another whale's
         assert np.median(own["peak_hz"]) == pytest.approx(peak_hz, abs=5_000)
+        assert np.median(own["low_hz"]) < peak_hz < np.median(own["high_hz"])
         assert np.median(own["level_db"]) == pytest.approx(np.median(whale.levels_db), abs=1.5)
 
 

@@ -41,7 +41,9 @@ class Band:
     def __call__(self, snippets: np.ndarray) -> np.ndarray:
         tapered = _middle(snippets, self.raw_reach)[:, : len(self._taper)] * self._taper
         spectra = np.fft.rfft(tapered, norm="forward")  # with the default norm, float32 takes eight times as long
-        return _middle(np.fft.irfft(spectra[:, : len(self._gain)] * self._gain, self._size), self._reach)
+        lines = np.zeros((len(spectra), self._size // 2 + 1), spectra.dtype)  # NumPy's FFT is slow if it must pad rows
+        np.multiply(spectra[:, : len(self._gain)], self._gain, out=lines[:, : len(self._gain)])
+        return _middle(np.fft.irfft(lines, self._size), self._reach)
 
 
 class Delays:

@@ -18,7 +18,7 @@ from clickwatch.values.clicks import FRAME, Clicks, Heard
 from clickwatch.values.errors import InputError
 
 PIECE = 2**21  # samples searched in one call
-BEARING_BATCH = 128
+BEARING_BATCH = 64
 REACH_EVERY_S = 10
 DEAD = "dead input"
 
@@ -61,7 +61,7 @@ class Detector:
     def _edges_until(self, limit: int) -> list[int]:
         """Where the search stopped, then each edge of the grid up to `limit`."""
         first, last = (index * FRAMES_PER_S // self.rate for index in (self._searched, limit))
-        return [self._searched, *(-(-frame * self.rate // FRAMES_PER_S) for frame in range(first + 1, last + 1))]
+        return [self._searched, *(-(-np.arange(first + 1, last + 1) * self.rate // FRAMES_PER_S)).tolist()]
 
     def _search(self, edge_list: list[int]) -> list[Heard | Break]:
         if len(edge_list) < 2:
@@ -79,9 +79,8 @@ class Detector:
                 clicks, frame = self._features.describe(picks, snippets), picks["frame"]
                 clicks.table["time_us"] = self._timeline.times(picks["at"]).clip(times[frame], times[frame + 1] - 1)
                 parts.append(self._screen(clicks, picks, tonal[frame]))
-        for frame, (start, stop) in enumerate(pairwise(edge_list)):
-            if start % (REACH_EVERY_S * self.rate) == 0 or start == self._began:
-                frames["reach_hz"][frame] = self._reach_hz(start, stop)
+        for frame in np.flatnonzero((edges[:-1] % (REACH_EVERY_S * self.rate) == 0) | (edges[:-1] == self._began)):
+            frames["reach_hz"][frame] = self._reach_hz(edges[frame], edges[frame + 1])
         self._searched = edge_list[-1]
         self._timeline.forget_before(self._searched - self._look_ahead)
         return _split_at_dead(frames, Clicks.join(parts), frames["rate"] > 0)

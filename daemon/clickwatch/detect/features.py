@@ -29,7 +29,7 @@ class Features:
         self.band_full_scale_db = [float(np.median(self._full_scale_db[columns])) for columns in own]
         self.min_level_db = settings.min_level_db if calibration.calibrated else None
 
-        transform = round(rate / HZ_PER_BIN)
+        transform = self._transform = round(rate / HZ_PER_BIN)
         taper = 1.0 if settings.window == "hann" else settings.taper
         self._window = tukey(min(round(settings.window_us * 1e-6 * rate), transform), taper)
         edge_db = settings.edge_db if calibration.calibrated else None
@@ -49,15 +49,14 @@ class Features:
             gains.append(1 - mean_gain if smoothing else filters.gain(own_shape.band_pass, hz / rate))
         self._correction_db = (self._full_scale_db - 20 * np.log10(np.maximum(gains, LEAST_GAIN))).astype(np.float32)
 
-        self._longest_window = transform if edge_db else len(self._window)
-        length = max(self._longest_window + edge_span, WAVE_SAMPLES) + 2 * slack + 2
+        length = max((transform if edge_db else len(self._window)) + edge_span, WAVE_SAMPLES) + 2 * slack + 2
         self._scratch = np.empty((3, length + -length % VECTOR), np.float32)
         self.snippet_reach = self._scratch.shape[1] // 2 + int(self._shapes["band_pass"]["reach"].max())
 
     def describe(self, picks: np.ndarray, snippets: np.ndarray) -> Clicks:
         """Clicks that lack their times. Each pick moves to its envelope's peak."""
         table, waves = np.zeros(len(picks), CLICK), np.empty((len(picks), WAVE_SAMPLES), np.int8)
-        windowed = np.zeros((len(picks), self._longest_window), np.float32)
+        windowed = np.zeros((len(picks), self._transform), np.float32)  # NumPy's FFT is slow if it must pad rows
         shape.measure(self._shapes, self._window, picks, snippets, self._scratch, table, windowed, waves)
         own = picks["trigger"]
         spectrum = spectra_in_bands(windowed, self._rate, self._heard, self._columns[own], self._correction_db[own])

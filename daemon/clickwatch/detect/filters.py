@@ -31,7 +31,9 @@ FIR = np.dtype(
 )
 # Seven taps, `step` apart, that say where a band-pass is worth running. At every frequency in the band they pass at
 # least what the band-pass does, so a click that would trigger shows. Other noise only makes the band-pass run more.
-PREFILTER = np.dtype([("step", "u8"), ("weights", "f4", 1 + PREFILTER_PAIRS)])
+# A magnitude under `least` counts as that, since whole-numbered samples often give exactly 0.
+PREFILTER = np.dtype([("step", "u8"), ("weights", "f4", 1 + PREFILTER_PAIRS), ("least", "f4")], align=True)
+DB_PER_DOUBLING = 6.02
 
 
 @lru_cache(maxsize=32)
@@ -113,19 +115,24 @@ def apply(fir: Record, x: np.ndarray, start: int, y: np.ndarray) -> None:
             )
 
 
-@summing_helper
-def prefiltered(taps: Record, x: np.ndarray, start: int, stop: int) -> tuple[np.float32, np.float32]:
-    """The largest magnitude that a PREFILTER gives from `start` to `stop`, and the sum of them all."""
+@helper
+def prefiltered(taps: Record, x: np.ndarray, start: int, stop: int) -> tuple[np.float32, float]:
+    """The largest magnitude that a PREFILTER gives over at most 1,024 samples, and the sum of all their levels in dB.
+
+    A float's bits, read as an integer, are its logarithm to within 0.3 dB, and cost nothing.
+    """
     a, b, c = taps.step, taps.step + taps.step, taps.step + taps.step + taps.step
     centre, wa, wb, wc = taps.weights[0], taps.weights[1], taps.weights[2], taps.weights[3]
-    peak, total = int32(0), np.float32(0)
+    peak = total = int32(0)
+    least = np.float32(taps.least).view(np.int32)
     for i in range(stop - start):
         at = uint64(start + i)
         size = abs(
             centre * x[at] + wa * (x[at - a] + x[at + a]) + wb * (x[at - b] + x[at + b]) + wc * (x[at - c] + x[at + c])
         )
-        peak, total = max(peak, np.float32(size).view(np.int32)), total + size  # as in `height`
-    return np.int32(peak).view(np.float32), total
+        bits = np.float32(size).view(np.int32)
+        peak, total = max(peak, bits), int32(total + int32(max(bits, least) >> 10))
+    return np.int32(peak).view(np.float32), (total * 2.0**-13 - 127 * (stop - start)) * DB_PER_DOUBLING
 
 
 @helper

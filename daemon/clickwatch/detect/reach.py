@@ -4,7 +4,7 @@ import numpy as np
 
 REACH_SAMPLES = 2**13  # enough to measure it
 SEGMENT, BANDS = 512, 64
-WINDOW = np.blackman(SEGMENT)
+WINDOW = (np.blackman(SEGMENT) * SEGMENT / np.linalg.norm(np.blackman(SEGMENT))).astype(np.float32)  # keeps the rms
 CUTOFF_DB = 20  # no sea falls this much in half an octave, but a resampler's filter does
 ROUNDING = 0.4 * 2.0**-15  # rms; rounding to 16 bits alone gives 0.29 of a step
 
@@ -18,8 +18,9 @@ def reach_hz(samples: np.ndarray, rate: int, recorded_as: np.dtype) -> int:
         return 0
     least_rms = ROUNDING if recorded_as == np.int16 else 0.0
     segments = samples[: len(samples) // SEGMENT * SEGMENT].reshape(-1, SEGMENT)
-    spectra = np.abs(np.fft.rfft(segments * WINDOW)[:, 1:]) ** 2 / (WINDOW**2).sum()
-    bands = spectra.reshape(len(segments), BANDS, -1).mean(axis=2)
+    spectra = np.abs(np.fft.rfft(segments * WINDOW, norm="forward")[:, 1:]) ** 2
+    lines = SEGMENT // 2 // BANDS
+    bands = sum(spectra[:, line::lines] for line in range(lines)) / lines
     power = np.sort(bands, axis=0)[len(bands) // 2]  # the median over time leaves clicks out
     loudest_above = np.maximum.accumulate(power[::-1])[::-1]
     edges = np.arange(3, BANDS)

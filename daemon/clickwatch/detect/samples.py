@@ -63,7 +63,7 @@ def _fill_windows(source: Source, starts: np.ndarray, windows: np.ndarray) -> No
 
 
 @helper
-def read(source: Source, start: int, out: np.ndarray, channel: int = 0) -> None:
+def read(source: Source, start: int, out: np.ndarray, channel: int) -> None:
     """Floats with full scale at 1. Past either end of the stream its end sample repeats, which makes no step."""
     done, scale, channels = 0, source.scale, source.channels
     while done < len(out):

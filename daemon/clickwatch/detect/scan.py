@@ -23,8 +23,8 @@ from clickwatch.values.jit import helper, kernel
 FRAMES_PER_S = 10
 LEAD_S, TAIL_S = 8e-3, 13e-3  # audio before and after a frame that its picks depend on
 BEFORE_S, AFTER_S = (3e-3, 0.5e-3), (1e-3, 5e-3)  # as in CLICK's `before_db` and `after_db`
-STEADY = 0.05  # while the prefilter's output stays within this share (0.4 dB), the background is not measured again
-MOSTLY_IN_BAND = 2  # provided that output is under this many times the background
+STEADY_DB = 0.6  # while the prefilter's mean level stays this close, the background is not measured again
+MOSTLY_IN_BAND_DB = 3  # provided it is at most this far over the background; noise in the band alone gives about -3
 DENSE_PER_S = 3_000  # more impulses than this are not the ringing of fewer clicks
 MOST_PICKS = 2_048  # in a frame: three bands' at the closest that their holds allow, and some to spare
 SNIPPET_SAMPLES = 2**18  # cut out before they are described, so that they are still in the processor's cache
@@ -63,8 +63,9 @@ class Scanner:
         rate, dtype = first.rate, first.samples.dtype
         self.bands: list[Passband] = settings.bands_at(rate)
         self._triggers, self._stream = np.zeros(len(self.bands), TRIGGER), np.zeros(1, STREAM)
+        least_noise = max(0.5 / FULL_SCALE[dtype] if dtype.kind == "i" else 0, float(DIGITAL_SILENCE))
         for trigger, band, scale_db in zip(self._triggers.view(np.recarray), self.bands, full_scale_db, strict=True):
-            set_up(trigger, band, rate, settings)
+            set_up(trigger, band, rate, settings, least_noise)
             trigger.full_scale_db = scale_db
             droop = np.sinc(band.high_hz / rate * 2**trigger.halvings) / np.sinc(band.high_hz / rate)  # by halving
             trigger.least_level = 0 if least_db is None else droop * 10 ** ((least_db - scale_db) / 20) / 2
@@ -73,7 +74,7 @@ class Scanner:
         self._rate = stream.rate = rate
         self._most = stream.most_per_frame = settings.max_clicks_per_s // FRAMES_PER_S
         stream.sigmas, stream.remove_tones = settings.threshold_sigmas, settings.remove_tones
-        stream.least_noise = max(0.5 / FULL_SCALE[dtype] if dtype.kind == "i" else 0, DIGITAL_SILENCE)
+        stream.least_noise = least_noise
         room = self.lead + rate // FRAMES_PER_S + 2 * self.tail  # a tile may run past the end
         self._signals = np.zeros((self._triggers["halvings"].max() + 1, room), np.float32)
         self._found, self._snippets = np.zeros(MOST_PICKS, PICK), np.empty((0, 0), np.float32)
@@ -112,17 +113,17 @@ def _scan(
     count: int,
 ) -> tuple[int, int]:
     """Returns the next frame and the number of picks. It stops at a frame with tones, for NumPy's FFT to cut out."""
-    stream, reach = streams[0], snippets.shape[1] // 2
+    stream, reach, channel = streams[0], snippets.shape[1] // 2, np.int64(0)  # numba compiles anew for a literal
     for frame in range(first, len(frames)):
         if count + stream.most_per_frame > len(picks):
             return frame, count
         cleaned, new_second = stream.tonal, edges[frame] % stream.rate == 0 or edges[frame] == source.first
         stream.origin, stream.size = edges[frame] - stream.lead, edges[frame + 1] - edges[frame]
         if not cleaned:
-            read(source, stream.origin, signals[0, : stream.lead + stream.size + stream.tail])
+            read(source, stream.origin, signals[0, : stream.lead + stream.size + stream.tail], channel)
             if new_second:
                 history = stream.scratch[: min(faults.LONGEST_BUFFER + faults.PATTERN, edges[frame + 1] - source.first)]
-                read(source, edges[frame + 1] - len(history), history)
+                read(source, edges[frame + 1] - len(history), history, channel)
                 stream.repeated = faults.repeats(history)
         if _survey(stream, triggers, signals) or new_second:
             _measure(stream, triggers, signals, source.first - stream.origin, source.stop - stream.origin)
@@ -151,14 +152,14 @@ def _searched(stream: Record, trigger: Record) -> tuple[int, int]:
 @helper
 def _survey(stream: Record, triggers: np.ndarray, signals: np.ndarray) -> bool:
     """Whether the background may have changed since it was measured."""
-    length, changed = stream.lead + stream.size + stream.tail, stream.tonal or stream.impulses > 0
+    length, changed = stream.lead + stream.size + stream.tail, stream.tonal or stream.silent or stream.impulses > 0
     for halvings in range(1, len(signals)):
         halve(signals[halvings - 1], signals[halvings, : length >> halvings])
     for trigger in triggers:
         start, stop = _searched(stream, trigger)
         survey(trigger, signals[trigger.halvings], start, stop)
-        changed |= not abs(trigger.loudness - trigger.measured_loudness) < STEADY * trigger.measured_loudness
-        changed |= trigger.loudness > MOSTLY_IN_BAND * trigger.noise
+        changed |= abs(trigger.loudness_db - trigger.measured_db) > STEADY_DB
+        changed |= trigger.loudness_db > 20 * np.log10(trigger.noise) + MOSTLY_IN_BAND_DB
     return changed
 
 
@@ -181,7 +182,7 @@ def _measure(stream: Record, triggers: np.ndarray, signals: np.ndarray, first: i
             stream.silent = sigma == 0
         trigger.noise = max(sigma, stream.least_noise)
         trigger.level = max(trigger.noise * stream.sigmas, trigger.least_level)
-        trigger.measured_loudness = 0 if cleaned else trigger.loudness
+        trigger.measured_db = np.inf if cleaned else trigger.loudness_db
 
 
 @helper
@@ -192,7 +193,7 @@ def _search(
     start, stop = stream.lead, stream.lead + stream.size
     if faults.is_constant(signals[0, start:stop]) and (stream.silent or stream.size > stream.lead):
         return 0
-    count = 0
+    count = np.int64(0)
     for number in range(len(triggers)):
         trigger = triggers[number]
         _note_levels(frame, trigger)

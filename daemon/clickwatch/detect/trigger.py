@@ -40,8 +40,8 @@ TRIGGER = np.dtype(
         ("noise", "f4"),
         ("earlier_noise", "f4"),  # the last frame's
         ("level", "f4"),  # of the trigger
-        ("loudness", "f4"),  # the prefilter's mean magnitude
-        ("measured_loudness", "f4"),  # that, when `noise` was measured
+        ("loudness_db", "f4"),  # the mean of the prefilter's levels, which clicks hardly move
+        ("measured_db", "f4"),  # that, when `noise` was measured
         ("span_peaks", "f4", LONGEST // SPAN),
         ("ready", "u1", LONGEST // TILE),  # tiles of `filtered`
         ("filtered", "f4", LONGEST),
@@ -50,11 +50,11 @@ TRIGGER = np.dtype(
 )
 
 
-def set_up(trigger: Record, band: Passband, rate: int, settings: DetectorSettings) -> None:
+def set_up(trigger: Record, band: Passband, rate: int, settings: DetectorSettings, least_noise: float) -> None:
     trigger.band, trigger.halvings = band.number, max(int(np.log2(rate / (SAMPLES_PER_CYCLE * band.high_hz))), 0)
     own_rate = rate / 2**trigger.halvings
     trigger.fir = filters.band_pass(own_rate, band.low_hz, band.high_hz)
-    trigger.prefilter = filters.prefilter(own_rate, band.low_hz, band.high_hz)
+    trigger.prefilter = (*filters.prefilter(own_rate, band.low_hz, band.high_hz), least_noise / 4)
     pace = own_rate * (LOW_SLOWER if band.number == LOW_BAND else 1)
     trigger.attack, trigger.before, trigger.hold = (round(each_s * pace) for each_s in (ATTACK_S, BEFORE_S, HOLD_S))
     trigger.settle = round(SETTLE_S * own_rate)
@@ -69,7 +69,7 @@ def survey(trigger: Record, x: np.ndarray, start: int, stop: int) -> None:
     for span in range(start // SPAN, (stop - 1) // SPAN + 1):
         peak, part = prefiltered(trigger.prefilter, x, max(span * SPAN, start), min((span + 1) * SPAN, stop))
         trigger.span_peaks[span], total = peak, total + part
-    trigger.loudness = total / (stop - start)
+    trigger.loudness_db = total / (stop - start)
     for tile in range(len(x) // TILE + 1):
         trigger.ready[tile] = False
 
