@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from accuracy_trains import detected
+from clickwatch.groups.presence import presence_in
 from clickwatch.settings.trains import TrainSettings
 from clickwatch.trains import separate
 from clickwatch_replay.simulate import Scene
@@ -33,10 +34,11 @@ def bench_separation(scratch: Path) -> list[Row]:
         scene = Scene(SECONDS, 96_000)
         fill(scene)
         clicks = detected(scene)
+        present = presence_in(clicks).groups
         for method in ("tracker", "hamilton-2021"):
             settings = TrainSettings(method=method)
-            separate(clicks[:500], settings)  # compiles
-            seconds = cpu_seconds(partial(separate, clicks, settings))
+            separate(clicks[:500], settings, present)  # compiles
+            seconds = cpu_seconds(partial(separate, clicks, settings, present))
             note = f"{len(clicks):,} clicks, {seconds * 1e6 / len(clicks):.1f} µs each"
             rows.append(Row(f"trains of {job}, {method}", seconds, "real time", SECONDS, note))
     return rows

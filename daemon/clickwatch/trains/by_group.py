@@ -17,7 +17,8 @@ DOLPHIN, NBHF = 1 + GROUPS.index("dolphin"), 1 + GROUPS.index("nbhf")  # values 
 RINGING = 1 + len(GROUPS)  # a further value, used only here
 # In a step of 3 s. Fewer clicks that look like no whale's are stray snaps, and more are a reef or a ship.
 FEWEST_UNGROUPED, MOST_UNGROUPED = 3, 60
-UNGROUPED_PER_DOLPHIN = 0.5  # but dolphins alone may give this many for each click that looks like theirs
+UNGROUPED_PER_DOLPHIN = 0.3  # but dolphins alone may give this many for each click that looks like theirs
+LIKELY = 128  # a `likeness` of one in two; on a reef, most snaps that are given a group have less
 OTHERS_PER_DOLPHIN = 3  # with more other clicks than this for each dolphin's, the two are taken to be unrelated
 
 
@@ -35,41 +36,44 @@ class TrackersByGroup:
             codes[ringing] = RINGING
             sortings.append(Sorting(ringing - len(clicks), np.full(len(ringing), NO_TRAIN), sources_us))
         sizes, taken_us = np.bincount(codes, minlength=RINGING).tolist(), NO_ROWS
+        if not self._trackers and self._present and sizes[0] == len(codes) < FEWEST_UNGROUPED:
+            return sortings
+        starters = self._starters(clicks, codes, sizes)
         for code, group in enumerate(GROUPS, 1):
-            if not (group in self._trackers or sizes[code] or code == DOLPHIN):
+            if not (code == DOLPHIN or sizes[code] or group in self._trackers):
                 continue
-            rows, starters = (
-                self._for_dolphins(codes, sizes) if code == DOLPHIN else ((codes == code).nonzero()[0], True)
-            )
-            if len(rows) and group not in self._trackers:
+            rows = (_for_dolphins(codes, sizes, starters) if code == DOLPHIN else codes == code).nonzero()[0]
+            if group not in self._trackers and starters[rows].any():
                 self._trackers[group] = Tracker(self._settings, group, until_us)
             if tracker := self._trackers.get(group):
-                if code != DOLPHIN and "dolphin" in self._trackers:
+                if code != DOLPHIN and "dolphin" in self._trackers and taken_us is NO_ROWS:
                     taken_us = self._trackers["dolphin"].taken_us()
-                sortings += tracker.sort(clicks, rows, starters, taken_us, until_us)
+                sortings += tracker.sort(clicks, rows, starters[rows], taken_us, until_us)
                 if not len(tracker.cues):
                     del self._trackers[group]
         return sortings
 
     finish = sort
 
-    def _for_dolphins(self, codes: np.ndarray, sizes: list[int]) -> tuple[np.ndarray, np.ndarray | bool]:
-        """The rows for the dolphins' tracker, and which of them may start a track.
-
-        A moderate number with no group may do so too, which gives a sounder its train.
-        """
-        least = 0 if "dolphin" in self._trackers else FEWEST_UNGROUPED
-        moderate = least <= sizes[0] <= max(MOST_UNGROUPED, UNGROUPED_PER_DOLPHIN * sizes[DOLPHIN])
-        starters = codes <= DOLPHIN if moderate or self._present is None else codes == DOLPHIN
-        if len(codes) - sizes[DOLPHIN] > OTHERS_PER_DOLPHIN * sizes[DOLPHIN]:
-            return starters.nonzero()[0], True
-        rows = ((codes != RINGING) & (codes != NBHF)).nonzero()[0]
-        return rows, (starters | (codes > DOLPHIN))[rows]
+    def _starters(self, clicks: Clicks, codes: np.ndarray, sizes: list[int]) -> np.ndarray:
+        """Which clicks may start a track. A moderate number with no group may, which gives a sounder its train."""
+        if self._present is None or sizes[0] <= max(MOST_UNGROUPED, UNGROUPED_PER_DOLPHIN * sizes[DOLPHIN]):
+            return np.ones(len(codes), bool)
+        doubtful = (clicks.table["nuisance"] > 0) & (clicks.table["likeness"].max(axis=1) < LIKELY)
+        return (codes > 0) & ~doubtful
 
     def count(self, start_us: int, ignored: list[int]) -> list[AnimalCount]:
         groups = self._present(start_us, start_us + COUNT_US) if self._present and self._trackers else GROUPS
-        return [
-            count_animals(self._trackers[group], start_us, ignored, detected=self._present is not None)
-            for group in GROUPS
-            if group in self._trackers and group in groups
-        ]
+        counts: list[AnimalCount] = []
+        for group in GROUPS:
+            if group in self._trackers and group in groups:
+                alone = not any(count.best for count in counts)
+                counts.append(count_animals(self._trackers[group], start_us, ignored, self._present is not None, alone))
+        return counts
+
+
+def _for_dolphins(codes: np.ndarray, sizes: list[int], starters: np.ndarray) -> np.ndarray:
+    """Which clicks the dolphins' tracker is offered."""
+    if len(codes) - sizes[DOLPHIN] <= OTHERS_PER_DOLPHIN * sizes[DOLPHIN]:
+        return (codes != RINGING) & (codes != NBHF)
+    return (codes == DOLPHIN) | (starters & (codes == 0))

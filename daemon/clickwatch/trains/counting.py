@@ -14,6 +14,7 @@ from clickwatch.values.time import SECOND_US
 # Tuned on simulated scenes.
 RUN_BREAK, RECENT_INTERVALS = 4.5, 3  # a run of clicks ends at a silence this many times the least of these intervals
 RUN_CLICKS, EDGE_CLICKS = 5, 2  # the shortest run, and the clicks at each end that are too unsure to count as overlap
+RUN_S = 0.5  # a briefer run adds no animal: it is usually a piece of a buzz
 EDGE_S, SURE_S = 0.1, 0.5  # more left off each end: for the count, and for its lower bound
 FAINT_RUN_CLICKS, FAINT_RUN_DB = 30, 15.0  # the shortest run that is barely heard and this far under the loudest click
 STRAY_ECHO_S = 0.012  # a click in no train that comes this soon after an animal's is probably its echo
@@ -30,8 +31,11 @@ USUAL_PERCENTILE = 30  # of the intervals in tracks; under the median, since man
 GUESSED_INTERVAL_S, GUESS_WEIGHT = {"beaked": 0.4, "sperm": 0.5}, 4  # counts as so many intervals beside those heard
 
 
-def count_animals(tracker: Tracker, start_us: int, ignored: list[int], detected: bool) -> AnimalCount:
-    """In the COUNT_US from a time, bar some trains. With `detected`, the group is known to be there."""
+def count_animals(tracker: Tracker, start_us: int, ignored: list[int], detected: bool, alone: bool) -> AnimalCount:
+    """In the COUNT_US from a time, bar some trains. With `detected`, the group is known to be there.
+
+    A whale's single click then counts, but only `alone`: beside other animals it may be an odd one of theirs.
+    """
     cues, owners = tracker.cues, tracker.owners
     first, stop = cues["time_us"].searchsorted((start_us, start_us + COUNT_US)).tolist()
     if not detected and stop - first <= HIDING_CLICKS and not tracker.confirmed.any():
@@ -41,7 +45,7 @@ def count_animals(tracker: Tracker, start_us: int, ignored: list[int], detected:
         counted &= ~np.isin(tracker.names, ignored)
     strays = ~tracker.confirmed[owners] & (cues["source"] == 0)
     if detected:
-        strays &= cues["grouped"]
+        strays &= cues["grouped"] & cues["starter"]
     animals, stray_count = np.where(counted[owners], owners, FREE), np.count_nonzero(strays[first:stop])
     start = (start_us - tracker.origin_us) / SECOND_US
     end = start + COUNT_US / SECOND_US
@@ -49,7 +53,7 @@ def count_animals(tracker: Tracker, start_us: int, ignored: list[int], detected:
     sure, count, present = _count_tracks(cues, animals, start, end, cues["loudness"][first:stop].max(initial=-np.inf))
     left = _untracked_ratio(cues, animals, first, stop)
     count = max(count, min(present, 1), int(detected and stray_count >= RUN_CLICKS))
-    if tracker.slow and (present or (detected and (stray_count or (animals[first:stop] != FREE).any()))):
+    if tracker.slow and (count or (detected and alone and (stray_count or (animals[first:stop] != FREE).any()))):
         interval_s, allowed = _usual_interval(cues["time"], animals, tracker.group), STRAYS_ALLOWED[tracker.group]
         margin_s, times = max(RATE_CLICKS * interval_s - (end - start), 0) / 2, cues["time"][strays | (animals != FREE)]
         times = times[(times >= start - margin_s) & (times < end + margin_s)]
@@ -135,7 +139,7 @@ def _find_runs(
 
 
 def _most_at_once(runs: list[list[float]], trim: float, start: float, end: float) -> int:
-    spans = [(max(first + trim, start), min(last - trim, end)) for first, last in runs]
+    spans = [(max(first + trim, start), min(last - trim, end)) for first, last in runs if last - first > RUN_S]
     changes = sorted(change for first, last in spans if first < last for change in ((first, 1), (last, -1)))
     return max(accumulate(step for _, step in changes), default=0)
 

@@ -19,15 +19,15 @@ class Ringing:
         """The rows of those that ring, and for each the time of the click that it follows."""
         table = clicks.table
         ringing, low, whale = table["echo"].copy(), table["band"] == LOW_BAND, table["group"] == SPERM
-        if not (ringing | low | whale).any():
+        if not (low | whale).any():
             return NO_ROWS, NO_ROWS
         for row in (whale & ~ringing).nonzero()[0].tolist():
             time_us, level_db = int(table["time_us"][row]), float(table["level_db"][row])
             weaker, lag_us = level_db < self._whale_db - WEAKER_DB, time_us - self._whale_us
             if (weaker and lag_us < SOON_US) or (not low[row] and lag_us < (RINGING_US if weaker else SOON_US)):
                 ringing[row] = True
-            else:
+            elif low[row]:  # one in the main band may be a dolphin's, which must not hide the dolphin's next
                 self._whale_us, self._whale_db = time_us, level_db
-        sources_us = np.maximum.accumulate(np.where((low | whale) & ~ringing, clicks.time_us, self._source_us))
+        sources_us = np.maximum.accumulate(np.where(low & ~ringing, clicks.time_us, self._source_us))
         self._source_us = int(sources_us[-1])
         return ringing.nonzero()[0], sources_us[ringing]

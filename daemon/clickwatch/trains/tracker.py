@@ -22,7 +22,11 @@ ELSEWHERE = 2**30  # the `source` of a click that another group's tracker has ta
 NONE_SKIPPED = np.zeros(SLOTS + 1, bool)
 # Tuned on simulated scenes.
 HOP_CLICKS, MOST_HOPS = 40, 3  # new clicks are taken in hops of at least this many, and in at most so many hops
-REVISED_S, REVISED_CLICKS = 0.5, 10  # each hop decides this much before it again, whichever is longer
+REVISED_S, FEWEST_REVISED, MOST_REVISED = (
+    0.5,
+    10,
+    40,
+)  # each hop decides this long before it again, within so many clicks
 OLDER_SEEDS = 20  # at the last hop, a slow train may start from any of this many older free clicks
 LONGEST_WAIT_S = 4.0  # by then a silent track can no longer be resumed or joined, unless it is very slow
 NEW_TRACK, NEW_SCAN = 10.0, 2.0  # the score that starts a track: in general, and for a brief scan of a whale's beam
@@ -43,7 +47,7 @@ class Tracker:
         self.confirmed, self.machine = np.zeros(SLOTS + 1, bool), np.zeros(SLOTS + 1, np.int64)
 
     def sort(
-        self, clicks: Clicks, rows: np.ndarray, starters: np.ndarray | bool, taken_us: np.ndarray, until_us: int
+        self, clicks: Clicks, rows: np.ndarray, starters: np.ndarray, taken_us: np.ndarray, until_us: int
     ) -> list[Sorting]:
         """Take these rows of the new clicks, of which some may start a track. Give up those that another has taken."""
         self._slide(clicks, rows, until_us - WINDOW_US)
@@ -56,10 +60,12 @@ class Tracker:
         hops = min(len(rows) // HOP_CLICKS or 1, MOST_HOPS) if len(rows) else 0
         for hop in range(hops):
             new, stop = known + len(rows) * hop // hops, known + len(rows) * (hop + 1) // hops
-            first = max(min(int(times[:new].searchsorted(times[new] - REVISED_S)), new - REVISED_CLICKS), 0)
+            first = max(
+                min(int(times[:new].searchsorted(times[new] - REVISED_S)), new - FEWEST_REVISED), new - MOST_REVISED, 0
+            )
             last = stop == len(cues)
             measure_clutter(cues[:stop], new, now if last else times[stop])
-            if stop >= NEW_TRACK_CLICKS:
+            if np.count_nonzero(cues["starter"][:stop]) >= NEW_TRACK_CLICKS or self.confirmed.any():
                 self._revise(cues[:stop], owners[:stop], first, OLDER_SEEDS * last)
         return [self._sorting(now)] if len(cues) >= NEW_TRACK_CLICKS or self.confirmed.any() else []
 
@@ -93,7 +99,7 @@ class Tracker:
         assign(states, cues, owners, first, confirmed)
         mark_echoes(states, cues, owners, owners, NONE_SKIPPED, first, most_lag)
         if self.slow:  # their tracks are often too broken, so all their clicks are also searched as one
-            mark_echoes(states, cues, owners, np.zeros_like(owners), NONE_SKIPPED, first, most_lag)
+            mark_echoes(states, cues, owners, np.where(cues["starter"], 0, FREE), NONE_SKIPPED, first, most_lag)
         least_score, needed = self._thresholds(cues, owners, first)
         if initiate_tracks(states, cues, owners, first, older_seeds, least_score, self.names):
             mark_echoes(states, cues, owners, owners, confirmed, first, most_lag)
@@ -135,7 +141,8 @@ class Tracker:
         live = int(cues["time"].searchsorted(now - LONGEST_WAIT_S))
         mark_machines(cues, self.owners, live, self.confirmed, self.machine)
         slow = cues["time"][:live] > now - LONGEST_FADE_PERIODS * self._states["period"][:live]
-        growing = frozenset(names[live:].tolist() + names[:live][slow].tolist())
+        slots = np.bincount(np.concatenate([self.owners[live:], self.owners[:live][slow]]) + 1, minlength=SLOTS + 1)[1:]
+        growing = frozenset(self.names[slots.nonzero()[0]].tolist())
         return sorting._replace(growing=growing, machines=frozenset(self.names[self.machine > 0].tolist()))
 
 
