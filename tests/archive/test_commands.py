@@ -15,7 +15,8 @@ import pytest
 import clickwatch
 from archive.recorder_files import NAME, NOON, named, noise, write
 from archive.running import click_times, effort, events, run
-from clickwatch.archive import detection
+from clickwatch.archive import parallel
+from clickwatch.archive.task import Task
 from clickwatch.store.reader import StoreReader
 from clickwatch.values.errors import InputError
 from clickwatch.values.time import to_datetime
@@ -202,9 +203,8 @@ def test_bad_input_gets_one_line_and_makes_no_store(tmp_path, options, message):
     assert not (tmp_path / "store").exists()
 
 
-@pytest.mark.parametrize("task_s", [1, 3, 7])
-def test_batch_equals_a_serial_replay_wherever_it_cuts(tmp_path, monkeypatch, rough, task_s):
-    monkeypatch.setattr(detection, "TASK_S", task_s)
+def test_batch_equals_a_serial_replay_of_a_rough_archive(tmp_path, monkeypatch, rough):
+    monkeypatch.setattr(parallel, "SHORTEST_TASK_S", 1)
     folder, store = rough
     result = run("batch", folder, "--workers", 2, "--store", tmp_path, status=1)
     assert events(tmp_path) == events(store)
@@ -246,20 +246,19 @@ def test_local_workers_that_are_killed_are_replaced(tmp_path, monkeypatch, parts
                 os.kill(child.pid, signal.SIGKILL)
 
     others, killed = set(multiprocessing.active_children()), []
-    monkeypatch.setattr(detection, "TASK_S", 3)
+    monkeypatch.setattr(parallel, "SHORTEST_TASK_S", 1)
     clickwatch.replay(parts, tmp_path, workers=2, progress=kill_workers)
     assert len(killed) == 2
     assert events(tmp_path) == events(serial)
 
 
 def test_batch_resumes_after_a_task_that_kills_every_worker(tmp_path, monkeypatch, parts, serial):
-    def deadly(plan, settings, span):
-        return os._exit(9) if span.start_us > last_us else detect_task(plan, settings, span)
+    def deadly(*fields):
+        return (lambda: os._exit(9)) if Task(*fields).start_us else Task(*fields)
 
-    last_us, detect_task = NOON + (FIRST_S + 20) * 10**6, detection.detect_task
     with monkeypatch.context() as patch:
-        patch.setattr(detection, "TASK_S", 15)
-        patch.setattr(detection, "detect_task", deadly)
+        patch.setattr(parallel, "SHORTEST_TASK_S", 1)
+        patch.setattr(parallel, "Task", deadly)
         patch.setattr("clickwatch.archive.workers.ATTEMPTS", 1)
         assert "again to resume" in run("batch", *parts, "--workers", 2, "--store", tmp_path, status=1).output
     assert 0 < len(events(tmp_path)) < len(events(serial))
@@ -276,7 +275,7 @@ def test_a_dask_cluster_outlives_a_worker(tmp_path, monkeypatch, parts, serial):
     local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=100, **local) as cluster:
         doomed = [cluster.workers[0].pid]
-        monkeypatch.setattr(detection, "TASK_S", 2)
+        monkeypatch.setattr(parallel, "SHORTEST_TASK_S", 1)
         clickwatch.replay(parts, tmp_path, scheduler=cluster.scheduler_address, progress=kill_one)
     assert not doomed
     assert events(tmp_path) == events(serial)

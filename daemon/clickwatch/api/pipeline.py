@@ -67,7 +67,7 @@ def analyze(
     `samples` is shaped (frames,) or (frames, channels): int16, int32, or floats with full scale at 1. `settings` maps
     dotted keys to values, as `--set` does. The results lie in a temporary store for as long as they are in use.
     """
-    chosen = load_settings(config, ["store.clip_s=0", *_overrides(settings)])
+    chosen = load_settings(config, ["store.clip_s=0", "store.noise_clicks_per_minute=null", *_overrides(settings)])
     audio = _checked(np.asarray(samples), rate)
     chosen.replay.check_channels(audio.shape[1], chosen.array.hydrophones if chosen.array.spacing_m else 1)
     whole = Block.starting(audio, int(rate), microseconds(start) or 0)

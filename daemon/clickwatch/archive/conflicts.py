@@ -12,6 +12,7 @@ from clickwatch.settings.replay import ReplaySettings
 from clickwatch.store.database import FILE_NAME
 from clickwatch.store.reader import StoreReader
 from clickwatch.store.records import AudioFile
+from clickwatch.store.writer import require_same_unit
 from clickwatch.values.errors import InputError
 from clickwatch.values.time import format_time, time_of
 from clickwatch_replay.recordings.describe import describe
@@ -31,11 +32,7 @@ def check_store(store: Path, plan: Plan, settings: Settings) -> None:
         return
     reader = StoreReader(store)
     last_bin, files = reader.latest("bin"), reader.files()
-    if last_bin and last_bin["level_reference"] != (unit := settings.calibration.level_reference):
-        raise InputError(
-            f"{store} has levels in {last_bin['level_reference']}, and these would be in {unit}; "
-            f"use the same calibration settings, or {ADVICE}"
-        )
+    require_same_unit(reader, settings)
     if last_bin and is_plausible(last_bin["start_us"]) and not is_plausible(start_us := plan.pieces[0].start_us):
         raise InputError(
             f"{plan.pieces[0].segment.audio.path} is dated {format_time(start_us)}, as by a clock that was not set; "

@@ -1,21 +1,23 @@
 """Replaying into a store the part of a plan that it has not heard."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from itertools import chain, islice
 from pathlib import Path
 
 from clickwatch.archive.conflicts import check_store
-from clickwatch.archive.detection import detect_here, detect_on
-from clickwatch.archive.resume import OPEN_END_US, align, files_to_record, unheard_spans
+from clickwatch.archive.parallel import measure_on
+from clickwatch.archive.resume import align, files_to_record, unheard_spans
+from clickwatch.archive.spans import Span, detect_span, without_edge_gaps
 from clickwatch.archive.workers import DaskWorkers, LocalWorkers, Workers, check_workers
+from clickwatch.service.measured import Measured
 from clickwatch.service.station import Station
 from clickwatch.settings import Settings
-from clickwatch.values.audio import Break
+from clickwatch.values.audio import Block, Break
 from clickwatch.values.clicks import Heard
 from clickwatch_replay.recordings.plan import Plan
+from clickwatch_replay.recordings.stream import paced_blocks
 
 Progress = Callable[[float, float], object]  # is told the seconds of audio done, and the seconds to do in all
 
@@ -57,6 +59,8 @@ def replay_plan(
         elif workers and workers > 1:
             pool = stack.enter_context(closing(LocalWorkers(workers)))
         station = stack.enter_context(Station(settings, store, templates, publish, jsonl))
+        if pool:
+            station.store.space.click_files.open_incoming()
         _replay_unheard(station, plan, pool, speed, progress)
     added = station.summary
     counts = added.clicks, added.events["train"], added.events["bin"], added.encounters
@@ -80,34 +84,38 @@ def _replay_unheard(
             progress(done_s, total_s)
 
     for span in spans:
-        part = span.with_margins(plan)
-        items = (
-            detect_on(pool, station, part, span, advance) if pool else detect_here(station, part, span, advance, speed)
+        part, continues = span.with_margins(plan), span.start_us == stopped_us
+        steps: Iterator[Heard | Break | Measured] = (
+            measure_on(pool, station, part, span, continues, advance)
+            if pool
+            else without_edge_gaps(_detect_here(station, part, span, advance, speed), continues, span.is_open_ended)
         )
-        first = list(islice(items, 1))
-        if new_files:  # Only now, so that a run that fails at once leaves no record of its files.
-            station.store.add_files(new_files)
-            new_files = []
-        _take(station, chain(first, items), continues=span.start_us == stopped_us, is_last=span.end_us == OPEN_END_US)
+        for step in steps:
+            if new_files:  # Only now, so that a run that fails at once leaves no record of its files.
+                station.store.add_files(new_files)
+                new_files = []
+            if isinstance(step, Measured) and not step.measurements:
+                continue
+            if not continues:
+                station.rewind()
+                continues = True
+            station.take_measured(step) if isinstance(step, Measured) else station.take(step)
         plan.report(part.problems, part.notes)
     if new_files:
         station.store.add_files(new_files)
     station.finish()
+    if station.bearings.problem:
+        plan.report(notes=[f"The {station.bearings.problem}."])
 
 
-def _take(station: Station, items: Iterable[Heard | Break], continues: bool, is_last: bool) -> None:
-    """Give a span to the station, which starts afresh unless the span `continues` from where the store stopped.
+def _detect_here(
+    station: Station, plan: Plan, span: Span, advance: Callable[[float], object], speed: float | None
+) -> Iterator[Heard | Break]:
+    def audio() -> Iterator[Block | Break]:
+        for item in paced_blocks(plan, speed, advance):
+            if isinstance(item, Block):
+                station.note_audio(item)
+            yield item
+            station.poll()
 
-    In a hole between stored times, a gap is passed on only if audio follows it, as one at the edge is stored already.
-    """
-    gap = None
-    for item in items:
-        if isinstance(item, Break) and not (continues and is_last):
-            gap = gap or item
-            continue
-        if not continues:
-            station.rewind()
-        elif gap:
-            station.take(gap)
-        continues, gap = True, None
-        station.take(item)
+    return detect_span(audio(), station.settings, span)

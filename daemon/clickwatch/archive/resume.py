@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import PurePath
 
-from clickwatch.archive.spans import Span
+from clickwatch.archive.spans import OPEN_END_US, Span
 from clickwatch.store.records import AudioFile
 from clickwatch.values.time import sample_at, time_of
 from clickwatch_replay.recordings.identity import fingerprint
@@ -16,7 +16,6 @@ from clickwatch_replay.recordings.timeline import Piece
 
 SAME_FILE_SLACKS = 4  # a file is the stored one if their times differ by at most this many times its rounding
 NEGLIGIBLE_S = 0.001  # less audio than this is left over from rounding times
-OPEN_END_US = 2**62
 
 
 def unheard_spans(plan: Plan, heard: list[tuple[int, int]], stopped_us: int) -> list[Span]:

@@ -1,18 +1,16 @@
-"""Cutting a plan into spans, and detecting the clicks of one span with the same result as for the whole plan."""
+"""Detecting the clicks in one span of a plan, with the same result as for the whole plan."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from clickwatch.detect.listener import Listener
 from clickwatch.settings import Settings
 from clickwatch.values.audio import Block, Break
-from clickwatch.values.clicks import Heard, stretches
-from clickwatch.values.errors import InputError
+from clickwatch.values.clicks import Heard
 from clickwatch.values.time import SECOND_US
 from clickwatch_replay.recordings.plan import Plan
-from clickwatch_replay.recordings.stream import blocks
 
+OPEN_END_US = 2**62
 MARGIN_US = SECOND_US  # read on each side of a span; far more than the detector remembers
 
 
@@ -20,37 +18,13 @@ class Span(NamedTuple):
     start_us: int
     end_us: int
 
+    @property
+    def is_open_ended(self) -> bool:
+        """No stored audio comes after it."""
+        return self.end_us == OPEN_END_US
+
     def with_margins(self, plan: Plan) -> Plan:
         return plan.between(self.start_us - MARGIN_US, self.end_us + MARGIN_US)
-
-
-def split(plan: Plan, whole: Span, length_s: float) -> list[Span]:
-    """Spans of about `length_s` of audio, cut on whole seconds of the sample count, where detector frames meet."""
-    cuts, due_s = [], length_s
-    for piece in plan.pieces:
-        rate = piece.segment.rate
-        while due_s < piece.seconds:
-            frame = piece.first + round(due_s * rate)
-            frame += -(piece.index + frame) % rate
-            if frame >= piece.stop:
-                break
-            cuts.append(piece.time_at(frame))
-            due_s += length_s
-        due_s = max(0, due_s - piece.seconds)
-    cuts = [whole.start_us, *(cut for cut in cuts if whole.start_us < cut < whole.end_us), whole.end_us]
-    return [Span(*edges) for edges in pairwise(cuts)]
-
-
-def detect_task(plan: Plan, settings: Settings, span: Span) -> tuple[list[Heard | Break], list[str], list[str]]:
-    """A worker's task. Returns what was detected, and the problems and notes from reading the files."""
-    for path in {piece.segment.audio.path for piece in plan.pieces}:
-        if not path.exists():
-            raise InputError(f"a worker cannot see {path}; every worker needs the files at the same paths")
-    items: list[Heard | Break] = []
-    for kind, group in groupby(detect_span(blocks(plan), settings, span), type):
-        run: list[Any] = list(group)
-        items += stretches(run) if kind is Heard else run  # a few large arrays are quicker to send than many small
-    return items, plan.problems, plan.notes
 
 
 def detect_span(audio: Iterable[Block | Break], settings: Settings, span: Span) -> Iterator[Heard | Break]:
@@ -88,3 +62,16 @@ def _detect(audio: Iterable[Block | Break], settings: Settings) -> Iterator[Hear
     for item in audio:
         yield from listener.feed(item) if isinstance(item, Block) else [*listener.flush(), item]
     yield from listener.flush()
+
+
+def without_edge_gaps(items: Iterable[Heard | Break], continues: bool, is_open_ended: bool) -> Iterator[Heard | Break]:
+    """A gap at the edge of a hole between stored times is stored already, so one is kept only if audio surrounds it."""
+    gap = None
+    for item in items:
+        if isinstance(item, Break) and not (continues and is_open_ended):
+            gap = gap or item
+            continue
+        if continues and gap:
+            yield gap
+        continues, gap = True, None
+        yield item

@@ -10,7 +10,7 @@ from clickwatch.bins.tally import OpenBins
 from clickwatch.groups.presence import Presence
 from clickwatch.pipeline.interpret import Interpreter
 from clickwatch.pipeline.measure import Measurer
-from clickwatch.pipeline.measurements import ClickCell, Measurement
+from clickwatch.pipeline.measurements import ClickCell, Measurement, Progress
 from clickwatch.pipeline.noise import NoiseFilter
 from clickwatch.settings import Settings
 from clickwatch.trains import separator
@@ -42,10 +42,10 @@ class Analysis:
 
     @property
     def checkpoint(self) -> Checkpoint:
-        first, second = self._measurer, self._interpreter
-        measured = first.heard_until_us, first.bins.closed_until_us, first.stopped
+        first, second = self._measurer.progress, self._interpreter
+        measured = first.heard_until_us, first.closed_until_us, first.stopped
         interpreted = second.gap, list(second.encounters.current.values()), second.survey.memory, second.train_ids
-        return Checkpoint(*measured, *interpreted, second.audibility.memory, first.presence.closed_until_us)
+        return Checkpoint(*measured, *interpreted, second.audibility.memory, first.detected_until_us)
 
     @property
     def audibility(self) -> Audibility:
@@ -66,8 +66,19 @@ class Analysis:
         unheard = self._measurer.unheard(item) if isinstance(item, Heard) else None
         if unheard:
             self._output.heard.append(unheard)
+            self._output.click_count += len(unheard.clicks)
         self._interpret(self._measurer.take(item))
         return unheard
+
+    def take_measured(
+        self, measurements: Iterable[Measurement], lead_in_trains: Iterable[tuple[int, int]], progress: Progress
+    ) -> None:
+        """From another process's measurer, which stands in for this one until it has closed its last bin."""
+        self._interpreter.link_trains(lead_in_trains)
+        self._interpret(measurements)
+        closed_until_us = max(progress.closed_until_us, self._measurer.progress.closed_until_us)
+        self._measurer = measurer(self._settings)
+        self._measurer.progress = progress._replace(closed_until_us=closed_until_us)
 
     def wait(self, now_us: int) -> None:
         self._interpret(self._measurer.wait(now_us))

@@ -33,6 +33,12 @@ class Interpreter:
         self.survey.recall(checkpoint.tracks)
         self.audibility.recall(checkpoint.usual_levels)
 
+    def link_trains(self, lead_in_trains: Iterable[tuple[int, int]]) -> None:
+        """A worker gives its own ids to the trains of its lead-in. Each is known again by where a part of it ends."""
+        if lead_in_trains := list(lead_in_trains):
+            known = dict(map(tuple, self.train_ids))
+            self._earlier_ids = {own_id: known[end_us] for end_us, own_id in lead_in_trains if end_us in known}
+
     def take(self, measurement: m.Measurement, output: Output) -> None:
         """Add what follows from a measurement to `output`."""
         match measurement:

@@ -42,6 +42,14 @@ class Measurer:
         self.heard_until_us = self._next_second_us = 0
         self.stopped = True
 
+    @property
+    def progress(self) -> m.Progress:
+        return m.Progress(self.heard_until_us, self.bins.closed_until_us, self.stopped, self.presence.closed_until_us)
+
+    @progress.setter
+    def progress(self, progress: m.Progress) -> None:
+        self.heard_until_us, self.bins.closed_until_us, self.stopped, self.presence.closed_until_us = progress
+
     def use(self, noise: NoiseFilter) -> None:
         """The library has changed, so the open bin is also clustered again soon, to get its new names."""
         self._noise = noise

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from clickwatch.types.summary import Cluster
-from clickwatch.values.events.sounds import AnimalsEvent, BinEvent, ClicksEvent, DetectionEvent
+from clickwatch.values.events import Event
+from clickwatch.values.events.sounds import AnimalsEvent, BinEvent, DetectionEvent
 from clickwatch.values.nodes import Node
 
 
 class ClickCell(NamedTuple):
-    event: ClicksEvent  # it is complete, and goes straight to the store
+    event: Event  # a `clicks` event; it is complete, and goes straight to the store
 
 
 class Count(NamedTuple):
@@ -58,6 +59,15 @@ class AudioStopped(NamedTuple):
 
 class AudioResumed(NamedTuple):
     time_us: int
+
+
+class Progress(NamedTuple):
+    """The measuring half's part of a `Checkpoint`."""
+
+    heard_until_us: int = 0
+    closed_until_us: int = 0
+    stopped: bool = True
+    detected_until_us: int = 0
 
 
 Measurement = ClickCell | Count | Detection | TrainSummary | BinSummary | Clusters | Tick | AudioStopped | AudioResumed

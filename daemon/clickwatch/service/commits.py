@@ -43,7 +43,7 @@ class Summary:
 
     def add(self, output: Output) -> None:
         self.heard_s += sum(heard.end_us - heard.start_us for heard in output.heard) / SECOND_US
-        self.clicks += sum(len(heard.clicks) for heard in output.heard)
+        self.clicks += output.click_count
         self.events.update([event["topic"] for event in output.events])
         self.types.update(label for _, label in dict.fromkeys((node.start_us, node.label) for node in output.nodes))
         self.encounters += sum(event["topic"] == "encounter" and event["final"] for event in output.events)

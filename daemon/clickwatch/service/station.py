@@ -14,10 +14,11 @@ from clickwatch.pipeline.analysis import Analysis
 from clickwatch.publish.outlets import Outlets
 from clickwatch.service.commits import Clock, Commits
 from clickwatch.service.live_sound import LiveSound
+from clickwatch.service.measured import Measured
 from clickwatch.service.store_health import StoreHealth
 from clickwatch.settings import Settings
 from clickwatch.store.database import DamagedStore, StoreError
-from clickwatch.store.evidence import Evidence
+from clickwatch.store.evidence import Evidence, matched_clips
 from clickwatch.store.library_file import library_bytes, read_library
 from clickwatch.store.reader import StoreReader
 from clickwatch.store.writer import StoreWriter
@@ -173,6 +174,17 @@ class Station:
             if self._ungathered_us > GATHER_US:
                 self._gather()
         self.poll()
+
+    def take_measured(self, measured: Measured) -> None:
+        """Interpret and store what a worker has measured."""
+        self._locate(measured.progress.heard_until_us)
+        self._analysis.take_measured(measured.measurements, measured.lead_in_trains, measured.progress)
+        output = self._analysis.drain()
+        output.add(measured.detail)
+        self._commits.add(output, measured.clips + matched_clips(output.nodes, measured.excerpts))
+        if measured.bearings.problem:
+            self.bearings = measured.bearings
+        self.commit()
 
     def add_event(self, event: Event) -> None:
         """It is stored and published with the next commit."""

@@ -12,6 +12,9 @@ class StoreSettings(Section):
     """Largest size of the store. With none, it may use the disk down to the reserve."""
     reserve_mb: float = Field(200, ge=0, le=1e9)
     """Room kept for bins, types and effort: this much, but at most a tenth of the disk or of the quota."""
+    noise_clicks_per_minute: int | None = Field(120, ge=0, le=120_000)
+    """In a minute with no detection, this many clicks keep their spectrum and waveform, and as many more that look
+    like a whale's. null keeps all. Counts and `clicks` events are whole either way."""
     clip_s: float = Field(1, ge=0, le=5)
     """Length of the evidence clip kept for each cluster. A detection's is half as long; 0 keeps none."""
     hold_s: float = Field(0, ge=0, le=60)

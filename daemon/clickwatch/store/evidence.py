@@ -7,6 +7,7 @@ cluster and each detection then takes the window that shows it best. Choosing ne
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -175,6 +176,15 @@ def cluster_clips(nodes: Sequence[Node], excerpts: Sequence[Excerpt]) -> list[Cl
         clips.append(Clip(*key, **excerpt._asdict(), item=f"cluster {before[key]}" if before[key] else None))
         before[key] += 1
     return clips
+
+
+def matched_clips(nodes: Sequence[Node], excerpts: Sequence[Excerpt]) -> list[Clip]:
+    """As `cluster_clips`, from excerpts that were chosen before the clusters were named, and some of them joined."""
+    pairs, firsts_us = [], [excerpt.click_times_us[0] for excerpt in excerpts]
+    for node in nodes:
+        if own := list(compress(excerpts, np.isin(firsts_us, node.click_times_us))):
+            pairs.append((node, max(own, key=lambda each: (each.recorded, len(each.click_times_us)))))
+    return cluster_clips([node for node, _ in pairs], [excerpt for _, excerpt in pairs])
 
 
 def densest(times_us: np.ndarray, length_us: int) -> np.ndarray:

@@ -16,6 +16,7 @@ from clickwatch.store.records import Packed, UnreadableRecord, unpack
 from clickwatch.values.events import EVENT_VERSION, Event, time_of_event
 
 NUMBERS_BYTES = 32 * 1024
+PREPACKED, EMPTY_MAP = "packed fields", 0x80
 INSERT_EVENT = "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?)"
 
 
@@ -52,10 +53,21 @@ class Numbers:
             seq += 1
             topic_seq = self.topics[topic][0] + 1 if topic in self.topics else 1
             self.topics[topic] = [topic_seq, seq]
-            packed.append(
-                Packed(seq, topic, topic_seq, time_of_event(event), pack(envelope(event, seq, topic_seq, station)))
-            )
+            if fields := event.get(PREPACKED):
+                # A msgpack map of up to 15 fields is one byte that counts them, and then each key and value.
+                common = pack(envelope({"topic": topic}, seq, topic_seq, station))
+                body = b"%c%b%b" % (common[0] + fields[0] - EMPTY_MAP, common[1:], fields[1:])
+            else:
+                body = pack(envelope(event, seq, topic_seq, station))
+            packed.append(Packed(seq, topic, topic_seq, time_of_event(event), body))
         return packed
+
+
+def prepacked(event: Event) -> Event:
+    """An event of up to ten fields, packed already so that numbering it takes next to no time."""
+    fields = {name: value for name, value in event.items() if name != "topic"}
+    assert len(fields) <= 10
+    return {"topic": event["topic"], "time_us": time_of_event(event), PREPACKED: msgpack.packb(fields)}
 
 
 def envelope(event: Event, seq: int | None, topic_seq: int | None, station: str) -> Event:

@@ -12,6 +12,7 @@ from typing import Any
 import msgpack
 import numpy as np
 
+from clickwatch.store.click_files import ClickFiles
 from clickwatch.store.database import DamagedStore, connect, explained, get_state
 from clickwatch.store.migration import checkpoint_of
 from clickwatch.store.numbers import Numbers
@@ -177,11 +178,14 @@ class StoreReader:
         start_us, end_us = _range(start_us, end_us)
         next_us = self._rows("SELECT coalesce(max(first_us), ?1) FROM clicks WHERE first_us <= ?1", start_us)[0][0]
         query = "SELECT * FROM clicks WHERE first_us >= ? AND first_us < ? ORDER BY first_us"
+        files = ClickFiles(self.folder)
         while rows := self._page(query, next_us, end_us):
-            with explained(self.folder):
-                runs = groupby(rows, lambda row: (len(row[4]) // max(row[2], 1), row[6]))  # by width and format
-                batches = [clicks_of(list(alike)) for _, alike in runs]
-            yield from filter(len, (clicks.between(start_us, end_us) for clicks in batches))
+            # By width and format. A row in a file, whose width shows as 0, is a batch by itself.
+            for _, alike in groupby(rows, lambda row: (len(row[4]) // max(row[2], 1) or -row[0], row[6])):
+                with explained(self.folder):
+                    clicks = clicks_of(list(map(files.filled, alike))).between(start_us, end_us)
+                if len(clicks):
+                    yield clicks
             next_us = rows[-1][0] + 1
 
     def clicks_kept_from_us(self) -> int | None:
@@ -219,7 +223,7 @@ class StoreReader:
         if clip is None or clip.recorded:
             return clip
         clicks = next(self.clicks(clip.start_us, int(clip.click_times_us[-1]) + 1), None)
-        return clip.drawn_from(clicks) if clicks else None
+        return clip.drawn_from(clicks) if clicks and np.isin(clicks.time_us, clip.click_times_us).any() else None
 
     def runs(self) -> list[Run]:
         rows = self._rows("SELECT first_seq, version, settings, library FROM runs ORDER BY id")

@@ -12,6 +12,7 @@ from math import inf
 from pathlib import Path
 
 from clickwatch.settings.store import StoreSettings
+from clickwatch.store.click_files import ClickFiles
 from clickwatch.store.database import FILE_NAME, LOG_NAME, SHARED_NAME, get_state, put_state, transaction
 from clickwatch.store.migration import checkpoint_of
 from clickwatch.store.numbers import add_gone
@@ -42,7 +43,7 @@ class Space:
         whole = shutil.disk_usage(folder).total
         self._disk_reserve = round(min(settings.reserve_mb * MB, whole / 10))
         self._quota_reserve = round(min(settings.reserve_mb * MB, (self._quota or 0) / 10))
-        self._spare_file = folder / "ballast"
+        self._spare_file, self.click_files = folder / "ballast", ClickFiles(folder)
         self._told: set[str] = set()
         self._judges_from = monotonic() + (FIRST_LOOK_S if live else 0)
         self._rooms: deque[tuple[float, int]] = deque()  # the largest recent ones, each with when it was last true
@@ -60,7 +61,7 @@ class Space:
         return shutil.disk_usage(self._folder).free
 
     def store_bytes(self) -> int:
-        return sum(_size(self._folder / name) for name in (FILE_NAME, LOG_NAME, SHARED_NAME))
+        return self.click_files.size + sum(_size(self._folder / name) for name in (FILE_NAME, LOG_NAME, SHARED_NAME))
 
     def disk_is_full(self) -> bool:
         return self.free_bytes() <= self._disk_reserve // 8
@@ -87,7 +88,7 @@ class Space:
         self._choose_share(db, incoming)
         while self._must_drop(db, incoming) and (self._drop_clip(db) or self._drop_detail(db)):
             pass
-        while self._quota and _bytes(db, "page_count") > self._quota - self._quota_reserve // 2:
+        while self._quota and _bytes(db, "page_count") + self.click_files.size > self._quota - self._quota_reserve // 2:
             if not _bytes(db, "freelist_count"):
                 break
             db.executescript(f"PRAGMA incremental_vacuum({VACUUM_PAGES})")
@@ -133,7 +134,7 @@ class Space:
     def _quota_lacks(self, db: sqlite3.Connection, incoming: int, share: float) -> float:
         if not self._quota:
             return 0
-        used = _bytes(db, "page_count") - _bytes(db, "freelist_count")
+        used = _bytes(db, "page_count") - _bytes(db, "freelist_count") + self.click_files.size
         return share * self._quota_reserve + incoming + used - self._quota
 
     def _drop_clip(self, db: sqlite3.Connection) -> bool:
@@ -150,7 +151,9 @@ class Space:
         for first_us, stop_us in ((-(2**62), needed[0]), (needed[1], 2**62)):
             if (oldest_us := _oldest_detail(db, first_us, stop_us)) is not None:
                 with transaction(db):
-                    _delete_detail(db, oldest_us, min(oldest_us + STEP_US, stop_us), stop_us)
+                    in_files = _delete_detail(db, oldest_us, min(oldest_us + STEP_US, stop_us), stop_us)
+                for time_us in in_files:
+                    self.click_files.delete(time_us)
                 self._tell("click detail (bins, types and effort are kept)")
                 return True
         return False
@@ -190,8 +193,10 @@ def _oldest_detail(db: sqlite3.Connection, first_us: int, stop_us: int) -> int |
     return min(times, default=None)
 
 
-def _delete_detail(db: sqlite3.Connection, start_us: int, end_us: int, stop_us: int) -> None:
+def _delete_detail(db: sqlite3.Connection, start_us: int, end_us: int, stop_us: int) -> list[int]:
+    """Returns the first times of the deleted rows that have files."""
     rows = "FROM clicks WHERE first_us >= ? AND first_us < ? AND last_us < ?"
+    in_files = db.execute(f"SELECT first_us {rows} AND NOT length(features)", (start_us, end_us, stop_us)).fetchall()
     (last_us,) = db.execute(f"SELECT max(last_us) {rows}", (start_us, end_us, stop_us)).fetchone()
     if last_us is not None:
         db.execute(f"DELETE {rows}", (start_us, end_us, stop_us))
@@ -202,6 +207,7 @@ def _delete_detail(db: sqlite3.Connection, start_us: int, end_us: int, stop_us: 
         if first:
             db.execute(f"DELETE {rows}", (topic, start_us, end_us))
             add_gone(db, topic, first, last)
+    return [first_us for (first_us,) in in_files]
 
 
 def note_dropped_clicks(db: sqlite3.Connection, until_us: int) -> None:

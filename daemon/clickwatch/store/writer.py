@@ -59,6 +59,7 @@ class StoreWriter:
         with ExitStack() as stack:
             stack.enter_context(sole_writer(self.folder))
             stack.callback(self._connection.close)
+            stack.callback(self.space.click_files.close_incoming)
             self.space.release_spare_if_full()
             finish_setting_aside(self.folder)
             database.create(self.folder, live)
@@ -159,9 +160,12 @@ class StoreWriter:
         db = self._db
         with self._writing():
             click_bytes = CLICK_BYTES * sum(len(heard.clicks) for heard in output.heard)
+            click_bytes += CLICK_BYTES * sum(file.click_count for file in output.click_files)
             self._make_room(click_bytes)
             if clips and not self.space.make_room_for_clips(db, click_bytes + sum(c.samples.nbytes for c in clips)):
                 clips = ()
+            if self.keeps_detail:
+                self.space.click_files.adopt(output.click_files)
             with transaction(db):
                 migrate(db)
                 numbers = Numbers.stored(db).caught_up(db, self._given.merged(self._number_file.read()))
@@ -170,7 +174,7 @@ class StoreWriter:
                     late.store(db, self.keeps_detail)
                 events = self._add_events(numbers.assign(_add_nodes(db, output), self._settings.station))
                 numbers.store(db)
-                add_heard(db, output.heard, output.checkpoint, self.keeps_detail)
+                add_heard(db, output, self.keeps_detail, self._settings.store.noise_clicks_per_minute)
                 rows = ((clip.bin_us, clip.key, pack_fields(clip)) for clip in clips)
                 db.executemany("REPLACE INTO clips VALUES (?, ?, ?)", rows)
                 if output.memory is not None:

@@ -1,6 +1,7 @@
 """What the pipeline gives to the store."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from clickwatch.values.clicks import Heard
 from clickwatch.values.events import Event
@@ -28,6 +29,15 @@ class Checkpoint:
         return self.closed_until_us - MEMORY_US
 
 
+class ClickFile(NamedTuple):
+    """Clicks that a worker has written into the store's folder."""
+
+    first_us: int
+    last_us: int
+    click_count: int
+    name: str
+
+
 @dataclass
 class Output:
     """Must be stored whole or not at all."""
@@ -37,10 +47,14 @@ class Output:
     heard: list[Heard] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
     memory: bytes | None = None  # discovery's, when it has changed
+    click_count: int = 0  # heard; a worker leaves some out of `heard`
+    click_files: list[ClickFile] = field(default_factory=list)
 
     def add(self, later: "Output") -> None:
         """All but its checkpoint."""
         self.events += later.events
         self.heard += later.heard
         self.nodes += later.nodes
+        self.click_count += later.click_count
+        self.click_files += later.click_files
         self.memory = later.memory or self.memory

@@ -1,0 +1,174 @@
+"""A worker's task: the whole first half of the pipeline, for some bins.
+
+Two tasks meet at the first tick of stream time from a set moment on. One stops with that tick. The next starts early
+enough to have the same state by then, and drops all up to it. Their measurements together are those of a serial run.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from clickwatch.archive.spans import Span, detect_span, without_edge_gaps
+from clickwatch.detect.bearing import BearingCheck
+from clickwatch.pipeline import measurements as m
+from clickwatch.pipeline.analysis import measurer
+from clickwatch.service.measured import Measured
+from clickwatch.settings import Settings
+from clickwatch.store.click_files import ClickFiles
+from clickwatch.store.evidence import Evidence
+from clickwatch.store.heard import sampled
+from clickwatch.store.numbers import prepacked
+from clickwatch.types.library import Library
+from clickwatch.values.audio import Block, Break
+from clickwatch.values.clicks import Clicks, Heard, stretches
+from clickwatch.values.errors import InputError
+from clickwatch.values.output import Checkpoint, Output
+from clickwatch.values.time import MINUTE_US, floor_to
+from clickwatch.values.trains import MEMORY_US
+from clickwatch_replay.recordings.plan import Plan
+from clickwatch_replay.recordings.stream import blocks
+
+FILE_CLICKS = 300  # fewer in a minute are quicker to send than to write and sync
+
+
+@dataclass(frozen=True)
+class Task:
+    settings: Settings
+    library: Library | None
+    files: ClickFiles
+    plan: Plan  # holds `span` and its margins
+    span: Span  # the audio that may be read; reading stops with the last tick
+    start_us: int | None  # where it meets the task before; None for the first
+    end_us: int | None  # where it meets the next; None for the last, which closes its bins
+    continues: bool  # it follows on from earlier audio
+    is_open_ended: bool  # no stored audio comes after it
+    restored: tuple[Checkpoint, list[Heard]] | None = None  # what a first task needs in order to follow on
+
+    def __call__(self) -> Measured | None:
+        """None if its audio ended before the last tick."""
+        for path in {piece.segment.audio.path for piece in self.plan.pieces}:
+            if not path.exists():
+                raise InputError(f"a worker cannot see {path}; every worker needs the files at the same paths")
+        return _Run(self).measure()
+
+
+class _Run:
+    def __init__(self, task: Task) -> None:
+        self._task, self._measurer = task, measurer(task.settings, task.library)
+        self._result = Measured(BearingCheck(task.settings.array), problems=task.plan.problems, notes=task.plan.notes)
+        self._evidence = Evidence(task.settings.store.clip_s)
+        self._detail = _Detail(self._result.detail, task.files, task.settings.store.noise_clicks_per_minute)
+
+    def measure(self) -> Measured | None:
+        task, result, has_begun = self._task, self._result, self._task.start_us is None
+        for _ in self._measurer.restore(*task.restored) if task.restored else ():
+            pass
+        for measurement in self._measurements():
+            if isinstance(measurement, m.Detection):
+                self._detail.detected.add(measurement.event["start_us"] // MINUTE_US)
+            if has_begun:
+                self._keep(measurement)
+            elif isinstance(measurement, m.TrainSummary):
+                result.lead_in_trains.append((measurement.times_us[-1], measurement.id))
+            if isinstance(measurement, m.Tick):
+                progress = self._measurer.progress
+                now_us = min(progress.heard_until_us, measurement.time_us)
+                if not has_begun and measurement.time_us >= (task.start_us or 0):
+                    has_begun = True
+                    self._detail.begin(now_us)
+                if task.end_us is not None and measurement.time_us >= task.end_us:
+                    return self._conclude(progress._replace(heard_until_us=now_us))
+                if has_begun:
+                    self._detail.release(floor_to(progress.closed_until_us - MEMORY_US, MINUTE_US))
+        return self._conclude(self._measurer.progress) if task.end_us is None else None
+
+    def _measurements(self) -> Iterator[m.Measurement]:
+        task = self._task
+        items = detect_span(self._audio(), task.settings, task.span)
+        for item in without_edge_gaps(items, task.continues, task.is_open_ended):
+            if isinstance(item, Heard) and (heard := self._measurer.unheard(item)):
+                self._detail.add(heard)
+                self._evidence.add_heard(heard)
+                self._result.bearings.add(heard.clicks)
+            yield from self._measurer.take(item)
+        if task.end_us is None:
+            yield from self._measurer.finish()
+
+    def _audio(self) -> Iterator[Block | Break]:
+        for item in blocks(self._task.plan):
+            if isinstance(item, Block):
+                self._evidence.add_audio(item)
+            yield item
+
+    def _keep(self, measurement: m.Measurement) -> None:
+        result, has_clips = self._result, self._task.settings.store.clip_s
+        match measurement:
+            case m.ClickCell(event):
+                measurement = m.ClickCell(prepacked(event))
+            case m.Detection(event) if event["final"] and has_clips:
+                result.clips += filter(None, [self._evidence.of_detection(event)])
+            case m.Clusters(_, clusters, final=True) if has_clips:
+                times_us = [each.node.click_times_us for each in clusters if len(each.node.click_times_us)]
+                result.excerpts += self._evidence.of_clusters(times_us)
+                self._evidence.forget(self._measurer.progress.closed_until_us)
+        result.measurements.append(measurement)
+
+    def _conclude(self, progress: m.Progress) -> Measured:
+        self._detail.end(progress.closed_until_us - MEMORY_US, progress.heard_until_us)
+        self._result.progress = progress
+        return self._result
+
+
+class _Detail:
+    """Holds what was heard until restoring no longer needs it, and then writes or thins each minute's clicks."""
+
+    def __init__(self, output: Output, files: ClickFiles, noise_per_minute: int | None) -> None:
+        self._output, self._files, self._noise_per_minute = output, files, noise_per_minute
+        self.detected: set[int] = set()  # minutes
+        self._held: list[Heard] = []
+        self._begun_us = 0
+
+    def add(self, heard: Heard) -> None:
+        self._held.append(heard)
+
+    def begin(self, now_us: int) -> None:
+        self._take_before(now_us)
+        self._begun_us = now_us
+
+    def release(self, until_us: int) -> None:
+        while self._held and (start_us := self._held[0].start_us) < until_us:
+            minute_us = floor_to(start_us, MINUTE_US)
+            end_us = min(minute_us + MINUTE_US, until_us)
+            is_whole = self._begun_us <= minute_us and end_us == minute_us + MINUTE_US
+            self._release(self._take_before(end_us), minute_us // MINUTE_US, is_whole)
+
+    def end(self, needed_us: int, now_us: int) -> None:
+        self.release(min(needed_us, now_us))
+        for stretch in self._take_before(now_us):
+            self._output.heard.append(stretch)
+            self._output.click_count += len(stretch.clicks)
+
+    def _release(self, heard: list[Heard], minute: int, is_whole: bool) -> None:
+        parts = [stretch.clicks for stretch in heard]
+        self._output.click_count += sum(map(len, parts))
+        if minute in self.detected or self._noise_per_minute is None:
+            parts = list(map(self._unwritten, parts))
+        elif is_whole:  # the store samples a minute that two tasks share
+            parts = sampled(parts, self._noise_per_minute)
+        for stretch, clicks in zip(heard, parts, strict=True):
+            span = stretch.frames[:1].copy()
+            span["end_us"] = stretch.end_us
+            self._output.heard.append(Heard(span, clicks))
+
+    def _unwritten(self, clicks: Clicks) -> Clicks:
+        if len(clicks) < FILE_CLICKS or not (file := self._files.write(clicks)):
+            return clicks
+        self._output.click_files.append(file)
+        return Clicks.empty()
+
+    def _take_before(self, end_us: int) -> list[Heard]:
+        taken = [each for each in self._held if each.start_us < end_us]
+        self._held = self._held[len(taken) :]
+        if taken and (last := taken[-1]).end_us > end_us:
+            taken[-1] = last.trimmed(last.start_us, end_us)
+            self._held.insert(0, last.trimmed(end_us, last.end_us))
+        return list(stretches(taken))
