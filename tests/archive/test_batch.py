@@ -7,7 +7,7 @@ import pytest
 
 import clickwatch
 from archive.recorder_files import NOON, RATE, named, write
-from archive.running import events
+from archive.running import events, run
 from clickwatch.archive import parallel
 from clickwatch.store.reader import StoreReader
 from clickwatch.values.clicks import Clicks
@@ -105,3 +105,18 @@ def test_a_task_whose_neighbour_cannot_be_read_takes_its_place(tmp_path, monkeyp
     assert len(clickwatch.replay(tmp_path / "audio", tmp_path / "serial").problems) == 2
     clickwatch.replay(tmp_path / "audio", tmp_path / "batch", workers=2)
     assert events(tmp_path / "batch") == events(tmp_path / "serial")
+
+
+def test_several_deployments_each_get_a_store_and_one_failure_stops_no_other(tmp_path):
+    folders = [tmp_path / name for name in ("north", "empty", "south")]
+    folders[1].mkdir()
+    for seed, folder in enumerate(folders[::2]):
+        write(folder / named(0), Scene(seconds=2, rate=RATE, seed=seed).samples())
+    (folders[2] / "settings.yaml").write_text("calibration: {full_scale_db: 170}")
+    result = run("batch", *folders, "--each", "--workers", 2, "--store", tmp_path / "stores", status=1)
+    assert "no WAV or FLAC" in result.stderr
+    bins = [event for name in ("north", "south") for event in events(tmp_path / "stores" / name, "bin")]
+    assert [(each["station"], each["level_reference"]) for each in bins] == [
+        ("north", "dBFS"),
+        ("south", "dB re 1 uPa"),
+    ]

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from clickwatch.api.results import Results, Time, microseconds
 from clickwatch.archive.job import Progress, ReplaySummary, replay_plan
 from clickwatch.archive.planning import prepare
+from clickwatch.archive.workers import open_workers
 from clickwatch.service.station import Station
 from clickwatch.settings.load import load_settings
 from clickwatch.values.audio import FULL_SCALE, Block
@@ -50,7 +51,8 @@ def replay(
         raise InputError("no files or folders were given")
     chosen, plan = prepare(given, _as_typed(start), config, _overrides(settings), _as_typed(since), _as_typed(until))
     folder = Path(store).expanduser()
-    return replay_plan(plan, chosen, folder, templates, workers=workers, scheduler=scheduler, progress=progress)
+    with open_workers(workers, scheduler) as pool:
+        return replay_plan(plan, chosen, folder, templates, pool=pool, progress=progress)
 
 
 def analyze(

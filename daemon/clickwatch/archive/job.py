@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from clickwatch.archive.conflicts import check_store
 from clickwatch.archive.parallel import measure_on
 from clickwatch.archive.resume import align, files_to_record, unheard_spans
 from clickwatch.archive.spans import Span, detect_span, without_edge_gaps
-from clickwatch.archive.workers import DaskWorkers, LocalWorkers, Workers, check_workers
+from clickwatch.archive.workers import Workers
 from clickwatch.service.measured import Measured
 from clickwatch.service.station import Station
 from clickwatch.settings import Settings
@@ -44,21 +43,13 @@ def replay_plan(
     publish: str | None = None,
     jsonl: Path | None = None,
     *,
-    workers: int | None = None,
-    scheduler: str | None = None,
+    pool: Workers | None = None,
     speed: float | None = None,
     progress: Progress | None = None,
 ) -> ReplaySummary:
-    """With no scheduler and at most one worker, everything runs in this process, and only then does `speed` apply."""
-    check_workers(workers, scheduler)
+    """With no pool everything runs in this process, and only then does `speed` apply."""
     check_store(store, plan, settings)
-    with ExitStack() as stack:
-        pool: Workers | None = None
-        if scheduler:
-            pool = stack.enter_context(closing(DaskWorkers(scheduler)))
-        elif workers and workers > 1:
-            pool = stack.enter_context(closing(LocalWorkers(workers)))
-        station = stack.enter_context(Station(settings, store, templates, publish, jsonl))
+    with Station(settings, store, templates, publish, jsonl) as station:
         if pool:
             station.store.space.click_files.open_incoming()
         _replay_unheard(station, plan, pool, speed, progress)

@@ -7,8 +7,9 @@ import signal
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -93,11 +94,18 @@ class DaskWorkers:
 Workers = LocalWorkers | DaskWorkers  # `failures` are what a future raises once its task has been given up
 
 
-def check_workers(workers: int | None, scheduler: str | None) -> None:
+@contextmanager
+def open_workers(workers: int | None, scheduler: str | None) -> Iterator[Workers | None]:
+    """None with no scheduler and at most one worker: the work is then done in this process."""
     if workers is not None and scheduler:
         raise InputError("with --scheduler the cluster decides how many workers there are; leave out --workers")
     if workers is not None and workers not in range(1, MOST_WORKERS + 1):
         raise InputError(f"workers is {workers!r}; give a whole number from 1 to {MOST_WORKERS}")
+    if scheduler or (workers and workers > 1):
+        with closing(DaskWorkers(scheduler) if scheduler else LocalWorkers(workers or 1)) as pool:
+            yield pool
+    else:
+        yield None
 
 
 def _save_result(task: Callable[[], Any], file: Path) -> None:

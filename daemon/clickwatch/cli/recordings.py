@@ -86,7 +86,7 @@ def print_notes(plan: Plan, most_notes: int = MOST_NOTES) -> None:
     for problem in plan.problems:
         click.echo(f"Skipped {click.format_filename(problem)}", err=True)
     if plan.problems:
-        sys.exit(1)
+        raise click.exceptions.Exit(1)
 
 
 def extent(plan: Plan) -> str:
