@@ -1,5 +1,6 @@
 """Local processes or a Dask cluster behind one interface. On either, a lost worker's task is run again."""
 
+import gc
 import os
 import pickle
 import shutil
@@ -57,7 +58,7 @@ class LocalWorkers:
                 if self._closed:
                     raise CancelledError
                 if thread not in self._pools:
-                    watch = {"initializer": _exit_with_parent, "initargs": (os.getpid(), self._folder)}
+                    watch = {"initializer": _start_worker, "initargs": (os.getpid(), self._folder, gc.get_threshold())}
                     self._pools[thread] = ProcessPoolExecutor(1, env={"OPENBLAS_NUM_THREADS": "1"}, **watch)
                     if os.name == "posix":  # The process inherits this mask, and so leaves Ctrl-C to its parent.
                         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
@@ -113,8 +114,8 @@ def _save_result(task: Callable[[], Any], file: Path) -> None:
     file.write_bytes(pickle.dumps(result, pickle.HIGHEST_PROTOCOL))
 
 
-def _exit_with_parent(parent_pid: int, folder: Path) -> None:
-    """loky's workers would otherwise outlive a parent that is killed."""
+def _start_worker(parent_pid: int, folder: Path, collector: tuple[int, int, int]) -> None:
+    """It takes its parent's settings for garbage collection, and ends with it: loky's would outlive a killed one."""
 
     def watch() -> None:
         while os.getppid() == parent_pid:
@@ -122,4 +123,5 @@ def _exit_with_parent(parent_pid: int, folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         os._exit(1)
 
+    gc.set_threshold(*collector)
     threading.Thread(target=watch, daemon=True).start()
