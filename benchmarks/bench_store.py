@@ -92,9 +92,11 @@ def bench_an_hour(scratch: Path) -> list[Row]:
 def bench_wear(scratch: Path) -> list[Row]:
     """A live station's writes, scaled to a day. Its clock follows the audio, so that the minutes pass quickly."""
     rows = []
-    for number, (name, scene, seconds, hold_s) in enumerate(
-        [("quiet", Scene(seconds=20), HOUR_S, 0), ("clicking", dolphins(), 900, 0), ("clicking", dolphins(), 900, 10)]
-    ):
+    reef = Scene(seconds=60)
+    reef.shrimp(per_s=150)
+    days = [("quiet", Scene(seconds=20), HOUR_S, 0), ("snapping", reef, HOUR_S, 0)]
+    days += [("clicking", dolphins(), 900, hold_s) for hold_s in (0, 10)]
+    for number, (name, scene, seconds, hold_s) in enumerate(days):
         folder, now_s, samples = scratch / f"wear{number}", [0.0], scene.samples()
         clock = mock.Mock(wraps=time, monotonic=lambda s=now_s: s[0])
         with Station(load_settings(None, [f"store.hold_s={hold_s}"]), folder, live=True, clock=clock) as station:

@@ -9,8 +9,10 @@ import pytest
 from scipy.signal import resample_poly
 
 from clickwatch.audio.child import BlockRing
+from clickwatch.audio.live import Layout
 from clickwatch.audio.portaudio import choose
 from clickwatch.audio.quality import InputMonitor
+from clickwatch.settings.load import load_settings
 from clickwatch.values.audio import Block
 from clickwatch.values.errors import InputError
 from clickwatch_replay.simulate import Scene, named_scenes
@@ -96,3 +98,12 @@ def test_the_sea_is_not_taken_for_a_fault(name, rate):
 def test_a_steep_background_with_a_loud_tone_is_not_resampled():
     brown = np.cumsum(noise(20_000, 30)) + 5_000 * np.sin(np.arange(20_000) * 0.5)
     assert judged((brown + Scene(seconds=0.1).samples()[:, 0]).astype(np.int16))[0].state == "ok"
+
+
+def test_channels_are_passed_on_in_the_order_given():
+    def layout(*overrides):
+        return Layout.of(load_settings(None, ["capture.channel_order=[3, 1]", *overrides]), 96_000)
+
+    assert layout("capture.channels=4").samples(np.arange(8, dtype=np.int16).tobytes()).tolist() == [[3, 1], [7, 5]]
+    with pytest.raises(InputError, match="counts from 0"):
+        layout("capture.channels=3")

@@ -33,22 +33,23 @@ class Layout:
     rate: int
     channels: int
     format: str
+    order: tuple[int, ...] = ()  # the channels that are passed on; empty for all
 
     @classmethod
     def of(cls, settings: Settings, default_rate: int | None = None) -> "Layout":
         capture = settings.capture
         if (rate := capture.rate or default_rate) is None:
             raise InputError("give the sample rate with --rate HZ, or set capture.rate")
-        return cls(
-            rate, capture.channels or (settings.array.hydrophones if settings.array.spacing_m else 1), capture.format
-        )
+        channels = capture.channels or (settings.array.hydrophones if settings.array.spacing_m else 1)
+        return cls(rate, channels, capture.format, capture.channel_order)
 
     @property
     def frame_bytes(self) -> int:
         return self.channels * np.dtype(self.format).itemsize
 
     def samples(self, data: bytes) -> np.ndarray:
-        return np.frombuffer(data, self.format).reshape(-1, self.channels)
+        samples = np.frombuffer(data, self.format).reshape(-1, self.channels)
+        return samples.take(self.order, axis=1) if self.order else samples
 
 
 class DeviceSource:

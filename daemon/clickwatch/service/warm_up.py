@@ -28,7 +28,7 @@ def usual_layout(settings: Settings) -> Layout:
 def other_layouts(settings: Settings) -> list[Layout]:
     """With the usual one, these reach all the code that any sender's audio can."""
     usual = usual_layout(settings)
-    return [Layout(max(usual.rate, WIDE_RATE), usual.channels, dtype.name) for dtype in FULL_SCALE]
+    return [Layout(max(usual.rate, WIDE_RATE), usual.channels, str(dtype)) for dtype in FULL_SCALE]
 
 
 def warm_up(settings: Settings, layout: Layout, library: Library | None = None, others: Sequence[Layout] = ()) -> None:
@@ -57,4 +57,4 @@ def _one_second(settings: Settings, layout: Layout) -> np.ndarray:
         for first in (np.arange(clicks) + place) * layout.rate // clicks:
             samples[int(first) : int(first) + len(click)] += amplitude * click
     scaled = (samples * FULL_SCALE[np.dtype(layout.format)]).astype(layout.format)
-    return np.repeat(scaled[:, None], layout.channels, axis=1)
+    return np.repeat(scaled[:, None], len(layout.order) or layout.channels, axis=1)

@@ -1,8 +1,8 @@
 """Where live audio comes from, and where it is recorded."""
 
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from clickwatch.settings.section import Section
 
@@ -16,6 +16,8 @@ class CaptureSettings(Section):
     """Sample rate in Hz. There is no default, as a device may accept a rate that it only resamples to."""
     channels: int | None = Field(None, ge=1, le=16)
     """Channels to capture; clicks are detected on the first. Unset, it is one, or as many as the array has."""
+    channel_order: tuple[Annotated[int, Field(ge=0, le=15)], ...] = Field((), max_length=16)
+    """The channels to use, counted from 0 and from the forward hydrophone back, such as [3, 2]. Unset, it is all."""
     format: Literal["int16", "int32", "float32"] = "int16"
     """Sample type. Use int32 for a 24-bit converter."""
     open_timeout_s: float = Field(4, ge=1, le=120)
@@ -32,3 +34,11 @@ class CaptureSettings(Section):
     """Most that `run --record` keeps; its oldest files are deleted first."""
     record_file_s: int = Field(300, ge=1, le=3_600)
     """Length of each recorded file."""
+
+    @model_validator(mode="after")
+    def _order_fits(self) -> Self:
+        if len(set(self.channel_order)) < len(self.channel_order):
+            raise ValueError("channel_order names one channel twice")
+        if self.channel_order and max(self.channel_order) >= (self.channels or 0):
+            raise ValueError("channel_order counts from 0, and needs `channels`: how many the input has")
+        return self

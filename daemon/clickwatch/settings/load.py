@@ -16,7 +16,7 @@ from clickwatch.settings.section import Section
 from clickwatch.values.errors import InputError
 
 MAX_BYTES = 256 * 1024
-MAX_DEPTH, MAX_KEYS = 8, 1_000
+MAX_DEPTH, MAX_KEYS, MAX_VALUES = 8, 1_000, 40_000  # a file full of calibration points stays within these
 PRESETS = Path(str(resources.files("clickwatch_presets")))
 
 
@@ -89,15 +89,16 @@ def _null_or(text: str) -> str | None:
 class _Loader(yaml.BaseLoader):
     """Leaves values as typed, for each setting to read by its own type: YAML makes 8 of `010` and False of `NO`."""
 
-    depth = keys = 0
+    depth = keys = values = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         if self.depth > MAX_DEPTH or self.check_event(yaml.AliasEvent):
             problem = f"aliases and nesting past {MAX_DEPTH} levels are not accepted"
             raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.peek_event().start_mark)
         self.keys += isinstance(parent, yaml.MappingNode) and index is None
-        if self.keys > MAX_KEYS:
-            problem = f"there are over {MAX_KEYS:,} keys, too many for settings"
+        self.values += 1
+        if self.keys > MAX_KEYS or self.values > MAX_VALUES:
+            problem = f"settings may have at most {MAX_KEYS:,} keys and {MAX_VALUES:,} values"
             raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.peek_event().start_mark)
         self.depth += 1
         node = super().compose_node(parent, index)

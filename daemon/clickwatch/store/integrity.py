@@ -30,7 +30,7 @@ def check(db: sqlite3.Connection, folder: Path) -> None:
             raise DamagedStore(folder, verdict.splitlines()[-1])
         for query, decode in SUSPECT_ROWS:
             for row in db.execute(query):
-                decode(*row)  # type: ignore[operator]
+                decode(*row)
 
 
 class IntegrityWatch(threading.Thread):
