@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from clickwatch.trains import highest_count
-from clickwatch.values.clicks import GROUPS
+from clickwatch.values.clicks import GROUPS, LOW_BAND
 from made_clicks import animal, best_share, highest, made, mixed, separate, strays, whale
 
 
@@ -75,3 +75,9 @@ def test_a_reef_does_not_hide_a_dolphin():
 def test_a_sounder_that_looks_like_a_whale_is_not_counted():
     sounder = made(np.arange(0.1, 30, 0.5), group=1 + GROUPS.index("beaked"))
     assert not any(event["count"] for event in separate(sounder, present={"beaked"}).counts)
+
+
+def test_a_coda_or_a_chain_beside_a_sperm_whale_is_not_many_whales():
+    gaps_s = np.random.default_rng(0).uniform(0.06, 0.2, 12)
+    burst = made(6.5 + np.cumsum(gaps_s), 120, group=1 + GROUPS.index("sperm"), band=LOW_BAND)
+    assert highest(separate(mixed(whale(0, "sperm", 0.9, 15, 0.03), burst), present={"sperm"})) <= 2

@@ -27,6 +27,7 @@ HIDING_CLICKS = 300  # this many in no train, in one count's time, could be a sc
 SOONEST_SHARE = 0.6  # of its usual interval; with 15 % jitter, a whale clicks sooner less than once in 200 clicks
 RATE_CLICKS = 6  # the time counted is widened, if need be, to hold this many of one whale's
 STRAYS_ALLOWED = {"beaked": 1, "sperm": 3}  # clicks that fit no whale yet show no other; a sperm whale echoes more
+BURST_CLICKS, BURST_S = 4, 0.22  # a burst is at least this many clicks, each this soon after the last
 USUAL_PERCENTILE = 30  # of the intervals in tracks; under the median, since many span a missed click
 GUESSED_INTERVAL_S, GUESS_WEIGHT = {"beaked": 0.4, "sperm": 0.5}, 4  # counts as so many intervals beside those heard
 
@@ -57,6 +58,8 @@ def count_animals(tracker: Tracker, start_us: int, ignored: list[int], detected:
         interval_s, allowed = _usual_interval(cues["time"], animals, tracker.group), STRAYS_ALLOWED[tracker.group]
         margin_s, times = max(RATE_CLICKS * interval_s - (end - start), 0) / 2, cues["time"][strays | (animals != FREE)]
         times = times[(times >= start - margin_s) & (times < end + margin_s)]
+        if tracker.group == "sperm":
+            times = _without_bursts(times)
         count = max(count, _fewest_whales(times, interval_s, allowed))
         left = min(left, MANY_UNTRACKED)  # they have now been counted
 
@@ -77,6 +80,12 @@ def _usual_interval(times: np.ndarray, animals: np.ndarray, group: str) -> float
             intervals.append(time - latest[slot])
         latest[slot] = time
     return sorted(intervals)[len(intervals) * USUAL_PERCENTILE // 100]
+
+
+def _without_bursts(times: np.ndarray) -> np.ndarray:
+    """Keep only the first click of a coda or a bouncing chain, which is one source however quick."""
+    runs = np.split(times, np.flatnonzero(np.diff(times) > BURST_S) + 1)
+    return np.concatenate([run[:1] if len(run) >= BURST_CLICKS else run for run in runs])
 
 
 def _fewest_whales(times: np.ndarray, interval_s: float, strays_allowed: int) -> int:
