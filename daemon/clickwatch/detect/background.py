@@ -3,13 +3,12 @@
 import numpy as np
 from numba import int32, uint64
 
-from clickwatch.detect.filters import Record, apply, dot
+from clickwatch.detect.filters import DIGITAL_SILENCE, Record, apply, dot
 from clickwatch.values.jit import helper
 
 RUNS = 16  # short stretches, spread over the frame
 LEAST_RUN = 128  # samples; all runs together measure the noise to about 0.2 dB
 MEDIAN_OVER_SIGMA = 0.6745  # of the magnitude of Gaussian noise
-DIGITAL_SILENCE = np.float32(1e-7)  # under any converter's noise, over the filter's rounding of a DC offset
 LEAST_LIVE_SHARE = 0.04  # with fewer samples above silence than this, they are clicks and not a background
 GOLDEN = 0.6180339887  # the golden ratio: samples spaced by it cannot fall into step with a periodic sound
 PROBES = 61  # samples tested before a frame's impulses are counted

@@ -15,6 +15,8 @@ REACH_CYCLES = 1.2  # of the band's lowest frequency; the stop band then ends at
 WIDEST_EDGE_HZ = 20_000  # a band that starts higher still gets edges as steep as one that starts here
 MOST_PAIRS = 600  # of taps: the reach for 2 kHz at a rate of 1 MHz
 PAIRS_PER_PASS = 6  # written out in `apply`
+DIGITAL_SILENCE = np.float32(1e-7)  # under any converter's noise, over a filter's rounding of a DC offset
+DB_PER_DOUBLING = 6.02
 PREFILTER_PAIRS = 3  # written out in `prefiltered`
 PREFILTER_MARGIN = 0.92  # lowers its threshold, since its gain is worked out for steady tones and clicks are brief
 
@@ -31,9 +33,7 @@ FIR = np.dtype(
 )
 # Seven taps, `step` apart, that say where a band-pass is worth running. At every frequency in the band they pass at
 # least what the band-pass does, so a click that would trigger shows. Other noise only makes the band-pass run more.
-# A magnitude under `least` counts as that, since whole-numbered samples often give exactly 0.
-PREFILTER = np.dtype([("step", "u8"), ("weights", "f4", 1 + PREFILTER_PAIRS), ("least", "f4")], align=True)
-DB_PER_DOUBLING = 6.02
+PREFILTER = np.dtype([("step", "u8"), ("weights", "f4", 1 + PREFILTER_PAIRS)])
 
 
 @lru_cache(maxsize=32)
@@ -124,7 +124,7 @@ def prefiltered(taps: Record, x: np.ndarray, start: int, stop: int) -> tuple[np.
     a, b, c = taps.step, taps.step + taps.step, taps.step + taps.step + taps.step
     centre, wa, wb, wc = taps.weights[0], taps.weights[1], taps.weights[2], taps.weights[3]
     peak = total = int32(0)
-    least = np.float32(taps.least).view(np.int32)
+    least = np.float32(DIGITAL_SILENCE).view(np.int32)  # whole-numbered samples often give exactly 0
     for i in range(stop - start):
         at = uint64(start + i)
         size = abs(

@@ -9,8 +9,8 @@ import numpy as np
 from numba import uint64
 
 from clickwatch.detect import faults
-from clickwatch.detect.background import DIGITAL_SILENCE, background, count_impulses, has_tones
-from clickwatch.detect.filters import Record, halve
+from clickwatch.detect.background import background, count_impulses, has_tones
+from clickwatch.detect.filters import DIGITAL_SILENCE, Record, halve
 from clickwatch.detect.picks import PICK, PRECURSOR_S, assign, drop_ripples, insert, keep_loudest, mark_repeats
 from clickwatch.detect.samples import Source, read
 from clickwatch.detect.tones import without_tones
@@ -22,6 +22,7 @@ from clickwatch.values.jit import helper, kernel
 
 FRAMES_PER_S = 10
 LEAD_S, TAIL_S = 8e-3, 13e-3  # audio before and after a frame that its picks depend on
+BACKGROUND_MARGIN_S = 6e-3  # so that a frame in which the input goes dead at once still has the background before it
 BEFORE_S, AFTER_S = (3e-3, 0.5e-3), (1e-3, 5e-3)  # as in CLICK's `before_db` and `after_db`
 STEADY_DB = 0.6  # while the prefilter's mean level stays this close, the background is not measured again
 MOSTLY_IN_BAND_DB = 3  # provided it is at most this far over the background; noise in the band alone gives about -3
@@ -63,9 +64,8 @@ class Scanner:
         rate, dtype = first.rate, first.samples.dtype
         self.bands: list[Passband] = settings.bands_at(rate)
         self._triggers, self._stream = np.zeros(len(self.bands), TRIGGER), np.zeros(1, STREAM)
-        least_noise = max(0.5 / FULL_SCALE[dtype] if dtype.kind == "i" else 0, float(DIGITAL_SILENCE))
         for trigger, band, scale_db in zip(self._triggers.view(np.recarray), self.bands, full_scale_db, strict=True):
-            set_up(trigger, band, rate, settings, least_noise)
+            set_up(trigger, band, rate, settings)
             trigger.full_scale_db = scale_db
             droop = np.sinc(band.high_hz / rate * 2**trigger.halvings) / np.sinc(band.high_hz / rate)  # by halving
             trigger.least_level = 0 if least_db is None else droop * 10 ** ((least_db - scale_db) / 20) / 2
@@ -74,7 +74,7 @@ class Scanner:
         self._rate = stream.rate = rate
         self._most = stream.most_per_frame = settings.max_clicks_per_s // FRAMES_PER_S
         stream.sigmas, stream.remove_tones = settings.threshold_sigmas, settings.remove_tones
-        stream.least_noise = least_noise
+        stream.least_noise = max(0.5 / FULL_SCALE[dtype] if dtype.kind == "i" else 0, float(DIGITAL_SILENCE))
         room = self.lead + rate // FRAMES_PER_S + 2 * self.tail  # a tile may run past the end
         self._signals = np.zeros((self._triggers["halvings"].max() + 1, room), np.float32)
         self._found, self._snippets = np.zeros(MOST_PICKS, PICK), np.empty((0, 0), np.float32)
@@ -166,15 +166,15 @@ def _survey(stream: Record, triggers: np.ndarray, signals: np.ndarray) -> bool:
 @helper
 def _measure(stream: Record, triggers: np.ndarray, signals: np.ndarray, first: int, stop: int) -> None:
     """The frame's faults, tones and backgrounds. The stream's own samples lie from `first` to `stop` in the buffer."""
-    cleaned, stream.tonal = stream.tonal, False
+    cleaned, stream.tonal, margin = stream.tonal, False, int(BACKGROUND_MARGIN_S * stream.rate)
+    first, stop = max(first, stream.lead - margin), min(stop, stream.lead + stream.size + margin)
     if not cleaned and stream.size >= faults.PROBES:
         frame = signals[0, stream.lead : stream.lead + stream.size]
         stream.fault = faults.level_fault(frame, stream.scratch)
         stream.impulses = count_impulses(frame, stream.least_noise, stream.scratch)
         stream.impulses *= stream.impulses > DENSE_PER_S // FRAMES_PER_S
     for trigger in triggers:
-        x, (start, end) = signals[trigger.halvings], _searched(stream, trigger)
-        start, end = max(start, first >> trigger.halvings), min(end, (stop - 1 >> trigger.halvings) + 1)
+        x, start, end = signals[trigger.halvings], first >> trigger.halvings, (stop - 1 >> trigger.halvings) + 1
         sigma = background(trigger.fir, x, start, end, stream.scratch)
         if stream.remove_tones and not cleaned and not stream.tonal and sigma > 0:
             stream.tonal = has_tones(trigger.fir, x, start, end, stream.scratch)

@@ -50,11 +50,11 @@ TRIGGER = np.dtype(
 )
 
 
-def set_up(trigger: Record, band: Passband, rate: int, settings: DetectorSettings, least_noise: float) -> None:
+def set_up(trigger: Record, band: Passband, rate: int, settings: DetectorSettings) -> None:
     trigger.band, trigger.halvings = band.number, max(int(np.log2(rate / (SAMPLES_PER_CYCLE * band.high_hz))), 0)
     own_rate = rate / 2**trigger.halvings
     trigger.fir = filters.band_pass(own_rate, band.low_hz, band.high_hz)
-    trigger.prefilter = (*filters.prefilter(own_rate, band.low_hz, band.high_hz), least_noise / 4)
+    trigger.prefilter = filters.prefilter(own_rate, band.low_hz, band.high_hz)
     pace = own_rate * (LOW_SLOWER if band.number == LOW_BAND else 1)
     trigger.attack, trigger.before, trigger.hold = (round(each_s * pace) for each_s in (ATTACK_S, BEFORE_S, HOLD_S))
     trigger.settle = round(SETTLE_S * own_rate)
