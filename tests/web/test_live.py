@@ -70,7 +70,7 @@ def test_events_appear_and_the_page_outlives_the_daemon_and_its_own_server(page,
         until(page, lambda: page.evaluate(COLOURED_PIXELS) > 100)
 
         page.get_by_role("link", name="History").click()
-        page.get_by_role("button", name="12:00 UTC: Unknown type").click()
+        page.get_by_role("button", name="12:00 UTC: Dolphins, Unknown type").click()
         expect(page.locator("dialog [aria-label=Spectrum] canvas")).to_be_visible()
         until(page, lambda: page.locator("audio").evaluate("audio => audio.duration") > 5)
         assert page.locator("img[src=x]").count() == 0
@@ -98,7 +98,7 @@ def test_two_stations_and_silence_never_reads_as_deafness(page, tmp_path):
         page.get_by_role("link", name="South").click()
         says(page, r"Not listening\s+Since 12:00:0. UTC: device lost", north, south)
 
-        page.get_by_role("link", name="Review").click()
+        page.get_by_role("link", name="Log").click()
         page.get_by_role("button", name="Go on effort").click()
         expect(page.get_by_role("button", name="Go off effort")).to_be_visible()
         assert [len(list(StoreReader(tmp_path / name).events("effort"))) for name in ("North", "South")] == [0, 1]
