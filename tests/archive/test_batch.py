@@ -10,6 +10,7 @@ from archive.recorder_files import NOON, RATE, named, write
 from archive.running import events, run
 from clickwatch.archive import parallel
 from clickwatch.store.reader import StoreReader
+from clickwatch.store.salvage import salvage
 from clickwatch.values.clicks import Clicks
 from clickwatch.values.time import MINUTE_US, SECOND_US
 from clickwatch_replay.simulate import Scene
@@ -120,3 +121,11 @@ def test_several_deployments_each_get_a_store_and_one_failure_stops_no_other(tmp
         ("north", "dBFS"),
         ("south", "dB re 1 uPa"),
     ]
+
+
+def test_salvage_takes_the_workers_files_along_and_a_copy_without_them_says_so(tmp_path, stores):
+    salvage(stores / "batch", tmp_path / "sound")
+    assert stored_clicks(tmp_path / "sound").waves.tobytes() == stored_clicks(stores / "batch").waves.tobytes()
+    shutil.copytree(stores / "batch", tmp_path / "copy", ignore=shutil.ignore_patterns("clicks"))
+    with pytest.raises(clickwatch.InputError, match="needs its `clicks` folder"):
+        stored_clicks(tmp_path / "copy")

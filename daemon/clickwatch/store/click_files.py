@@ -17,12 +17,17 @@ from clickwatch.values.clicks import CLICK, WAVE_SAMPLES, Clicks
 from clickwatch.values.output import ClickFile
 from clickwatch.values.time import to_datetime
 
-FOLDER_NAME = "clicks"
+CLICKS_NAME = "clicks"
+
+
+class MissingClickFile(UnreadableRecord):
+    def __str__(self) -> str:
+        return f"{self.args[0]} is missing; a copy of a store needs its `{CLICKS_NAME}` folder too"
 
 
 class ClickFiles:
     def __init__(self, store: Path) -> None:
-        self._folder = store.absolute() / FOLDER_NAME
+        self._folder = store.absolute() / CLICKS_NAME
         self._incoming = self._folder / "incoming"
 
     def path(self, first_us: int) -> Path:
@@ -82,6 +87,6 @@ class ClickFiles:
         try:
             data = self.path(first_us).read_bytes()
         except FileNotFoundError:
-            raise UnreadableRecord from None
+            raise MissingClickFile(self.path(first_us)) from None
         waves_at, spectra_at = count * CLICK.itemsize, count * (CLICK.itemsize + WAVE_SAMPLES)
         return first_us, last_us, count, data[:waves_at], data[spectra_at:], data[waves_at:spectra_at], version

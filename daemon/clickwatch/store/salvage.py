@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from clickwatch.settings import Settings
+from clickwatch.store.click_files import ClickFiles
 from clickwatch.store.database import (
     BUSY_TIMEOUT_S,
     FILE_NAME,
@@ -59,7 +60,7 @@ def salvage(damaged: Path, out: Path) -> Salvaged:
         db = stack.enter_context(new_database(out / FILE_NAME, live=False))
         for rowid, columns in pages.rows():
             with suppress(UnreadableRecord):
-                _insert(db, rowid, columns)
+                _insert(db, rowid, columns, ClickFiles(damaged))
         return _account(db, NumberFile(damaged).read())
 
 
@@ -77,7 +78,7 @@ def set_aside_and_salvage(folder: Path, cause: str) -> tuple[Path, Salvaged]:
     return place, found
 
 
-def _insert(db: sqlite3.Connection, rowid: int | None, columns: list[Value]) -> None:
+def _insert(db: sqlite3.Connection, rowid: int | None, columns: list[Value], files: ClickFiles) -> None:
     """A page does not say whose it is, but no two tables have columns of the same types. A rowid's column is null."""
     row: tuple[Any, ...] = (rowid, *columns[1:])
     match [rowid, *columns]:
@@ -86,7 +87,7 @@ def _insert(db: sqlite3.Connection, rowid: int | None, columns: list[Value]) -> 
             table = "events"
             _require(type(event) is dict and (event.get("seq"), event.get("topic")) == (rowid, topic))
         case [int(), None, int(), int(), bytes(), bytes(), bytes(), *version] if version in ([], [1], [2]):
-            table, row = "clicks", (*row[:6], *(version or [1]))
+            table, row = "clicks", files.filled((*row[:6], *(version or [1])))
             times_us = clicks_of([row]).time_us
             _require((times_us[0], times_us[-1]) == row[:2] and (times_us[1:] >= times_us[:-1]).all())
         case [int(), None, int(), bytes(), *version] if version in ([], [1], [2]):

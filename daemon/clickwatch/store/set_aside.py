@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from clickwatch.store.click_files import CLICKS_NAME
 from clickwatch.store.database import (
     FILE_NAME,
     LOG_NAME,
@@ -65,8 +66,9 @@ def finish_setting_aside(folder: Path) -> Path | None:
             shutil.copy(folder / NUMBERS_NAME, place)
         (folder / FILE_NAME).rename(place / FILE_NAME)
     place = damaged_stores(folder)[-1]
-    with suppress(FileNotFoundError):
-        (folder / LOG_NAME).rename(place / LOG_NAME)
+    for name in (LOG_NAME, CLICKS_NAME):
+        with suppress(FileNotFoundError):
+            (folder / name).rename(place / name)
     (folder / SHARED_NAME).unlink(missing_ok=True)
     (folder / REPLACEMENT_NAME).rename(folder / FILE_NAME)
     return place
