@@ -40,10 +40,11 @@ def sea(*kinds: str, seconds: float = FILE_S, shrimp: bool = True) -> np.ndarray
     return scene.samples()
 
 
-def wall_seconds(*arguments: object) -> float:
+def timed(*arguments: object) -> tuple[float, float]:
+    """Wall and CPU seconds."""
     began = time.perf_counter()
-    clickwatch(*arguments)
-    return time.perf_counter() - began
+    usage = clickwatch(*arguments)
+    return time.perf_counter() - began, usage.ru_utime + usage.ru_stime
 
 
 def bench_small_files(scratch: Path) -> list[Row]:
@@ -61,16 +62,25 @@ def bench_small_files(scratch: Path) -> list[Row]:
 
 
 def bench_workers(scratch: Path) -> list[Row]:
-    """Wall time, so it needs two idle cores."""
-    rows = []
-    for name, shrimp, files in (("open sea", False, 288), ("reef", True, 96)):
-        sounds = [sea("B", "E", shrimp=shrimp), *[sea(shrimp=shrimp)] * 9]
-        folder = archive(scratch / name, sounds, files, FILE_S)
-        clickwatch("replay", min(folder.iterdir()), "--store", scratch / f"{name} warm")
-        one, two = (wall_seconds("batch", folder, "--workers", n, "--store", scratch / f"{name} {n}") for n in (1, 2))
-        note = f"target 1.7; {files // 12} h at 200 kHz, dolphins a tenth of the time{', shrimp throughout' * shrimp}"
-        rows.append(Row(f"batch on two workers, {name} (wall time)", two, "one worker", one, note))
-    return rows
+    """Four busy hours, on local workers and through a Dask scheduler. Wall time, so it needs two idle cores."""
+    from distributed import LocalCluster
+
+    folder = archive(scratch / "busy", [sea("B", "E", "E"), sea("G", shrimp=False), sea()], 48, FILE_S)
+    clickwatch("replay", min(folder.iterdir()), "--store", scratch / "warm")
+    serial_s, serial_cpu_s = timed("replay", folder, "--store", scratch / "serial")
+    local_s, _ = timed("batch", folder, "--workers", 2, "--store", scratch / "local")
+    loopback = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    }
+    with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster:
+        dask_s, own_s = timed("batch", folder, "--scheduler", cluster.scheduler_address, "--store", scratch / "dask")
+    return [
+        Row("batch on two workers (wall time)", local_s, "replay", serial_s, "target 1.8"),
+        Row("batch on two Dask workers (wall time)", dask_s, "replay", serial_s),
+        Row("the batch process's own work, with Dask", own_s, "replay", serial_cpu_s, "the most that workers can gain"),
+    ]
 
 
 def bench_a_tenth_of_the_study(scratch: Path) -> list[Row]:
