@@ -156,10 +156,10 @@ class Classifier:
         return [self._verdict(method.templates[best], *fit) for best, *fit in method.match(nodes)]
 
     def _verdict(self, template: Template, certainty: float, distance: float) -> Verdict:
-        certainty = round(certainty, 3) if certainty >= self.settings.min_certainty else 0
-        if not certainty:
+        if certainty < self.settings.min_certainty:
             reason = "it fits several types alike" if distance < CALIBRATION.limit else "no known type fits well enough"
             return Verdict(UNKNOWN, None, None, reason, distance)
+        certainty = round(certainty, 3)
         if template.noise:
             return Verdict(NOISE, certainty, template, f"like {template.label}, which is marked as noise", distance)
         return Verdict(template.label, certainty, template, None, distance)

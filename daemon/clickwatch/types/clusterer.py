@@ -17,13 +17,14 @@ from clickwatch.values.nodes import Node, without_clicks
 from clickwatch.values.trains import Train
 
 SHORT_PASS = 3  # clicks; the least that give a porpoise or a whale a type
-# Faint clicks and those far off the beam can look like noise, or like a group that was not detected. They are the
-# animal's own if they are not too many, and their mean spectrum is within these distances of its own.
-MOST_MISJUDGED = 1.5  # for each of its other clicks
-AS_NOISE, AS_OTHER_GROUP = 0.6, 1.2
-GROWTH = 3  # of the click count between clusterings, so that the earlier ones together cost less than the last
+# A dolphin's faint clicks and those far off its beam can look like noise, or like a group that was not detected. They
+# are its own if they are not too many, and their mean spectrum is near enough to that of its other clicks.
+MOST_MISJUDGED = 1.5  # for each of those
+NEAR, NEAR_WITH_RHYTHM = 0.5, 1.2  # distances
+RHYTHMIC = 0.2  # the share in trains; snaps stay under a tenth
+GROWTH = 4  # of the click count between clusterings, so that the earlier ones together cost less than the last
 NEW_PACE = 1.5  # a train whose interval is this many times off every cluster's may be of another type
-QUICK_TRIES = 1  # further clusterings after which the wait for the next starts to double
+QUICK_TRIES = 1  # further clusterings after which the wait for the next starts to grow
 
 
 class Evidence(NamedTuple):
@@ -79,13 +80,12 @@ class Clusterer:
         """Each group is clustered by itself, and all that is left is one cluster of noise."""
         settings, found = self._settings, []
         rest = np.flatnonzero((codes == 0) & heard.typed)
-        for code in np.argsort(-np.bincount(codes)[1:], kind="stable") + 1:
-            group, rows = GROUPS[code - 1], np.flatnonzero((codes == code) & heard.typed)
-            if not len(rows):
+        for code, group in enumerate(GROUPS, 1):
+            if not len(rows := np.flatnonzero((codes == code) & heard.typed)):
                 continue
             clicks = GroupClicks(heard, rows, group)
-            own = _misjudged(clicks, rest, heard)
-            clicks.rows, rest = np.sort(np.concatenate([rows, rest[own]])), rest[~own]
+            if group == "dolphin" and (own := _misjudged(clicks, rest, heard)).any():
+                clicks.rows, rest = np.sort(np.concatenate([rows, rest[own]])), rest[~own]
             if np.count_nonzero(~heard.echo[clicks.rows]) >= (
                 settings.min_clicks if group == "dolphin" else SHORT_PASS
             ):
@@ -99,10 +99,10 @@ class Clusterer:
 def _misjudged(clicks: GroupClicks, rest: np.ndarray, heard: BinClicks) -> np.ndarray:
     """Which of the other clicks are this group's."""
     as_noise, own = heard.clicks.table["group"][rest] == 0, np.zeros(len(rest), bool)
-    for some, limit in ((as_noise, AS_NOISE), (~as_noise, AS_OTHER_GROUP)):
-        some = some & ~heard.machine[rest]
+    for some in np.array([as_noise, ~as_noise]) & ~heard.machine[rest]:
         if 0 < np.count_nonzero(some) <= MOST_MISJUDGED * len(clicks.rows):
             points = clicks.points([clicks.rows, rest[some]], [1, 1])
+            limit = NEAR_WITH_RHYTHM if np.mean(heard.interval_us[rest[some]] > 0) >= RHYTHMIC else NEAR
             own |= some & (distances(points, points)[0, 1] < limit)
     return own
 
@@ -136,7 +136,7 @@ class Schedule:
         self._looks += 1
         if click_count >= self.due_count or self._groups != known:
             return True
-        if self._looks < 2 ** (self._tries - QUICK_TRIES):
+        if self._looks < GROWTH ** (self._tries - QUICK_TRIES):
             return False
         trains, self._trains = evidence.trains[self._trains :], len(evidence.trains)
         due = bool(self._groups - {node.group for node in self._nodes}) or any(map(self._has_new_pace, trains))

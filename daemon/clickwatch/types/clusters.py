@@ -15,7 +15,7 @@ from clickwatch.types.metric import centres_of, click_shapes, distances, filled,
 from clickwatch.types.summary import TRAIN_CLICKS, BinClicks, mean_spectrum_db
 
 LONG_TRAIN = 20  # clicks; the mean of fewer is too rough
-MOST_TRAINS = 60  # the longest are compared
+MOST_TRAINS = 32  # compared, from the quickest to the slowest, so that a rare type's are among them
 APPROACH_S = 0.02  # an animal that clicks faster is closing on prey, and its interval says nothing of its type
 CENTRE_CLICKS = 200  # enough for the mean shape of a cluster's clicks
 PATCHES, PATCH_ROUNDS = 5, 3
@@ -28,7 +28,7 @@ FAINT_DB, CLEAR_DB = 24, 46  # signal to noise. A faint animal often faces away,
 FAINT_WEIGHT = 0.2  # against 1 for clear trains
 LONE_WEIGHT = 0.5  # for one train by itself, whose echoes may cut notches too
 OTHER_PACE, MOST_PACE_WEIGHT = 0.4, 2.0  # a difference in the interval's coordinate that adds 1, and the most added
-TWO_TYPES, ODD_TRAINS = 0.75, 0.15  # evidence needed, and what is added because some of many trains are always odd
+TWO_TYPES, ODD_TRAINS = 0.8, 0.15  # evidence needed, and what is added because some of many trains are always odd
 
 
 class GroupClicks:
@@ -46,8 +46,9 @@ class GroupClicks:
             if len(rows) >= LONG_TRAIN and train.group == self.group and train.ici_s >= APPROACH_S:
                 parts.append((rows[free[rows]], train.ici_s))
             free[rows] = False
-        parts = sorted((part for part in parts if len(part[0]) >= LONG_TRAIN), key=lambda part: len(part[0]))
-        parts = parts[-MOST_TRAINS:] + self._beating(np.flatnonzero(free))
+        parts = sorted((part for part in parts if len(part[0]) >= LONG_TRAIN), key=lambda part: part[1])
+        parts = [parts[at] for at in np.linspace(0, len(parts) - 1, min(len(parts), MOST_TRAINS)).round().astype(int)]
+        parts += self._beating(np.flatnonzero(free))
         for rows, _ in parts:
             free[rows] = False
         if np.count_nonzero(free) >= max(CROWD * len(self.rows), least):

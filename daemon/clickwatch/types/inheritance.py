@@ -1,97 +1,111 @@
 """Which newly learned type is which earlier one. A type follows its members, and takes its label and names along."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
-from typing import NamedTuple
 
 from clickwatch.settings.types import TypeSettings
 from clickwatch.types import edits
 from clickwatch.types.classify import Classifier
 from clickwatch.types.library import Library, Template
+from clickwatch.values.nodes import Node
 
-SAME_TYPE = 0.3  # the distance within which a node is plainly of a type, and not only nearest to it
+SAME_TYPE = 0.2  # the distance within which the mean of some nodes is plainly of a type, and not only nearest to it
 FOUND_AGAIN, PART = 0.5, 0.2  # shares of an earlier type's members: in all new types, and in one that split from it
 
 
-class Inherited(NamedTuple):
-    templates: list[Template]
-    lost: list[Template]  # a person's types in the library that were not found again
-    changes: list[str]
+def belong(nodes: Sequence[Node], classifier: Classifier) -> bool:
+    """Whether together they are of one of its types."""
+    return classifier.name([Template("", tuple(nodes)).mean_node])[0].distance <= SAME_TYPE
 
 
-def inherit(
-    found: Sequence[Template], kept: Sequence[Template], library: Library, others: Sequence[Template]
-) -> Inherited:
+class Inheritance:
     """`found` have a person's label or none. `kept` are types of `library` that stay, with any new members."""
-    held = {each for template in library.templates for each in (template.id, *template.merged)}
-    others = list({each.id: each for each in others if each.id not in held}.values())
-    earlier = sorted((*library.templates, *others), key=lambda each: each in others or not each.edited)
-    types, heirs, parents, lost, changes = list(found), dict[int, Template](), dict[int, Template](), [], []
-    by_label = {each.label: number for number, each in enumerate(types) if each.label}
-    for old in kept:
-        if old.label in by_label:
-            added = types[by_label[old.label]].members
-            types[by_label[old.label]] = edits.add(Library((old,)), old.label, added).templates[0]
-        else:
-            types.append(old)
-        heirs[by_label.get(old.label, len(types) - 1)] = old
-    for old in earlier:
-        if old.label in by_label:
-            heirs.setdefault(by_label[old.label], old)
-    numbered = Library(tuple(replace(each, label=str(number), noise=False) for number, each in enumerate(types)))
-    classifier = Classifier(numbered, TypeSettings(min_certainty=0))
-    for old in earlier:
-        if old in heirs.values():
-            continue
-        parts = [number for number in _destinations(old, classifier) if types[number].noise == old.noise]
-        if parts and parts[0] not in heirs:
-            heirs[parts[0]] = old
-            parents |= dict.fromkeys(parts[1:], old)
-        elif old.edited and old not in others:
-            lost.append(old)
-        elif parts and not (old.edited and heirs[parts[0]].edited):
-            types[parts[0]] = replace(types[parts[0]], merged=(*types[parts[0]].merged, old.id, *old.merged))
-            parents.setdefault(parts[0], old)
-            changes += [f"{old.label} has merged into another type."] * (old not in others)
-        elif old not in others or old.edited:
-            changes.append(f"{old.label} is gone: it was not found again.")
 
-    used = {*by_label, *(each.label for each in earlier)}
-    given = {*by_label, *(each.label for each in kept)}
-    for number, new in enumerate(types):
-        heir, parent = heirs.get(number), parents.get(number)
-        label = new.label
-        if not label and heir and heir.label not in given and (heir.edited or not heir.label.startswith("auto-")):
-            label = heir.label
-        label = label or next(free for n in count(1) if (free := f"{'N' if new.noise else 'T'}{n}") not in used | given)
-        given.add(label)
-        types[number] = _named(replace(new, label=label), heir, parent)
-        changes += _change(label, heir, parent, heir in kept) if earlier else []
-    return Inherited(types, lost, changes)
+    def __init__(
+        self, found: Sequence[Template], kept: Sequence[Template], library: Library, in_stores: Sequence[Template]
+    ) -> None:
+        held = {each for template in library.templates for each in (template.id, *template.merged)}
+        self._in_stores = list({each.id: each for each in in_stores if each.id not in held}.values())
+        self._earlier = sorted((*library.templates, *self._in_stores), key=lambda each: not each.edited)
+        self._types, self._kept = list(found), kept
+        self._same: dict[int, Template] = {}  # the earlier type that each of `_types` is
+        self._parent: dict[int, Template] = {}  # one that it has split from, or that has merged into it
+        self.lost: list[Template] = []  # a person's types in the library that were not found again
+        self.changes: list[str] = []
+        self._match_labels()
+        self._match_members()
+        self.templates = self._named()
+
+    def _match_labels(self) -> None:
+        numbers = {each.label: number for number, each in enumerate(self._types) if each.label}
+        for old in self._kept:
+            if (number := numbers.get(old.label)) is None:
+                numbers[old.label] = len(self._types)
+                self._types.append(old)
+            else:
+                self._types[number] = edits.add(Library((old,)), old.label, self._types[number].members).templates[0]
+        for old in (*self._kept, *self._earlier):
+            if old.label in numbers:
+                self._same.setdefault(numbers[old.label], old)
+
+    def _match_members(self) -> None:
+        numbered = (replace(each, label=str(number), noise=False) for number, each in enumerate(self._types))
+        classifier = Classifier(Library(tuple(numbered)), TypeSettings(min_certainty=0))
+        for old in [each for each in self._earlier if each not in self._same.values()]:
+            parts = [number for number in _destinations(old, classifier) if self._types[number].noise == old.noise]
+            in_library = old not in self._in_stores
+            if parts and parts[0] not in self._same:
+                self._same[parts[0]] = old
+                self._parent |= dict.fromkeys(parts[1:], old)
+            elif old.edited and in_library:
+                self.lost.append(old)
+            elif parts and not (old.edited and self._same[parts[0]].edited):
+                new = self._types[parts[0]]
+                self._types[parts[0]] = replace(new, merged=(*new.merged, old.id, *old.merged))
+                self._parent.setdefault(parts[0], old)
+                if in_library:
+                    self.changes.append(f"{old.label} has merged into another type.")
+            elif in_library or old.edited:
+                self.changes.append(f"{old.label} is gone: it was not found again.")
+
+    def _named(self) -> list[Template]:
+        templates, given = [], {each.label for each in self._types}
+        earlier = {each.label for each in self._earlier}  # such a number would seem to be the type that had it
+        for number, new in enumerate(self._types):
+            same, parent, label = self._same.get(number), self._parent.get(number), new.label
+            if not label and same and same.label not in given and (same.edited or not same.label.startswith("auto-")):
+                label = same.label
+            numbers = (f"{'N' if new.noise else 'T'}{each}" for each in count(1))
+            label = label or next(free for free in numbers if free not in earlier and free not in given)
+            given.add(label)
+            templates.append(_inherit(replace(new, label=label), same, parent))
+            if same in self._kept:
+                self.changes.append(f"{label} is kept as you made it.")
+            elif same and same.label != label:
+                self.changes.append(f"{label} was {same.label}.")
+            elif not same and earlier:
+                self.changes.append(f"{label} has split from {parent.label}." if parent else f"{label} is new.")
+        return templates
 
 
 def _destinations(old: Template, classifier: Classifier) -> list[int]:
     """The new types to which its members go, the one with most first. None unless enough of them go anywhere."""
-    verdicts = classifier.name(old.members)
-    votes = Counter(int(each.label) for each in verdicts if each.template and each.distance <= SAME_TYPE)
-    if votes.total() < FOUND_AGAIN * len(verdicts):
+    nearest = defaultdict(list)
+    for node, verdict in zip(old.members, classifier.name(old.members), strict=True):
+        if verdict.template:
+            nearest[int(verdict.label)].append(node)
+    sizes = {number: len(nodes) for number, nodes in nearest.items() if belong(nodes, classifier)}
+    if sum(sizes.values()) < FOUND_AGAIN * len(old.members):
         return []
-    return [number for number, size in votes.most_common() if size >= min(PART * len(verdicts), max(votes.values()))]
+    first, *others = sorted(sizes, key=sizes.__getitem__, reverse=True)
+    return [first, *(number for number in others if sizes[number] >= PART * len(old.members))]
 
 
-def _named(new: Template, heir: Template | None, parent: Template | None) -> Template:
-    species = next((each.species for each in (heir, parent, new) if each and each.species), None)
-    if not heir:
+def _inherit(new: Template, same: Template | None, parent: Template | None) -> Template:
+    species = next((each.species for each in (same, parent, new) if each and each.species), None)
+    if not same:
         return replace(new, species=species)
-    name, merged = heir.name or (parent or heir).name, tuple(dict.fromkeys((*heir.merged, *new.merged)))
-    return replace(new, id=heir.id, species=species, name=name, merged=merged)
-
-
-def _change(label: str, heir: Template | None, parent: Template | None, kept: bool) -> list[str]:
-    if not heir:
-        return [f"{label} has split from {parent.label}." if parent else f"{label} is new."]
-    if kept:
-        return [f"{label} is kept as you made it."]
-    return [f"{label} was {heir.label}."] * (heir.label != label)
+    name, merged = same.name or (parent or same).name, tuple(dict.fromkeys((*same.merged, *new.merged)))
+    return replace(new, id=same.id, species=species, name=name, merged=merged)

@@ -74,7 +74,8 @@ class BinClicks:
         if np.mean(intervals_us >= SHORTEST_US) < MOSTLY_IN_TRAINS:
             intervals_us = np.diff(self.times_us[direct])
         spectrum_db = mean_spectrum_db(self.clicks, spread_over(direct, NODE_CLICKS), band)
-        node = Node(self.start_us, len(direct), *band, spectrum_db, self.ici_s(direct), UNKNOWN, None)
+        ici_s = self.ici_s(direct) if group else modal_interval_s(self.interval_us[direct[self.machine[direct]]])
+        node = Node(self.start_us, len(direct), *band, spectrum_db, ici_s, UNKNOWN, None)
         node = replace(node, click_times_us=self.times_us[rows], group=group, noise_reason=noise_reason)
         return Cluster(node, histogram(intervals_us))
 

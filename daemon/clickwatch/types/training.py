@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from clickwatch.settings.types import TypeSettings
-from clickwatch.types import inheritance, learn
+from clickwatch.types import learn
 from clickwatch.types.classify import COMPARED_MEMBERS, Classifier
 from clickwatch.types.graph import draw, spread_over
+from clickwatch.types.inheritance import Inheritance, belong
 from clickwatch.types.library import MAX_MEMBERS, MAX_TYPES, Library, Template, check_label
 from clickwatch.types.sources import likely_species
 from clickwatch.values.errors import InputError
@@ -62,18 +63,19 @@ def train(
     kept = [each for each in known.library.templates if each.picked or each.noise]
     while True:  # a person's type that is not found again is kept as it is, and the rest is learned around it
         found = _types(nodes, examples, kept, known, settings, rng)
-        templates, lost, changes = inheritance.inherit(found, kept, known.library, known.in_stores)
-        if not lost:
+        inherited = Inheritance(found, kept, known.library, known.in_stores)
+        if not inherited.lost:
             break
-        kept += lost
-    if not templates:
+        kept += inherited.lost
+    if not inherited.templates:
         raise InputError(
             f"no type was found: a type needs {settings.min_nodes} summary nodes that agree (types.min_nodes), and "
             f"these {len(nodes)} do not hold that many; record more bins with clicks"
         )
     description = f"Learned from {len(nodes) + len(examples)} summary nodes"
     description += f", of which a person labelled {len(examples)}." if examples else "."
-    return Learned(Library(tuple(templates), description, settings.model_dump() | {"seed": seed}), changes)
+    library = Library(tuple(inherited.templates), description, settings.model_dump() | {"seed": seed})
+    return Learned(library, inherited.changes)
 
 
 def _types(
@@ -85,8 +87,6 @@ def _types(
     rng: np.random.Generator,
 ) -> list[Template]:
     """A person's types, and then the others, which have no label yet."""
-    fits = Classifier(Library(tuple(kept)), TypeSettings()).name(nodes)
-    nodes = [node for node, verdict in zip(nodes, fits, strict=True) if verdict.distance > inheritance.SAME_TYPE]
     animals = [example for example in examples if example.label != NOISE]
     clustered = {id(animals[row].node): animals[row] for row in spread_over(np.arange(len(animals)), MAX_EXAMPLES)}
     earlier = {*known.library.labels, *(node.label for node in nodes)}
@@ -102,12 +102,12 @@ def _types(
                 joining[node.label if node.label in labels else inside[0].label].append(node)
         if not claimed and len(rest := [node for node in rest if node.label not in labels]) >= settings.min_nodes:
             others.append(rest)
-    rejected = [example.node for example in examples if example.label == NOISE]
-    fits = Classifier(Library(tuple(each for each in kept if each.noise)), TypeSettings()).name(rejected)
-    rejected = [node for node, verdict in zip(rejected, fits, strict=True) if not verdict.template]
+    rejected = _nodes(examples, NOISE)
     false_sources = learn.find_types(
         learn.drawn([[replace(node, label=UNKNOWN) for node in rejected]], settings, rng), settings, rng
     )
+
+    others, false_sources = _lacking(kept, others), _lacking([each for each in kept if each.noise], false_sources)
 
     counts = Counter(example.label for example in animals)
     room = MAX_MEMBERS - sum(len(each.members) for each in kept)
@@ -128,6 +128,11 @@ def _types(
     found += [made("", members) for members in others]
     found += [replace(made("", members), noise=True, species=None) for members in false_sources]
     return found[: MAX_TYPES - len(kept)]
+
+
+def _lacking(templates: Sequence[Template], clusters: Sequence[list[Node]]) -> list[list[Node]]:
+    classifier = Classifier(Library(tuple(templates)), TypeSettings())
+    return [nodes for nodes in clusters if not belong(nodes, classifier)]
 
 
 def _nodes(examples: Iterable[Example], label: str) -> list[Node]:
