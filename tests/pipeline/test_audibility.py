@@ -155,3 +155,9 @@ def test_no_time_is_taken_back_twice_and_the_memory_stays_small(levels):
     ]
     assert len(spans) == len({start_us for start_us, _ in spans})
     assert len(usual.memory[2]) <= 16
+
+
+def test_the_low_band_alone_does_not_make_a_dolphin_audible(tmp_path):
+    hiss = signal.sosfilt(signal.butter(6, 35_000, "high", fs=200_000, output="sos"), sea(rise_db=35, seed=1))
+    _, event = replay(tmp_path, {0: sea(), 1: sea() + hiss})
+    assert "dolphin" not in audible(event)

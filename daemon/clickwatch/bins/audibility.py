@@ -28,7 +28,7 @@ class Needs(NamedTuple):
 
 
 NEEDS = {
-    "dolphin": Needs(15_000, 80_000, 5_000),
+    "dolphin": Needs(16_000, 80_000, 5_000),
     "nbhf": Needs(115_000, 145_000, 20_000),
     "beaked": Needs(30_000, 60_000, 12_000),
     "sperm": Needs(3_000, 15_000, 8_000),
