@@ -56,7 +56,7 @@ def has_tones(fir: Record, x: np.ndarray, start: int, stop: int, scratch: np.nda
         apply(fir, x, start + _run_start(number, stop - start - len(run)), run)
         for i in range(TONE_RUN):
             run[i] -= run[i + 1]  # flattens the sea's sloping spectrum, which would correlate too
-        window, total = run[:TONE_WINDOW], 0.0
+        window, total = run[:TONE_WINDOW], np.float32(0)
         for probe in range(LAGS):
             total += dot(window, run[FIRST_LAG + int(probe * GOLDEN % 1 * LAG_SPAN) :]) ** 2
         power = dot(run[:TONE_RUN], run) * TONE_WINDOW / TONE_RUN

@@ -79,8 +79,8 @@ class Detector:
                 clicks, frame = self._features.describe(picks, snippets), picks["frame"]
                 clicks.table["time_us"] = self._timeline.times(picks["at"]).clip(times[frame], times[frame + 1] - 1)
                 parts.append(self._screen(clicks, picks, tonal[frame]))
-        for frame in np.flatnonzero((edges[:-1] % (REACH_EVERY_S * self.rate) == 0) | (edges[:-1] == self._began)):
-            frames["reach_hz"][frame] = self._reach_hz(edges[frame], edges[frame + 1])
+        for due in np.flatnonzero((edges[:-1] % (REACH_EVERY_S * self.rate) == 0) | (edges[:-1] == self._began)):
+            frames["reach_hz"][due] = self._reach_hz(edges[due], edges[due + 1])
         self._searched = edge_list[-1]
         self._timeline.forget_before(self._searched - self._look_ahead)
         return _split_at_dead(frames, Clicks.join(parts), frames["rate"] > 0)

@@ -20,7 +20,7 @@ def reach_hz(samples: np.ndarray, rate: int, recorded_as: np.dtype) -> int:
     segments = samples[: len(samples) // SEGMENT * SEGMENT].reshape(-1, SEGMENT)
     spectra = np.abs(np.fft.rfft(segments * WINDOW, norm="forward")[:, 1:]) ** 2
     lines = SEGMENT // 2 // BANDS
-    bands = sum(spectra[:, line::lines] for line in range(lines)) / lines
+    bands = np.mean([spectra[:, line::lines] for line in range(lines)], axis=0)
     power = np.sort(bands, axis=0)[len(bands) // 2]  # the median over time leaves clicks out
     loudest_above = np.maximum.accumulate(power[::-1])[::-1]
     edges = np.arange(3, BANDS)

@@ -6,7 +6,7 @@ A frame's result depends only on its own second and a moment either side, so the
 from collections.abc import Sequence
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from clickwatch.detect import faults
 from clickwatch.detect.background import background, count_impulses, has_tones
@@ -113,7 +113,7 @@ def _scan(
     count: int,
 ) -> tuple[int, int]:
     """Returns the next frame and the number of picks. It stops at a frame with tones, for NumPy's FFT to cut out."""
-    stream, reach, channel = streams[0], snippets.shape[1] // 2, np.int64(0)  # numba compiles anew for a literal
+    stream, reach, channel = streams[0], snippets.shape[1] // 2, int64(0)  # numba compiles anew for a literal
     for frame in range(first, len(frames)):
         if count + stream.most_per_frame > len(picks):
             return frame, count
@@ -193,7 +193,7 @@ def _search(
     start, stop = stream.lead, stream.lead + stream.size
     if faults.is_constant(signals[0, start:stop]) and (stream.silent or stream.size > stream.lead):
         return 0
-    count = np.int64(0)
+    count = int64(0)
     for number in range(len(triggers)):
         trigger = triggers[number]
         _note_levels(frame, trigger)
