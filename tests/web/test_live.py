@@ -98,6 +98,7 @@ def test_two_stations_and_silence_never_reads_as_deafness(page, tmp_path):
         page.get_by_role("link", name="South").click()
         says(page, r"Not listening\s+Since 12:00:0. UTC: device lost", north, south)
 
+        page.get_by_role("link", name="Review").click()
         page.get_by_role("link", name="Log").click()
         page.get_by_role("button", name="Go on effort").click()
         expect(page.get_by_role("button", name="Go off effort")).to_be_visible()

@@ -35,7 +35,7 @@ export function watchCard(app, isCurrent) {
     }
   }
   const buttons = ACTIONS.map((action) => el("button", { type: "button", onclick: () => log(action) }, capital(action)));
-  const operations = app.station.store !== null && [el("h3", "Log"), el("div.actions", buttons), logged, failure];
+  const operations = app.station.store !== null && [el("h3", "Log"), el("div.operations", buttons), logged, failure];
   const chimes = el("details", el("summary", "Also alert me to a type"), types);
   const element = card("Alarm", state, rule, alertChoices(), blocked, chimes, operations);
   const showTypes = redrawn(types, () => typeChoices(app.station));
