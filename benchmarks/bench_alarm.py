@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench_web import PAINTED_AT_S
-from clickwatch.forward.digest import pack
+from clickwatch.forward.digest import Hour, pack
 from clickwatch.forward.digester import TOPICS, Digester
 from clickwatch.service.live_sound import LiveSound
 from clickwatch.service.station import Station
@@ -65,7 +65,7 @@ def bench_a_day_of_nuisances(scratch: Path) -> Iterator[Row]:
         def listen() -> None:
             for number, start_s in enumerate(range(0, DAY_S, SCENE_S)):
                 scene = Scene(SCENE_S, 96_000, start_us=START_US + start_s * SECOND_US, seed=number)
-                for name in {NUISANCES[number % len(NUISANCES)], NUISANCES[number // len(NUISANCES) % len(NUISANCES)]}:
+                for name in sorted({NUISANCES[turn % len(NUISANCES)] for turn in (number, number // len(NUISANCES))}):
                     getattr(scene, name)()
                 for block in scene.blocks():
                     station.feed(block)
@@ -76,10 +76,10 @@ def bench_a_day_of_nuisances(scratch: Path) -> Iterator[Row]:
     digester = Digester()
     digests = [digest for event in station.reader.events(TOPICS) for digest in digester.take(event)]
     digests += digester.pass_time(station.status() | {"state": "not listening"}, START_US + 2 * DAY_S * SECOND_US)
-    sizes = [len(pack(digest)) for digest in digests]
+    sizes = [len(pack(digest)) for digest in digests if isinstance(digest.content, Hour)]
     note = (
         f"{raised.total()} alarms {dict(raised) or ''} from {station.summary.clicks:,} impulses (target 0); "
-        f"{len(sizes)} digests of {sum(sizes):,} bytes (target 3,000), the largest {max(sizes)}"
+        f"{len(sizes)} hourly digests of {sum(sizes):,} bytes (target 3,000), the largest {max(sizes)}"
     )
     yield Row("alarm: simulate and hear a day of nuisances", seconds, "real time", DAY_S, note)
 
