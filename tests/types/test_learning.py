@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
+import msgpack
 import numpy as np
 import pytest
 
@@ -215,3 +216,14 @@ def test_many_nodes_of_few_bins_make_no_type_and_memory_stays_bounded():
     memory = discover(nodes).memory
     assert not discovered(memory).templates
     assert len(memory) == len(discover(nodes[:MAX_WAITING]).memory)
+
+
+def test_the_memory_of_format_1_still_names_bins_and_completes_its_waiting_type():
+    def packed(nodes):
+        return [(n.start_us, 200, n.low_hz, n.high_hz, n.spectrum_db.tobytes(), n.modal_ici_s, {}) for n in nodes]
+
+    namer = Namer(DEFAULTS, None, msgpack.packb(([("auto-1", None, packed(site(B=10)))], packed(site(E=9)))))
+    nodes = [replace(node, start_us=20 * BIN_US) for node in site(1, B=1, E=1)]
+    output = namer.final(20 * BIN_US, [Cluster(node, []) for node in nodes])
+    assert [node.label for node in output.nodes] == ["auto-1", "auto-2"]
+    assert discovered(output.memory)["auto-1"].id == output.nodes[0].type_id

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from clickwatch.store.joined import Reader
 from clickwatch.store.library_file import parse_library
-from clickwatch.types.discovery import format_1_id
-from clickwatch.types.library import Template, is_automatic
+from clickwatch.types.library import Template, format_1_id, is_automatic
 from clickwatch.values.events import Event
 
 FORMAT_1_LIBRARY = b'{"format":"clickwatch-library","version":1,'  # as a store holds it

@@ -11,13 +11,12 @@ import numpy as np
 from clickwatch.settings.types import TypeSettings
 from clickwatch.types.band import Band
 from clickwatch.types.classify import Classifier, Verdict
-from clickwatch.types.library import Library, Template
+from clickwatch.types.library import Library, Template, format_1_id
 from clickwatch.types.metric import distances, filled, points
 from clickwatch.types.sources import group_of, likely_species
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import UNKNOWN
 from clickwatch.values.nodes import Node, without_clicks
-from clickwatch.values.time import SECOND_US
 
 MAX_WAITING = 300
 MAX_DISCOVERED = 100
@@ -133,11 +132,6 @@ class Discovery:
 def discovered(memory: bytes | None) -> Library:
     """The types in what a store kept for discovery."""
     return Library(tuple(_recall(memory)[0]), "Types discovered with no library.")
-
-
-def format_1_id(label: str, first_us: int) -> str:
-    """Of a type discovered before types had ids, from what both its event and the memory hold."""
-    return f"{first_us // SECOND_US:x}-{label}"
 
 
 def _pack(node: Node, position: int | None = None) -> tuple:

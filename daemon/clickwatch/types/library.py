@@ -16,6 +16,7 @@ from clickwatch.values.clicks import HZ_PER_BIN
 from clickwatch.values.errors import InputError
 from clickwatch.values.events import NOISE, UNKNOWN
 from clickwatch.values.nodes import Node
+from clickwatch.values.time import SECOND_US
 
 MAX_TYPES = 200
 MAX_MEMBERS = 20_000
@@ -35,6 +36,11 @@ def check_label(label: str) -> str:
     if label.lower() in (UNKNOWN, NOISE):
         raise InputError(f"{label!r} is reserved and cannot be a label")
     return label
+
+
+def format_1_id(label: str, first_us: int) -> str:
+    """Of a type discovered before types had ids, from what both its event and the memory hold."""
+    return f"{first_us // SECOND_US:x}-{label}"
 
 
 def node_key(node: Node) -> tuple:
