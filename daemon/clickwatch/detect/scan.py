@@ -113,7 +113,8 @@ def _scan(
     count: int,
 ) -> tuple[int, int]:
     """Returns the next frame and the number of picks. It stops at a frame with tones, for NumPy's FFT to cut out."""
-    stream, reach, channel = streams[0], snippets.shape[1] // 2, int64(0)  # numba compiles anew for a literal
+    stream, reach = streams[0], snippets.shape[1] // 2
+    channel: int = int64(0)  # type: ignore[assignment]  # numba would compile `read` again for a literal 0
     for frame in range(first, len(frames)):
         if count + stream.most_per_frame > len(picks):
             return frame, count
@@ -193,7 +194,7 @@ def _search(
     start, stop = stream.lead, stream.lead + stream.size
     if faults.is_constant(signals[0, start:stop]) and (stream.silent or stream.size > stream.lead):
         return 0
-    count = int64(0)
+    count: int = int64(0)  # type: ignore[assignment]  # as for `channel` above
     for number in range(len(triggers)):
         trigger = triggers[number]
         _note_levels(frame, trigger)
