@@ -15,7 +15,7 @@ from clickwatch.trains.slots import (
 from clickwatch.values.jit import helper, kernel, variable
 
 # Tuned on simulated scenes.
-BEAM, MARGIN = 10, 8.0  # hypotheses kept, and how far their score may fall behind the best
+BEAM, MARGIN = 12, 9.0  # hypotheses kept, and how far their score may fall behind the best
 HALF = BEAM * MOST_LIVE  # entries that hold all hypotheses
 NONE = variable(0)
 FIXED_CLICKS = 3  # a track's first clicks are never reassigned

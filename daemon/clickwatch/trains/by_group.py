@@ -17,7 +17,7 @@ DOLPHIN, NBHF = 1 + GROUPS.index("dolphin"), 1 + GROUPS.index("nbhf")  # values 
 RINGING = 1 + len(GROUPS)  # a further value, used only here
 # In a step of 3 s. Fewer clicks that look like no whale's are stray snaps, and more are a reef or a ship.
 FEWEST_UNGROUPED, MOST_UNGROUPED = 3, 60
-UNGROUPED_PER_DOLPHIN = 0.3  # but dolphins alone may give this many for each click that looks like theirs
+UNGROUPED_PER_DOLPHIN = 1.5  # but dolphins alone may give this many for each click that looks like theirs
 LIKELY = 128  # a `likeness` of one in two; on a reef, most snaps that are given a group have less
 OTHERS_PER_DOLPHIN = 3  # with more other clicks than this for each dolphin's, the two are taken to be unrelated
 

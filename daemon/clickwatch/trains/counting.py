@@ -29,6 +29,7 @@ RATE_CLICKS = 6  # the time counted is widened, if need be, to hold this many of
 STRAYS_ALLOWED = {"beaked": 1, "sperm": 3}  # clicks that fit no whale yet show no other; a sperm whale echoes more
 BURST_CLICKS, BURST_S = 4, 0.22  # a burst is at least this many clicks, each this soon after the last
 USUAL_PERCENTILE = 30  # of the intervals in tracks; under the median, since many span a missed click
+LONGEST_USUAL_S = {"beaked": 0.5, "sperm": 2.0}  # the slowest species; a slower track is made of scattered clicks
 GUESSED_INTERVAL_S, GUESS_WEIGHT = {"beaked": 0.4, "sperm": 0.5}, 4  # counts as so many intervals beside those heard
 
 
@@ -79,7 +80,7 @@ def _usual_interval(times: np.ndarray, animals: np.ndarray, group: str) -> float
         if slot != FREE and slot in latest:
             intervals.append(time - latest[slot])
         latest[slot] = time
-    return sorted(intervals)[len(intervals) * USUAL_PERCENTILE // 100]
+    return min(sorted(intervals)[len(intervals) * USUAL_PERCENTILE // 100], LONGEST_USUAL_S[group])
 
 
 def _without_bursts(times: np.ndarray) -> np.ndarray:

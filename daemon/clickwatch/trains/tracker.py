@@ -22,11 +22,8 @@ ELSEWHERE = 2**30  # the `source` of a click that another group's tracker has ta
 NONE_SKIPPED = np.zeros(SLOTS + 1, bool)
 # Tuned on simulated scenes.
 HOP_CLICKS, MOST_HOPS = 40, 3  # new clicks are taken in hops of at least this many, and in at most so many hops
-REVISED_S, FEWEST_REVISED, MOST_REVISED = (
-    0.5,
-    10,
-    40,
-)  # each hop decides this long before it again, within so many clicks
+REVISED_S = 0.5  # each hop also decides this long before it again,
+FEWEST_REVISED, MOST_REVISED = 10, 40  # but within so many clicks
 OLDER_SEEDS = 20  # at the last hop, a slow train may start from any of this many older free clicks
 LONGEST_WAIT_S = 4.0  # by then a silent track can no longer be resumed or joined, unless it is very slow
 NEW_TRACK, NEW_SCAN = 10.0, 2.0  # the score that starts a track: in general, and for a brief scan of a whale's beam
@@ -60,9 +57,8 @@ class Tracker:
         hops = min(len(rows) // HOP_CLICKS or 1, MOST_HOPS) if len(rows) else 0
         for hop in range(hops):
             new, stop = known + len(rows) * hop // hops, known + len(rows) * (hop + 1) // hops
-            first = max(
-                min(int(times[:new].searchsorted(times[new] - REVISED_S)), new - FEWEST_REVISED), new - MOST_REVISED, 0
-            )
+            revised = new - int(times[:new].searchsorted(times[new] - REVISED_S))
+            first = max(new - min(max(revised, FEWEST_REVISED), MOST_REVISED), 0)
             last = stop == len(cues)
             measure_clutter(cues[:stop], new, now if last else times[stop])
             if np.count_nonzero(cues["starter"][:stop]) >= NEW_TRACK_CLICKS or self.confirmed.any():
