@@ -9,6 +9,8 @@ from pathlib import Path
 from clickwatch.values.errors import InputError
 
 SAMPLE_LINES = 200
+# Short lines and narrow cells cost far more time and memory than their bytes do.
+LEAST_BYTES_PER_LINE, LONGEST_LINE = 40, 100_000
 
 Rows = Iterator[tuple[int, list[str]]]  # the line number and stripped cells of each row that is not blank
 
@@ -41,7 +43,12 @@ def open_table(
             data = file.read(max_bytes + 1)
         if len(data) > max_bytes:
             raise InputError(f"it is over {max_bytes >> 20} MiB")
-        lines = list(map(clean_line, io.StringIO(data.decode("utf-8-sig", errors), newline=None)))
+        if max(data.count(b"\n"), data.count(b"\r")) > (most_lines := max_bytes // LEAST_BYTES_PER_LINE):
+            raise InputError(f"it has over {most_lines:,} lines")
+        lines = list(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors))
+        if max(map(len, lines), default=0) > LONGEST_LINE:
+            raise InputError(f"it has a line of over {LONGEST_LINE:,} characters")
+        lines = list(map(clean_line, lines))
         sample = lines[:SAMPLE_LINES]
         delimiter = max(delimiters, key=lambda mark: sum(is_expected(cells) for _, cells in rows(sample, mark)))
         yield rows(lines, delimiter), delimiter
