@@ -45,7 +45,7 @@ with Station(settings, "store", live=True) as station:
             station.feed(dataclasses.replace(block, samples=samples))
     station.finish()
 assert station.summary.clicks > 300
-assert not compiled() - before, compiled() - before
+assert not compiled() - before, sorted(name for name, _ in compiled() - before)
 """
 
 

@@ -11,7 +11,7 @@ from clickwatch.pipeline.analysis import Analysis
 from clickwatch.settings import Settings
 from clickwatch.types.library import Library
 from clickwatch.values.audio import FULL_SCALE, Block, Break
-from clickwatch.values.clicks import Heard
+from clickwatch.values.clicks import GROUPS, Heard
 from clickwatch.values.errors import InputError
 from clickwatch.values.time import BIN_US
 
@@ -35,6 +35,9 @@ def warm_up(settings: Settings, layout: Layout, library: Library | None = None, 
     """Raises InputError if the settings do not suit `layout`."""
     analysis = Analysis(settings, library)
     for heard in warm_up_detector(settings, layout, SECONDS):
+        if isinstance(heard, Heard):  # some stages run only for an animal, so the classifier is overruled
+            table = heard.clicks.table
+            table["group"], table["likeness"] = 1, [250 * (group == GROUPS[0]) for group in GROUPS]
         analysis.take(heard)
     analysis.finish()
     for other in others:
@@ -50,11 +53,13 @@ def warm_up_detector(settings: Settings, layout: Layout, seconds: int = 1) -> li
 
 def _one_second(settings: Settings, layout: Layout) -> np.ndarray:
     low_hz, high_hz = settings.detector.band_at(layout.rate)
-    samples = np.random.default_rng(0).standard_normal(layout.rate, np.float32) * 1e-3
+    chance = np.random.default_rng(0)
+    samples = chance.standard_normal(layout.rate, np.float32) * 1e-3
     time_s = np.arange(-32, 33) / layout.rate
     for clicks, place, amplitude in ANIMALS:
         click = np.exp(-((time_s / 20e-6) ** 2)) * np.cos(2 * np.pi * (low_hz + place * (high_hz - low_hz)) * time_s)
-        for first in (np.arange(clicks) + place) * layout.rate // clicks:
-            samples[int(first) : int(first) + len(click)] += amplitude * click
+        # Clicks that never vary would be taken for a machine's.
+        for first in (np.arange(clicks) + place + chance.uniform(-0.04, 0.04, clicks)) * layout.rate // clicks:
+            samples[int(first) : int(first) + len(click)] += amplitude * chance.uniform(0.5, 1) * click
     scaled = (samples * FULL_SCALE[np.dtype(layout.format)]).astype(layout.format)
     return np.repeat(scaled[:, None], len(layout.order) or layout.channels, axis=1)
