@@ -23,7 +23,7 @@ NONE_SKIPPED = np.zeros(SLOTS + 1, bool)
 # Tuned on simulated scenes.
 HOP_CLICKS, MOST_HOPS = 40, 3  # new clicks are taken in hops of at least this many, and in at most so many hops
 REVISED_S = 0.5  # each hop also decides this long before it again,
-FEWEST_REVISED, MOST_REVISED = 10, 40  # but within so many clicks
+FEWEST_REVISED, MOST_REVISED = 10, 100  # but within so many clicks
 OLDER_SEEDS = 20  # at the last hop, a slow train may start from any of this many older free clicks
 LONGEST_WAIT_S = 4.0  # by then a silent track can no longer be resumed or joined, unless it is very slow
 NEW_TRACK, NEW_SCAN = 10.0, 2.0  # the score that starts a track: in general, and for a brief scan of a whale's beam
