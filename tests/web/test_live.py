@@ -72,7 +72,9 @@ def test_events_appear_and_the_page_outlives_the_daemon_and_its_own_server(page,
         page.get_by_role("link", name="History").click()
         page.get_by_role("button", name="12:00 UTC: Dolphins, Unknown type").click()
         expect(page.locator("dialog [aria-label=Spectrum] canvas")).to_be_visible()
-        until(page, lambda: page.locator("audio").evaluate("audio => audio.duration") > 5)
+        clip = page.get_by_label("10 times slower").first
+        clip.evaluate("audio => audio.play()")
+        until(page, lambda: clip.evaluate("audio => audio.duration") > 5)
         assert page.locator("img[src=x]").count() == 0
 
 
