@@ -68,7 +68,7 @@ class Digester(BaseModel):
             hour.problem = hour.problem or f"gap: {event['cause']}"
         elif topic == "animals":
             hour, minute = self._at(event["end_us"] - 1)
-            for group, count in (event.get("groups") or dict.fromkeys(GROUPS, event["count"])).items():
+            for group, count in (event.get("groups") or dict.fromkeys(GROUPS, int(event["count"]))).items():
                 counts = hour.counts.setdefault(group, {})
                 counts[minute] = max(counts.get(minute, (0, False)), (count, event["at_least"]))
         elif topic == "train" and event["label"] not in (None, NOISE):
