@@ -26,7 +26,7 @@ from clickwatch.values.clicks import GROUPS, NUISANCES, Clicks, Heard
 from clickwatch_replay.simulate import SPECIES, TYPES, Resonances, Rig, Scene, Source, Species
 from clickwatch_replay.simulate.pulses import BUBBLE, SPERM_WHALE, Chirp, Impulse, Pulse, Struck
 
-SEED, SCENES = 0, 1500
+SEED, SCENES = 0, 1800
 SLOTS, SLOT_S = 15, 0.2  # each source has a slot of a scene to itself
 RATES = (48_000, 48_000, 48_000, 64_000, 96_000, 96_000, 144_000, 200_000, 200_000, 288_000, 384_000, 500_000)
 PRESETS = (*[None] * 12, "frasier-2017", "hamilton-2021")
@@ -119,8 +119,8 @@ def knock(rng: Rng, top_khz: float) -> Pulse:
 DRAWS: dict[str, tuple[Callable[[Rng, float], Pulse], float, float]] = {
     "dolphin": (dolphin, 6, 20),
     "nbhf": (porpoise, 7, 125),
-    "beaked": (beaked_whale, 3, 45),
-    "sperm": (sperm_whale, 4, 0),
+    "beaked": (beaked_whale, 3.5, 45),
+    "sperm": (sperm_whale, 5, 0),
     "snaps": (impulse, 4, 0),
     "pings": (ping, 2.5, 0),
     "ringing": (ringing, 3.5, 0),
@@ -139,13 +139,13 @@ def add_source(scene: Scene, name: str, start_s: float, rng: Rng) -> None:
         pulse = known[rng.integers(len(known))]
     species = Species("dolphin", pulse, 0.012, 0, 0, 3000)  # the group would only add later pulses
     ringing_s, ringing_db = spread(rng, 0.0003, 0.003), rng.uniform(-30, -5)
-    if name in ("sperm", "pings", "knocks") and rng.random() < 0.55:  # far sources, heard by many paths at once
+    if name in ("sperm", "pings", "knocks") and rng.random() < 0.4:  # far sources, heard by many paths at once
         ringing_s, ringing_db = spread(rng, 0.004, 0.04), rng.uniform(-12, 14)
-    elif name == "dolphin" and rng.random() < 0.35:  # near the surface, or far off the beam
+    elif name in ("dolphin", "sperm") and rng.random() < 0.35:  # near the surface, or far off the beam
         ringing_s, ringing_db = spread(rng, 0.001, 0.006), rng.uniform(-8, 10)
     elif name == "snaps" and rng.random() < 0.4:  # in shallow water, or a burst of noise
         ringing_s, ringing_db = spread(rng, 0.0003, 0.004), rng.uniform(-10, 10)
-    elif rng.random() < 0.2:  # an echo off the surface
+    elif rng.random() < 0.3:  # an echo off the surface
         ringing_s, ringing_db = spread(rng, 0.0002, 0.0015), rng.uniform(-8, -1)
     options = {
         "start_s": start_s,
@@ -164,14 +164,14 @@ def add_source(scene: Scene, name: str, start_s: float, rng: Rng) -> None:
         source = scene.swimmer(replace(species, head_m=spread(rng, head_m / 3, head_m)), **place, **options)
     else:
         source = scene.animal(species, **options)
-    if name == "sperm" and rng.random() < 0.5:  # later pulses
-        source.echoes = ((rng.uniform(0.002, 0.007), rng.uniform(0.1, 0.5)),)
-    elif rng.random() < 0.4:  # reflections inside the head, or off something near
-        longest_s = rng.choice([150e-6, 0.002])
+    if rng.random() < 0.45:  # reflections inside the head, or off something near
+        longest_s = rng.choice([150e-6 if name in ("dolphin", "nbhf") else 600e-6, 0.002])
         source.echoes = tuple(
             (spread(rng, 15e-6, longest_s), rng.uniform(-0.8, 0.8)) for _ in range(rng.integers(1, 4))
         )
-    set_level(source, 106 + rng.gamma(2, 8))
+    if name == "sperm" and rng.random() < 0.5:  # a later pulse
+        source.echoes += ((rng.uniform(0.002, 0.007), rng.uniform(0.1, 0.5)),)
+    set_level(source, 106 + rng.gamma(2, 8) + (rng.uniform(0, 15) if name == "sperm" else 0))
 
 
 def set_level(source: Source, level_db: float) -> None:

@@ -18,6 +18,7 @@ CUE = np.dtype(
     ],
     align=True,
 )
+POSSIBLE, LIKELY = 0.05, 0.5  # chances with which a click may join a run, and may count without one
 DOLPHIN, SPERM = GROUPS.index("dolphin"), GROUPS.index("sperm")
 AS_SPERM = 0.35  # the share of a click's likeness to a sperm whale's that also counts for a dolphin
 

@@ -53,11 +53,8 @@ def features_of(table: np.ndarray, spectra: np.ndarray, waves: np.ndarray) -> np
 @summing_helper
 def moments(table: np.ndarray, spectra: np.ndarray, index: int) -> tuple[float, float, float]:
     """Over a click's own band: the sum of its powers, of their squares, and the column in the middle of the squares."""
-    low_hz, high_hz = table[index].low_hz, table[index].high_hz
-    if table[index].band:
-        low_hz, high_hz = (2e3, 20e3) if table[index].band == LOW_BAND else (100e3, 160e3)
-    first = int(low_hz / HZ_PER_BIN)
-    own_band, total = spectra[index, first : int(high_hz / HZ_PER_BIN) + 1], np.float32(0)
+    first = int(table[index].low_hz / HZ_PER_BIN)
+    own_band, total = spectra[index, first : int(table[index].high_hz / HZ_PER_BIN) + 1], np.float32(0)
     squares = moment = total
     for column in range(len(own_band)):
         power = POWERS[own_band[column]]

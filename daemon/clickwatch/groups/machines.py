@@ -4,6 +4,7 @@ from math import isfinite
 
 import numpy as np
 
+from clickwatch.groups.cues import LIKELY
 from clickwatch.groups.habits import Habits
 from clickwatch.groups.reasons import CLOCK, SPIKES
 
@@ -13,7 +14,6 @@ MOST_STRAY = 0.02  # that error is allowed up to this share of the interval
 LEAST_STRAY = 0.0018  # share of the interval, times the root of a run's length, by which the steadiest animal strays
 MANY_CLICKS, INDEPENDENT = 24, 0.2  # in so long a run, one click's lateness and the next correlate more in an animal
 TIMER_SHARE, LOOSE_TIMER_SHARE = 0.005, 0.02  # by which a sounder's intervals differ, and a memory card's
-DOUBTFUL = 0.5  # the chance, from their look, under which clicks that hardly vary are spikes whatever their beat
 MOST = 0.65  # the share of a run's clicks that must show a sign
 SAME_LEVEL_DB = 0.6  # between a recorder's spikes, in a quiet sea
 NOISE_DB = 6.1  # what the background adds to it at a signal-to-noise ratio of 1: 20 / ln 10 / √2
@@ -62,15 +62,17 @@ def _keeps_time(times_us: np.ndarray) -> bool:
         return False
     intervals_us = np.diff(times_us)
     usual_us = middle(intervals_us)
-    beats, since_us = np.append(0, np.rint(intervals_us / usual_us).clip(min=1).cumsum()), times_us - times_us[0]
+    steps = np.rint(intervals_us / usual_us).clip(min=1)
+    beats, since_us = np.append(0, steps.cumsum()), times_us - times_us[0]
     allowed_us = max(min(TIMER_ERROR_US, MOST_STRAY * usual_us), LEAST_STRAY * len(beats) ** 0.5 * usual_us)
     strays_us = _off_beat(beats, since_us)
-    if len(times_us) >= MANY_CLICKS and strays_us[1:] @ strays_us[:-1] < INDEPENDENT * (strays_us @ strays_us):
+    if len(times_us) >= MANY_CLICKS and _correlation(strays_us) < INDEPENDENT:
         return True  # as a propeller's bubbles do, however widely they scatter
-    if len(times_us) >= SURE_CLICKS:
-        if _agree(intervals_us, np.clip(TIMER_ERROR_US, TIMER_SHARE * usual_us, 2 * TIMER_SHARE * usual_us)):
-            return True
-        nearest = np.abs(strays_us - middle(strays_us)).argsort()[: -1 - len(beats) // 8]
+    within_us = min(max(TIMER_ERROR_US, TIMER_SHARE * usual_us), 2 * TIMER_SHARE * usual_us)
+    if len(times_us) >= SURE_CLICKS and _agree(intervals_us / steps, within_us):
+        return True
+    if outliers := len(beats) // SURE_CLICKS:
+        nearest = np.abs(strays_us - middle(strays_us)).argsort()[:-outliers]
         strays_us = _off_beat(beats[nearest], since_us[nearest])
     return bool(strays_us @ strays_us < allowed_us**2 * (len(strays_us) - 2))
 
@@ -86,6 +88,9 @@ def _repeats_itself(run: np.ndarray) -> bool:
     if len(run) <= LEAST_CLICKS:
         return False
     spread_db = np.hypot(SAME_LEVEL_DB, NOISE_DB * 10 ** (-middle(run["snr_db"]) / 20))
+    levels_db = (run["energy_db"] - middle(run["energy_db"])).clip(-3 * spread_db, 3 * spread_db)
+    if levels_db.std() > SAME_LEVEL_DB / 2 and _correlation(levels_db) > 2.8 / len(run) ** 0.5:
+        return False  # it swings slowly, as when an animal turns; chance does that once in 400 runs
     if _agree(run["energy_db"], spread_db):
         return True
     intervals_us = np.diff(run["time_us"])
@@ -93,8 +98,14 @@ def _repeats_itself(run: np.ndarray) -> bool:
         len(run) >= SURE_CLICKS
         and _agree(run["pitch"], SAME_PITCH)
         and _agree(run["energy_db"], 2 * spread_db)
-        and (middle(run["chance"]) < DOUBTFUL or _agree(intervals_us, LOOSE_TIMER_SHARE * middle(intervals_us)))
+        and (middle(run["chance"]) < LIKELY or _agree(intervals_us, LOOSE_TIMER_SHARE * middle(intervals_us)))
     )
+
+
+def _correlation(values: np.ndarray) -> float:
+    """Of each value with the next."""
+    values = values - values.sum() / len(values)
+    return values[1:] @ values[:-1] / (values @ values or 1)
 
 
 def _agree(values: np.ndarray, within: float) -> bool:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from clickwatch.groups.cues import CUE
-from clickwatch.groups.evidence import LIKELY, POSSIBLE, IsKnown, possible, weigh
+from clickwatch.groups.cues import CUE, LIKELY, POSSIBLE
+from clickwatch.groups.echoes import possible
+from clickwatch.groups.evidence import IsKnown, weigh
 from clickwatch.groups.habits import HABITS
 from clickwatch.values.clicks import join_records
 from clickwatch.values.events.sounds import DetectionEvent
@@ -72,10 +73,11 @@ class Watch:
     def clicks(self, start_us: int, end_us: int) -> np.ndarray:
         """The times of the group's clicks: those that showed it, those in its trains, and the likely ones beside."""
         cues = possible(self._between(start_us, end_us), self._habits)
-        likely_us, near = cues["time_us"][cues["chance"] >= LIKELY], np.zeros(len(cues), bool)
+        likely_us = cues["time_us"][cues["chance"] >= LIKELY]
+        near = np.zeros(len(likely_us), bool)
         for part in self.shown.parts:
             near[slice(*likely_us.searchsorted((part[0] - self._window_us, part[-1] + self._window_us)))] = True
-        likely_us = np.setdiff1d(likely_us[near[: len(likely_us)]], self.machines.between(start_us, end_us), True)
+        likely_us = np.setdiff1d(likely_us[near], self.machines.between(start_us, end_us), True)
         others = self.shown.between(start_us, end_us), self.in_trains.between(start_us, end_us)
         return np.unique(np.concatenate([likely_us, *others]))
 
