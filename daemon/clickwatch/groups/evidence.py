@@ -93,7 +93,7 @@ def _prior(run: np.ndarray, among: np.ndarray, habits: Habits) -> float:
     if not len(run):
         return 0.0
     starts = np.count_nonzero(among["energy_db"] > run["energy_db"].mean() - ALIKE_DB)
-    return -log(starts) - SLOWNESS * log(max(_interval_s(run) / habits.usual_s[1], 1))
+    return -habits.caution - log(starts) - SLOWNESS * log(max(_interval_s(run) / habits.usual_s[1], 1))
 
 
 def _shown(runs: np.ndarray, rest: np.ndarray, rhythm: float, habits: Habits) -> np.ndarray | None:

@@ -14,6 +14,7 @@ class Habits:
     repeat_s: float  # a click this soon after another is part of it
     echo_s: float  # and so is a weaker one this soon
     strays: float = 0.1  # lookalikes expected in one window of a quiet sea
+    caution: float = 0  # evidence taken off each run, where a nuisance can give a hundred lookalikes a second
     least_chance: float = 0.9  # that a quarter of its clicks should reach by their look
     doubt: float = inf  # evidence lost where they reach only 1/e of that
     # Where other sources can look the same, the look gives no more evidence than this: for the clicks of a run that
@@ -34,7 +35,8 @@ HABITS = {
         strays=0.5,
         least_chance=0.4,
         doubt=5,
-        most_look=4,
+        caution=3.5,
+        most_look=7.5,
         most_look_alone=-inf,
     ),
     "nbhf": Habits(shortest_s=0.003, longest_s=0.5, repeat_s=0.002, echo_s=0.008),

@@ -82,7 +82,9 @@ class SourceRenderer:
             firsts, fractions = np.divmod(begin_s * self._recorder.rate, 1)
             waves = self._waves(spectra, fractions)
             if channel == 0:
-                scale = (self._recorder.counts(level_db) / np.ptp(waves, axis=1)).astype(np.float32)[:, None]
+                # A spike that never varies keeps its energy, wherever the samples fall on it.
+                heights = np.ptp(waves if self._source.variety_db else np.fft.irfft(spectra), axis=1)
+                scale = (self._recorder.counts(level_db) / heights).astype(np.float32)[:, None]
             for lag_s, gain in ((0.0, 1.0), *self._source.echoes):
                 shifted = firsts.astype(int) + round(lag_s * self._recorder.rate)
                 for first, wave in zip(shifted.tolist(), waves * (scale * gain), strict=True):
