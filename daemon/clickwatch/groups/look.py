@@ -11,7 +11,8 @@ from clickwatch.values.clicks import GROUPS, NUISANCES, Clicks
 from clickwatch.values.jit import kernel, summing_helper
 
 WEIGHTS = "look.json"
-LEAST_CHANCE = 0.1  # a click with less of being any group's gets none
+# A click with less of a chance gets no group. Whales are counted by their click rate, which strays would raise.
+LEAST_CHANCES = np.array([0.1 if group == "dolphin" else 0.4 for group in GROUPS])
 GROUP_COUNT, CLASSES = len(GROUPS), len(GROUPS) + len(NUISANCES)
 WHOLE = 255  # a `likeness` that is certain
 
@@ -69,5 +70,5 @@ def _classify(features: np.ndarray, first: np.ndarray, second: np.ndarray, last:
             total += odds[each]
         for each in range(GROUP_COUNT):
             click.likeness[each] = round(WHOLE * odds[each] / total)
-        click.group = 1 + group if odds[group] >= LEAST_CHANCE * total else 0
+        click.group = 1 + group if odds[group] >= LEAST_CHANCES[group] * total else 0
         click.nuisance = 1 + nuisance - GROUP_COUNT
