@@ -11,11 +11,13 @@ from hypothesis import strategies as st
 from scipy import signal
 
 import clickwatch
+from clickwatch.bins.audibility import Audibility
 from clickwatch.bins.usual_level import UsualLevel
 from clickwatch.cli.main import clickwatch as command
 from clickwatch.store.reader import StoreReader
 from clickwatch.values.clicks import GROUPS
 from clickwatch.values.time import BIN_US
+from listening import as_block, calibrated, cut_at, events_of, listen, on_topic
 
 SECONDS = 12
 
@@ -161,3 +163,16 @@ def test_the_low_band_alone_does_not_make_a_dolphin_audible(tmp_path):
     hiss = signal.sosfilt(signal.butter(6, 35_000, "high", fs=200_000, output="sos"), sea(rise_db=35, seed=1))
     _, event = replay(tmp_path, {0: sea(), 1: sea() + hiss})
     assert "dolphin" not in audible(event)
+
+
+def test_the_alarm_is_given_the_same_seconds_as_the_bin():
+    samples = sea(96_000, seconds=6)
+    samples[96_000:192_000] *= 100
+    samples[288_000:384_000] = (samples[288_000:384_000] * 1e5).clip(-1, 1)
+    block, audibility = as_block(samples.astype(np.float32), 96_000), Audibility(calibrated())
+    stretches = [audibility.of_stretch(heard.frames) for heard in listen(cut_at(block, range(0, len(block), 9_600)))]
+    (event,) = on_topic(events_of([block]), "bin")
+    for group in GROUPS:
+        assert sum(seconds[group] for seconds, _ in stretches) == pytest.approx(sum(event["audible_s"][group]))
+    assert sum(event["audible_s"]["dolphin"]) == pytest.approx(4, abs=0.11)
+    assert {reasons.get("dolphin") for _, reasons in stretches} == {None, "noise", "clipping"}

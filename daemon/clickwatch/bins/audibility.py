@@ -16,6 +16,7 @@ from clickwatch.values.time import BIN_US, MINUTE_US, SECOND_US, floor_to
 REASONS = (None, *FAULTS, "resampled", "impulses", "noise", OUT_OF_BAND)
 AUDIBLE, (RESAMPLED, IMPULSES, NOISE, OUTSIDE) = 0, range(1 + len(FAULTS), len(REASONS))
 THRESHOLDS = {MAIN_BAND: "threshold_db", LOW_BAND: "low_threshold_db", HIGH_BAND: "high_threshold_db"}
+JUDGED = (*THRESHOLDS.values(), "thinned", "reach_hz", "rate", "fault")  # all that the rule reads of a frame
 MASKED_DBFS = -20  # a threshold this near full scale hides clicks, whatever the calibration might be
 ROUNDING_DB = 0.01  # so that a trigger set at the reference level itself is not masking
 SPERM_LOUDER_DB = 10  # than a dolphin at the source, so the low band may be this much noisier than the reference level
@@ -42,7 +43,7 @@ def condensed(frames: np.ndarray) -> np.ndarray:
     for name in THRESHOLDS.values():
         frames[name] = np.ceil(frames[name] - ROUNDING_DB)
     differs = frames["start_us"][1:] != frames["end_us"][:-1]
-    for name in (*THRESHOLDS.values(), "thinned", "reach_hz", "rate", "fault"):
+    for name in JUDGED:
         differs |= frames[name][1:] != frames[name][:-1]
     runs = frames[np.append(True, differs)]
     runs["end_us"] = frames["end_us"][np.append(differs, True)]
@@ -56,6 +57,8 @@ class Audibility:
         self._usual = {band: UsualLevel(settings.bins.site_rise_db) for band in THRESHOLDS}
         self._quiet_db: dict[int, float] = {}  # each band's threshold in the quietest tenth of the last bin
         self._reach_hz = 0.0  # as last measured in what `of_stretch` was given
+        self._last_facts: list = []
+        self._last_answer: tuple[dict[str, float], dict[str, str]] = {}, {}
 
     @property
     def memory(self) -> list:
@@ -67,6 +70,7 @@ class Audibility:
 
     def of_bin(self, event: BinEvent, frames: np.ndarray) -> list[BinEvent | MaskedEvent]:
         """The bin with its audible time, after any earlier times that it shows to have been masked."""
+        self._last_facts = []
         start_us, end_us, reach_hz = event["start_us"], event["end_us"], _reach_hz(frames, 0)
         heard_s = (frames["end_us"].clip(max=end_us) - frames["start_us"].clip(min=start_us)) / SECOND_US
         faults = self._faults(frames, reach_hz)
@@ -86,11 +90,15 @@ class Audibility:
 
     def of_stretch(self, frames: np.ndarray) -> tuple[dict[str, float], dict[str, str]]:
         """Each group's audible seconds, and the reasons, for the latest audio while its bin is still open."""
-        reach_hz, heard_s = _reach_hz(frames, self._reach_hz), (frames["end_us"] - frames["start_us"]) / SECOND_US
-        self._reach_hz = float(reach_hz[-1])
-        reasons = self._reasons(frames, reach_hz, self._faults(frames, reach_hz))
-        audible_s = {group: float(heard_s @ (its_reasons == AUDIBLE)) for group, its_reasons in reasons.items()}
-        return audible_s, _main_reasons(reasons, heard_s)
+        heard_s = (frames["end_us"] - frames["start_us"]) / SECOND_US
+        facts = [heard_s.tolist(), *(frames[name].tolist() for name in JUDGED)]
+        if facts != self._last_facts:  # live, nine frames in ten are like the one before
+            reach_hz = _reach_hz(frames, self._reach_hz)
+            self._reach_hz, self._last_facts = float(reach_hz[-1]), facts
+            reasons = self._reasons(frames, reach_hz, self._faults(frames, reach_hz))
+            audible_s = {group: float(heard_s @ (its_reasons == AUDIBLE)) for group, its_reasons in reasons.items()}
+            self._last_answer = audible_s, _main_reasons(reasons, heard_s)
+        return self._last_answer
 
     def _faults(self, frames: np.ndarray, reach_hz: np.ndarray) -> np.ndarray:
         """For each frame, the reason that holds in every band."""
