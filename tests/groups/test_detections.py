@@ -9,7 +9,7 @@ from clickwatch.values.audio import Break
 from clickwatch.values.clicks import GROUPS
 from clickwatch.values.time import MINUTE_US, SECOND_US
 from clickwatch_replay.simulate import RIGS, START_US, Scene, named_scenes
-from listening import calibrated, detect, events_of, listen, on_topic, whole
+from listening import calibrated, detect, events_of, listen, on_topic, share_near, whole
 
 ANIMALS = {
     "bottlenose": (200_000, "moored", 200, "dolphin"),
@@ -66,9 +66,9 @@ def test_each_animal_is_announced_in_time_as_its_own_group(kind):
 def test_most_clicks_look_like_their_group(kind):
     rate, _, _, group = ANIMALS[kind]
     scene = Scene(6, rate)
-    scene.animal(kind, ringing_s=0.001)
+    times_us = scene.animal(kind, ringing_s=0.001).times_us
     clicks = detect([whole(scene)])
-    assert np.mean(clicks.table["group"][~clicks.table["echo"]] == 1 + GROUPS.index(group)) > 0.9
+    assert share_near(times_us, clicks.time_us[clicks.table["group"] == 1 + GROUPS.index(group)]) > 0.9
 
 
 def test_most_snaps_look_like_no_group():
@@ -90,9 +90,7 @@ def test_a_sperm_whales_later_pulses_and_ringing_are_not_counted():
     scene = Scene(15, 48_000)
     whale = scene.sperm_whale(ici_s=0.9, ringing_s=0.15, ringing_db=-3)
     (event,) = finals(events_of([whole(scene)]))
-    assert event["group"] == "sperm"
-    assert event["click_count"] == pytest.approx(len(whale.times_us), abs=2)
-    assert len(detect([whole(scene)])) > 5 * len(whale.times_us)
+    assert (event["group"], event["click_count"]) == ("sperm", len(whale.times_us))
 
 
 def test_a_dolphins_echoes_are_not_counted():

@@ -89,7 +89,7 @@ class Presence:
         shown_us = watch.shown.between(*span_us)
         if np.isin(shown_us, watch.machines.between(*span_us)).mean() > MOSTLY:
             return announced | {"retracted": True}
-        times_us = np.setdiff1d(watch.clicks(*span_us), self._echoes.between(*span_us), True)
+        times_us = watch.clicks(*span_us, self._echoes.between(*span_us))
         return _event(watch.group, times_us if len(times_us) else shown_us, final=True)
 
 

@@ -70,7 +70,7 @@ class Watch:
     def is_near(self, start_us: int, end_us: int) -> bool:
         return any(part[0] - NEAR_US < end_us and start_us <= part[-1] + NEAR_US for part in self.shown.parts[::-1])
 
-    def clicks(self, start_us: int, end_us: int) -> np.ndarray:
+    def clicks(self, start_us: int, end_us: int, echoes_us: np.ndarray = NONE) -> np.ndarray:
         """The times of the group's clicks: those that showed it, those in its trains, and the likely ones beside."""
         cues = possible(self._between(start_us, end_us), self._habits)
         likely_us = cues["time_us"][cues["chance"] >= LIKELY]
@@ -79,7 +79,9 @@ class Watch:
             near[slice(*likely_us.searchsorted((part[0] - self._window_us, part[-1] + self._window_us)))] = True
         likely_us = np.setdiff1d(likely_us[near], self.machines.between(start_us, end_us), True)
         others = self.shown.between(start_us, end_us), self.in_trains.between(start_us, end_us)
-        return np.unique(np.concatenate([likely_us, *others]))
+        times_us = np.setdiff1d(np.concatenate([likely_us, *others]), echoes_us)
+        # A train may hold another pulse of the same click.
+        return times_us[np.diff(times_us, prepend=-np.inf) >= self._habits.repeat_s * SECOND_US]
 
     def forget(self, before_us: int) -> None:
         self._cues = [cues for cues in self._cues if cues["time_us"][-1] >= before_us]
