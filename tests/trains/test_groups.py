@@ -5,7 +5,9 @@ import pytest
 
 from clickwatch.trains import highest_count
 from clickwatch.values.clicks import GROUPS, LOW_BAND
-from made_clicks import animal, best_share, highest, made, mixed, separate, strays, whale
+from clickwatch.values.time import BIN_US
+from clickwatch.values.trains import MEMORY_US
+from made_clicks import START_US, animal, best_share, echo_of, highest, made, mixed, separate, strays, whale
 
 
 @pytest.mark.parametrize(("group", "ici_s"), [("beaked", 0.25), ("beaked", 0.45), ("sperm", 1), ("sperm", 2)])
@@ -81,3 +83,23 @@ def test_a_coda_or_a_chain_beside_a_sperm_whale_is_not_many_whales():
     gaps_s = np.random.default_rng(0).uniform(0.06, 0.2, 12)
     burst = made(6.5 + np.cumsum(gaps_s), 120, group=1 + GROUPS.index("sperm"), band=LOW_BAND)
     assert highest(separate(mixed(whale(0, "sperm", 0.9, 15, 0.03), burst), present={"sperm"})) <= 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_run_started_early_enough_finds_the_same_among_groups_and_echoes(seed):
+    sources = [
+        whale(seed, "sperm", 1.1, 300),
+        whale(seed + 9, "beaked", 0.45, 740),
+        animal(seed, 0.08, 250, 330, group=1),
+    ]
+    echoes = [echo_of(each, 0.7, group=each.table["group"], band=each.table["band"]) for each in sources]
+    clicks, from_us = mixed(*sources, *echoes), START_US + BIN_US
+
+    def found(separated):
+        trains = [train for train in separated.trains if train.start_us >= from_us]
+        times = [(train.clicks.time_us.tolist(), train.echo_times_us.tolist()) for train in trains]
+        counts = [event for event in separated.counts if event["start_us"] >= from_us]
+        return times, counts, separated.echoes_us[separated.echoes_us >= from_us].tolist()
+
+    late = clicks.between(from_us - MEMORY_US, 2**62)
+    assert found(separate(late, set(GROUPS))) == found(separate(clicks, set(GROUPS)))
