@@ -19,6 +19,7 @@ from clickwatch.values.clicks import join_records
 from clickwatch.values.time import SECOND_US
 
 ENOUGH = 12.5  # odds of about 270,000 to one, since every second of a deployment is tested
+SURE = 0.85  # the chance, from its look, with which a click counts without a rhythm
 PLAUSIBLE = 0.15  # no rhythm makes up for a run in which fewer than a quarter have this chance
 MOST_CLICKS, MOST_RUNS = 600, 7  # in one test; the loudest clicks are taken
 # A click could be from the same source as some others if its pitch is this near theirs, and it is not this much weaker.
@@ -51,7 +52,8 @@ def weigh(cues: np.ndarray, habits: Habits, now_us: int, is_known: IsKnown) -> F
     for _ in range(MOST_RUNS):
         if len(left) < LEAST_CLICKS:
             break
-        rows, ratio = best_run(left, habits.shortest_s * SECOND_US, habits.longest_s * SECOND_US, habits.variety)
+        limits_us = habits.shortest_s * SECOND_US, habits.longest_s * SECOND_US
+        rows, ratio = best_run(left, *limits_us, habits.variety, habits.crowding)
         run, outside = left[rows], np.ones(len(left), bool)
         outside[rows] = False
         machine, sure = machine_of(run, habits, now_us)
@@ -105,8 +107,8 @@ def _shown(runs: np.ndarray, rest: np.ndarray, rhythm: float, habits: Habits) ->
         return None
     cues = join_records([runs, rest])
     cues = cues[cues["time_us"].argsort()]
-    likely, longest_us = cues["chance"] >= LIKELY, habits.longest_s * SECOND_US
-    own, rest = cues[likely], cues[~likely]
+    sure, longest_us = cues["chance"] >= SURE, habits.longest_s * SECOND_US
+    own, rest = cues[sure], cues[~sure]
     if not len(own) or len(own) < PURITY * len(_alike(own, rest)[1]):
         return None
     if rhythm + min(_look(own, rest, habits), habits.most_look_alone) < ENOUGH:

@@ -15,6 +15,7 @@ class Habits:
     echo_s: float  # and so is a weaker one this soon
     strays: float = 0.1  # lookalikes expected in one window of a quiet sea
     caution: float = 0  # evidence taken off each run, where a nuisance can give a hundred lookalikes a second
+    crowding: float = 1.0  # and the weight there of each click that a run passes over
     least_chance: float = 0.9  # that a quarter of its clicks should reach by their look
     doubt: float = inf  # evidence lost where they reach only 1/e of that
     # Where other sources can look the same, the look gives no more evidence than this: for the clicks of a run that
@@ -36,6 +37,7 @@ HABITS = {
         least_chance=0.4,
         doubt=5,
         caution=3.5,
+        crowding=1.5,
         most_look=7.5,
         most_look_alone=-inf,
     ),

@@ -89,6 +89,8 @@ def _repeats_itself(run: np.ndarray) -> bool:
         return False
     spread_db = np.hypot(SAME_LEVEL_DB, NOISE_DB * 10 ** (-middle(run["snr_db"]) / 20))
     levels_db = (run["energy_db"] - middle(run["energy_db"])).clip(-3 * spread_db, 3 * spread_db)
+    if len(run) >= 2 * SURE_CLICKS and middle(run["chance"]) < LIKELY and middle(np.abs(levels_db)) < spread_db / 1.5:
+        return True  # half of the run is spikes, and it strays onto other noise
     if levels_db.std() > SAME_LEVEL_DB / 2 and _correlation(levels_db) > 2.8 / len(run) ** 0.5:
         return False  # it swings slowly, as when an animal turns; chance does that once in 400 runs
     if _agree(run["energy_db"], spread_db):

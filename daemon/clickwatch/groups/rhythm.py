@@ -45,7 +45,9 @@ def _extend(steps: np.ndarray, click: int, back: int, before: int, interval_us: 
 
 
 @kernel
-def best_run(cues: np.ndarray, shortest_us: float, longest_us: float, variety: float) -> tuple[np.ndarray, float]:
+def best_run(
+    cues: np.ndarray, shortest_us: float, longest_us: float, variety: float, crowding: float
+) -> tuple[np.ndarray, float]:
     """The rows of the best run, and the logarithm of its likelihood ratio.
 
     Each step is weighed against the chance of finding as good a one among the like clicks that it passes over, so dense
@@ -62,7 +64,7 @@ def best_run(cues: np.ndarray, shortest_us: float, longest_us: float, variety: f
                 break
             likeness = _likeness(cues, click, last, variety)
             gain = doubt * likeness / (CHANCE_DENSITY + passed)
-            passed += likeness
+            passed += crowding * likeness
             if gain < HOPELESS or interval_us < shortest_us:
                 continue
             step = steps[click, back]
