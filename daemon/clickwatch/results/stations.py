@@ -10,7 +10,7 @@ from clickwatch.results.doubts import doubt_notes
 from clickwatch.results.selection import Selection
 from clickwatch.store.joined import JoinedReader, shared_time
 from clickwatch.store.reader import StoreReader
-from clickwatch.store.set_aside import station_stores
+from clickwatch.store.set_aside import present_store, station_stores
 from clickwatch.values.clicks import Clicks
 from clickwatch.values.errors import InputError
 
@@ -34,8 +34,9 @@ def select(
     That happens when several recorders keep the default name. Each is then a station, named after its folder.
     """
     by_name: dict[str, list[StoreReader]] = {}
-    for reader in readers:
-        by_name.setdefault(reader.settings().get("station", reader.folder.name), []).append(reader)
+    named = {reader.folder: reader.settings().get("station", reader.folder.name) for reader in readers}
+    for reader in readers:  # a salvaged store may have lost its settings
+        by_name.setdefault(named.get(present_store(reader.folder), named[reader.folder]), []).append(reader)
     selections, labels = [], list(types)
     for name, alike in by_name.items():
         if any(_different_recorders(*pair) for pair in combinations(alike, 2)):
@@ -51,7 +52,7 @@ def select(
 def _different_recorders(one: StoreReader, other: StoreReader) -> bool:
     """A backup keeps its store's original id. Audio that was processed twice has the same files, or the same clicks."""
     shared = shared_time(one.heard(), other.heard())
-    salvaged = one.folder in station_stores(other.folder) or other.folder in station_stores(one.folder)
+    salvaged = present_store(one.folder) == present_store(other.folder)
     if not shared or salvaged or one.original_id == other.original_id:
         return False
     files = [{(file.start_us, file.fingerprint) for file in reader.files()} for reader in (one, other)]

@@ -41,6 +41,11 @@ def station_stores(folder: Path) -> list[Path]:
     return [*sorted(file.parent for file in folder.glob(f"{SET_ASIDE}/*/{SALVAGED}/{FILE_NAME}")), folder]
 
 
+def present_store(folder: Path) -> Path:
+    """The store whose record a salvaged one belongs to. Any other store is its own."""
+    return folder.parents[2] if folder.match(f"{SET_ASIDE}/*/{SALVAGED}") else folder
+
+
 def prepare_replacement(folder: Path, cause: str, given: Numbers, station: str, live: bool) -> None:
     """Make the store that will take a damaged one's place.
 
