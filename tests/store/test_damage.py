@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from clickwatch.cli.main import clickwatch
 from clickwatch.results.doubts import lost_results
 from clickwatch.results.selection import Selection
+from clickwatch.results.stations import open_stores, select
 from clickwatch.service.station import Station
 from clickwatch.store import integrity, reader, records
 from clickwatch.store.database import FILE_NAME, DamagedStore, connect
@@ -164,6 +165,13 @@ def test_salvage_sets_aside_a_store_that_no_daemon_has(sound, store, tmp_path):
     assert "Salvaged" not in run("salvage", store)
     run("export", store, "--format", "csv", "--out", tmp_path / "out")
     assert pd.read_csv(tmp_path / "out" / "bins.csv")["effort_s"].tolist() == [40, 40]
+
+
+def test_a_store_of_which_nothing_is_left_is_still_part_of_the_record(store):
+    os.truncate(store / FILE_NAME, 0)
+    Station(SETTINGS, store, live=True).close()
+    run("salvage", store)
+    assert [(record.station, len(record.stores)) for record in select(open_stores(store))] == [("buoy", 2)]
 
 
 def contents(store):
