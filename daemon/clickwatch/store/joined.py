@@ -10,6 +10,7 @@ import numpy as np
 
 from clickwatch.store.reader import EARLIEST, LATEST, StoreReader
 from clickwatch.store.records import AudioFile, Run, Topics
+from clickwatch.store.set_aside import present_store
 from clickwatch.values.clicks import Clicks
 from clickwatch.values.events import Event, time_of_event, type_topic
 from clickwatch.values.nodes import Node
@@ -101,7 +102,9 @@ class JoinedReader:
         self._last_seqs = [member.reader.last_seq() for member in self._members]
         self._tell_apart()
         self.stores = [member.reader for member in self._members]
-        self.folder = self._members[-1].reader.folder
+        originals = [each.reader for each in self._members if present_store(each.reader.folder) == each.reader.folder]
+        self._latest = originals[-1] if originals else self._members[-1].reader
+        self.folder = self._latest.folder
         self.store_id = " ".join(dict.fromkeys(member.reader.store_id for member in self._members))
 
     def _tell_apart(self) -> None:
@@ -186,7 +189,7 @@ class JoinedReader:
         return [replace(run, first_seq=member.first_seq + run.first_seq) for member, run in runs]
 
     def settings(self) -> dict[str, Any]:
-        return self._members[-1].reader.settings()
+        return self._latest.settings()
 
     def heard(self) -> list[Span]:
         return self._heard
