@@ -51,7 +51,7 @@ def features_of(table: np.ndarray, spectra: np.ndarray, waves: np.ndarray) -> np
 
 
 @summing_helper
-def moments(table: np.ndarray, spectra: np.ndarray, index: int) -> tuple[float, float, float]:
+def moments(table: np.ndarray, spectra: np.ndarray, index: int) -> tuple[np.float32, np.float32, np.float32]:
     """Over a click's own band: the sum of its powers, of their squares, and the column in the middle of the squares."""
     first = int(table[index].low_hz / HZ_PER_BIN)
     own_band, total = spectra[index, first : int(table[index].high_hz / HZ_PER_BIN) + 1], np.float32(0)
@@ -68,11 +68,11 @@ def _width(spectrum: np.ndarray, depth_db: int) -> int:
     count, steps = np.int32(0), np.uint8(depth_db / DB_PER_STEP)
     for column in range(len(spectrum)):
         count = np.int32(count + (spectrum[column] < steps))
-    return max(count, 1)
+    return max(int(count), 1)
 
 
 @summing_helper
-def _product(one: np.ndarray, other: np.ndarray) -> int:
+def _product(one: np.ndarray, other: np.ndarray) -> np.int32:
     total = np.int32(0)
     for index in range(len(one)):
         total = np.int32(total + np.int32(one[index]) * np.int32(other[index]))

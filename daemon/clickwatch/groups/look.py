@@ -19,7 +19,8 @@ WHOLE = 255  # a `likeness` that is certain
 
 def mark_groups(clicks: Clicks) -> None:
     """Fill in the table's `likeness`, `group` and `nuisance`."""
-    _classify(features_of(clicks.table, clicks.spectra, clicks.waves), *_layers(), clicks.table)
+    first, second, last = _layers()
+    _classify(features_of(clicks.table, clicks.spectra, clicks.waves), first, second, last, clicks.table)
 
 
 def mark_unknown(clicks: Clicks) -> None:

@@ -111,7 +111,7 @@ def _correlation(values: np.ndarray) -> float:
 
 
 def _agree(values: np.ndarray, within: float) -> bool:
-    return np.count_nonzero(np.abs(values - middle(values)) < within) >= MOST * len(values)
+    return int(np.count_nonzero(np.abs(values - middle(values)) < within)) >= MOST * len(values)
 
 
 def middle(values: np.ndarray) -> float:
