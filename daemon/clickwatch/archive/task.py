@@ -103,7 +103,7 @@ class _Run:
         result, has_clips = self._result, self._task.settings.store.clip_s
         match measurement:
             case m.ClickCell(event):
-                measurement = m.ClickCell(prepacked(event))
+                measurement = m.ClickCell(prepacked(event, self._task.settings.station))
             case m.Detection(event) if event["final"] and has_clips:
                 result.clips += filter(None, [self._evidence.of_detection(event)])
             case m.Clusters(_, clusters, final=True) if has_clips:

@@ -1,5 +1,6 @@
 """The second half: all that depends on earlier bins, and so must run once and in order. It sees only measurements."""
 
+from collections import deque
 from collections.abc import Iterable
 from statistics import median
 
@@ -19,9 +20,13 @@ class Interpreter:
     def __init__(self, namer: Namer, survey: Survey, encounters: Encounters, audibility: Audibility) -> None:
         self.namer, self.survey, self.encounters, self.audibility = namer, survey, encounters, audibility
         self.gap: Event | None = None  # the open one; its start is None until a station that never heard has a time
-        self.train_ids: list[list[int]] = []  # the end and id of each recent train; replaced, as a checkpoint holds it
+        self._recent_ids: deque[tuple[int, int]] = deque()  # the end and id of each recent train
         self._id_by_end: dict[int, int] = {}  # of the trains before a restart
         self._earlier_ids: dict[int, int] = {}  # by the id that a train has had since
+
+    @property
+    def train_ids(self) -> list[list[int]]:
+        return list(map(list, self._recent_ids))
 
     def restore(self, checkpoint: Checkpoint, repeated: Iterable[m.Measurement]) -> None:
         """`repeated` leads up to the checkpoint, so its events are not given again."""
@@ -36,7 +41,7 @@ class Interpreter:
     def link_trains(self, lead_in_trains: Iterable[tuple[int, int]]) -> None:
         """A worker gives its own ids to the trains of its lead-in. Each is known again by where a part of it ends."""
         if lead_in_trains := list(lead_in_trains):
-            known = dict(map(tuple, self.train_ids))
+            known = dict(self._recent_ids)
             self._earlier_ids = {own_id: known[end_us] for end_us, own_id in lead_in_trains if end_us in known}
 
     def take(self, measurement: m.Measurement, output: Output) -> None:
@@ -102,7 +107,9 @@ class Interpreter:
         if end_us in self._id_by_end:
             self._earlier_ids[train.id] = self._id_by_end[end_us]
         train_id = self._earlier_ids.get(train.id, train.id)
-        self.train_ids = [*(part for part in self.train_ids if part[0] > end_us - MEMORY_US), [end_us, train_id]]
+        self._recent_ids.append((end_us, train_id))
+        while self._recent_ids[0][0] <= end_us - MEMORY_US:
+            self._recent_ids.popleft()
         return train_id
 
     def _open_gap(self, start_us: int, cause: str) -> list[Event]:

@@ -180,9 +180,11 @@ def cluster_clips(nodes: Sequence[Node], excerpts: Sequence[Excerpt]) -> list[Cl
 
 def matched_clips(nodes: Sequence[Node], excerpts: Sequence[Excerpt]) -> list[Clip]:
     """As `cluster_clips`, from excerpts that were chosen before the clusters were named, and some of them joined."""
-    pairs, firsts_us = [], [excerpt.click_times_us[0] for excerpt in excerpts]
+    pairs, firsts_us = [], np.array([excerpt.click_times_us[0] for excerpt in excerpts], np.int64)
     for node in nodes:
-        if own := list(compress(excerpts, np.isin(firsts_us, node.click_times_us))):
+        times_us = np.sort(node.click_times_us)
+        is_own = times_us.searchsorted(firsts_us, "right") > times_us.searchsorted(firsts_us)
+        if own := list(compress(excerpts, is_own)):
             pairs.append((node, max(own, key=lambda each: (each.recorded, len(each.click_times_us)))))
     return cluster_clips([node for node, _ in pairs], [excerpt for _, excerpt in pairs])
 

@@ -16,7 +16,7 @@ from clickwatch.store.records import Packed, UnreadableRecord, unpack
 from clickwatch.values.events import EVENT_VERSION, Event, time_of_event
 
 NUMBERS_BYTES = 32 * 1024
-PREPACKED, EMPTY_MAP = "packed fields", 0x80
+PREPACKED, NULL = "packed parts", msgpack.packb(None)
 INSERT_EVENT = "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?)"
 
 
@@ -53,21 +53,19 @@ class Numbers:
             seq += 1
             topic_seq = self.topics[topic][0] + 1 if topic in self.topics else 1
             self.topics[topic] = [topic_seq, seq]
-            if fields := event.get(PREPACKED):
-                # A msgpack map of up to 15 fields is one byte that counts them, and then each key and value.
-                common = pack(envelope({"topic": topic}, seq, topic_seq, station))
-                body = b"%c%b%b" % (common[0] + fields[0] - EMPTY_MAP, common[1:], fields[1:])
+            if PREPACKED in event:
+                before, between, after = event[PREPACKED]
+                time_us, body = event["time_us"], b"".join((before, pack(seq), between, pack(topic_seq), after))
             else:
-                body = pack(envelope(event, seq, topic_seq, station))
-            packed.append(Packed(seq, topic, topic_seq, time_of_event(event), body))
+                time_us, body = time_of_event(event), pack(envelope(event, seq, topic_seq, station))
+            packed.append(Packed(seq, topic, topic_seq, time_us, body))
         return packed
 
 
-def prepacked(event: Event) -> Event:
-    """An event of up to ten fields, packed already so that numbering it takes next to no time."""
-    fields = {name: value for name, value in event.items() if name != "topic"}
-    assert len(fields) <= 10
-    return {"topic": event["topic"], "time_us": time_of_event(event), PREPACKED: msgpack.packb(fields)}
+def prepacked(event: Event, station: str) -> Event:
+    """An event that is packed already, but for its two numbers, so that numbering it takes next to no time."""
+    parts = msgpack.packb(envelope(event, None, None, station)).split(NULL, 2)  # only the topic comes before them
+    return {"topic": event["topic"], "time_us": time_of_event(event), PREPACKED: parts}
 
 
 def envelope(event: Event, seq: int | None, topic_seq: int | None, station: str) -> Event:
