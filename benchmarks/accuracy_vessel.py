@@ -1,4 +1,4 @@
-"""Reproduces the simulated figures in docs/vessel.md: `python benchmarks/accuracy_vessel.py [SUITE ...] [--seed N]`."""
+"""Prints the vessel figures in docs/validation.md: `python benchmarks/accuracy_vessel.py [SUITE ...] [--seed N]`."""
 
 import argparse
 from collections.abc import Callable

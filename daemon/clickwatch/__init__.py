@@ -1,4 +1,4 @@
-"""Which kinds of dolphin are clicking, and how many, from a hydrophone.
+"""Which toothed whales are clicking, and how many, from a hydrophone.
 
 Each name is imported when first used, so that the daemon does not start by loading pandas.
 """

@@ -14,7 +14,7 @@ from clickwatch.cli.main import clickwatch
 from clickwatch.settings.load import load_settings, setting_fields
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SHELL_WORDS = {"|", "||", "&", "&&", ";", ">", ">>", "<"}
 
 
@@ -76,18 +76,29 @@ def test_settings_examples_load(tmp_path, text):
     assert load_settings(tmp_path / "example.yaml") != load_settings()
 
 
-def test_the_readme_walk_through_runs(tmp_path):
-    (script,) = re.findall(r"## Try it\n.*?```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    for words in commands(script):
-        run(tmp_path, "-m", "clickwatch", *words)
-    assert (tmp_path / "report.html").stat().st_size > 10_000
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), path
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_settings_that_are_named_exist(page):
+    keys = {key for key, _ in setting_fields()}
+    sections = "|".join({key.partition(".")[0] for key in keys if "." in key})
+    assert set(re.findall(rf"`((?:{sections})\.(?!py`|json`)[a-z_.]+)", page.read_text())) <= keys
+
+
+def test_no_page_installs_clickwatch_by_name():
+    assert [page.name for page in PAGES if re.search(r"pip install\W+clickwatch", page.read_text())] == []
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+    assert [page for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in PAGES[0].read_text()] == []

@@ -1,4 +1,4 @@
-"""docs/events.md and docs/formats.md say what the code does."""
+"""The manual's events, subscribers and store are those of the code."""
 
 import re
 import sqlite3
@@ -27,7 +27,10 @@ from stations import at, free_endpoint, hear, settings
 
 DOCS = Path(__file__).parents[2] / "docs"
 checker = cache(TypeAdapter)
-EVENTS = (DOCS / "events.md").read_text()
+SUBSCRIBERS = [
+    *re.findall(r"```python\n(.*?)```", (DOCS / "subscribing.md").read_text(), re.DOTALL),
+    (DOCS / "examples" / "subscriber.py").read_text(),
+]
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +67,7 @@ def test_every_event_has_the_fields_and_types_of_its_record(events):
                 checker(topic.fields[name].type).validate_python(event[name], strict=True)
 
 
-@pytest.mark.parametrize("code", re.findall(r"```python\n(.*?)```", EVENTS, re.DOTALL), ids=["client", "plain"])
+@pytest.mark.parametrize("code", SUBSCRIBERS, ids=["client", "plain"])
 def test_the_subscribers_in_the_docs_print_a_bin(tmp_path, code):
     endpoint, out = free_endpoint(), tmp_path / "out"
     command = [sys.executable, "-u", "-c", code.replace("tcp://127.0.0.1:5556", endpoint)]
@@ -84,7 +87,7 @@ def test_the_subscribers_in_the_docs_print_a_bin(tmp_path, code):
 
 def test_every_table_and_column_is_documented(tmp_path):
     Station(settings(), tmp_path).close()
-    rows = dict(re.findall(r"^\| `(\w+)` \| (.*)", (DOCS / "formats.md").read_text().partition("## Tables")[2], re.M))
+    rows = dict(re.findall(r"^\| `(\w+)` \| (.*)", (DOCS / "formats.md").read_text(), re.M))
     with closing(sqlite3.connect(tmp_path / "clickwatch.sqlite")) as db:
         tables = [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
         assert sorted(tables) == sorted(rows)

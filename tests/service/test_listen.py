@@ -257,8 +257,8 @@ def test_systemd_is_told_of_readiness_life_and_stopping(rig, address):
 
 
 def test_the_manual_s_own_sender_is_heard(rig):
-    manual = (Path(__file__).parents[2] / "docs" / "deploy.md").read_text(encoding="utf-8")
+    example = Path(__file__).parents[2] / "docs" / "examples" / "sender.py"
     daemon = rig.daemon("--listen", rig.audio, *PATIENT)
-    sender = rig.spawn(sys.executable, "-c", manual.partition("```python")[2].partition("```")[0], rig.audio)
+    sender = rig.spawn(sys.executable, example, rig.audio)
     assert sender.wait(PATIENCE_S) == 0
     assert [event["effort_s"] for event in daemon.stored("bin")] == [10]

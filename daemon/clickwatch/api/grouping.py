@@ -33,6 +33,8 @@ class Group:
 
 @dataclass(frozen=True)
 class Grouping:
+    """What `group_clicks` found."""
+
     labels: np.ndarray  # each click's index in `groups`, or -1 for echoes and strays
     groups: list[Group]
     count: int  # the most animals clicking at the same time
@@ -50,11 +52,28 @@ def group_clicks(
     config: str | Path | None = None,
     overrides: Sequence[str] = (),
 ) -> Grouping:
-    """Sort clicks into one group for each animal, and count the animals.
+    """Sort another detector's clicks into one `Group` for each animal, count the animals, and return a `Grouping`.
 
     `times_s` are seconds from any origin, in any order. `waveforms` has a snippet for each, of any length and in any
-    one unit, sampled at `rate`. Spectra are compared within `band_hz`. `config` and `overrides` are the command line's
-    `--config` and `--set`. Give `group` if you know whose clicks they are: brief and rough trains are then trusted.
+    one unit, sampled at `rate`. Levels come from them as given, so filter out low-frequency noise first. `bearings_deg`
+    is NaN where unknown. Spectra are compared within `band_hz`. `config` and `overrides` are the command line's
+    `--config` and `--set`; for porpoises, give `overrides=["trains.use_spectrum=false"]`. Give `group` if you know
+    whose clicks they are: brief and rough trains are then trusted.
+
+    ```python
+    import numpy as np
+    from clickwatch import group_clicks
+
+    rng = np.random.default_rng(0)
+    t = np.arange(-75, 75) / 1e6  # 150 µs at 1 MHz
+    times, snippets = [], []
+    for interval, khz in ((0.05, 40), (0.08, 60)):
+        times += list(np.cumsum(rng.normal(interval, interval / 50, 60)))
+        click = np.exp(-((t / 20e-6) ** 2)) * np.cos(2000 * np.pi * khz * t)
+        snippets += list(click + rng.normal(0, 0.01, (60, 150)))
+
+    print(group_clicks(times, snippets, rate=1_000_000).count)  # 2
+    ```
     """
     settings = load_settings(config, overrides)
     times = _numbers(times_s, "times_s")

@@ -43,8 +43,11 @@ def replay(
     """Replay one recorder's files or folders into a store, leaving out the audio that it has already heard.
 
     The work is done in this process, on `workers` local processes, or on the Dask cluster at `scheduler`. `start` dates
-    files that carry no time, and only audio from `since` to `until` is heard. A file that cannot be read is listed in
-    the summary's `problems`, and the rest go on.
+    files that carry no time, and is in `replay.zone` unless it has a zone. Only audio from `since` to `until` is heard.
+    `progress` is called with the seconds of audio done and the seconds to do in all.
+
+    It returns a `ReplaySummary`. A file that cannot be read is listed in its `problems`, and raises no error unless
+    none can be used.
     """
     given = [Path(path).expanduser() for path in ([paths] if isinstance(paths, str | Path) else paths)]
     if not given:
@@ -64,10 +67,22 @@ def analyze(
     settings: Mapping[str, object] | None = None,
     templates: str | Path | None = None,
 ) -> Results:
-    """Find the clicks, trains and types in unbroken audio, as `clickwatch replay` would.
+    """Find the clicks, trains and types in unbroken audio, as `clickwatch replay` would, and return `Results`.
 
-    `samples` is shaped (frames,) or (frames, channels): int16, int32, or floats with full scale at 1. `settings` maps
-    dotted keys to values, as `--set` does. The results lie in a temporary store for as long as they are in use.
+    `samples` is shaped (frames,) or (frames, channels): int16, int32, or floats with full scale at 1. `start` is the
+    time of the first. The results lie in a temporary store for as long as they are in use, so export any to keep.
+
+    ```python
+    from pathlib import Path
+
+    import soundfile
+
+    import clickwatch
+
+    samples, rate = soundfile.read(next(Path("audio").glob("*.wav")))
+    results = clickwatch.analyze(samples, rate, "2024-06-01T12:00Z")
+    print(results.table("counts")["count"].max(), "animals at once")
+    ```
     """
     chosen = load_settings(config, ["store.clip_s=0", "store.noise_clicks_per_minute=null", *_overrides(settings)])
     audio = _checked(np.asarray(samples), rate)

@@ -23,7 +23,11 @@ FURTHEST_US = to_us(datetime.max.replace(tzinfo=UTC))  # nanoseconds given for m
 
 
 class Results:
-    """What some stores hold. Each call reads them anew, so a store may still be growing."""
+    """What some stores hold. Each call reads them anew, so a store may still be growing.
+
+    `types` is one label or several. Integer and boolean columns use pandas' nullable types. A label that the store does
+    not know, a range outside the store's, or one whose clicks were dropped for space, gives a warning.
+    """
 
     def __init__(self, store: Stores) -> None:
         self._readers = open_stores(store)

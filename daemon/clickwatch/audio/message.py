@@ -1,4 +1,29 @@
-"""The audio message and its reply. docs/deploy.md describes both for people who write their own sender."""
+"""A sender of audio connects a ZeroMQ DEALER to the daemon's `--listen` endpoint.
+
+A message is a msgpack map of up to 4 KiB and, for audio, a second frame of up to 4 MiB of interleaved little-endian
+samples. [sender.py](examples/sender.py) is a whole example.
+
+- `version`: 1.
+- `kind`: `audio`; `break` when audio has stopped; or `end`, to close the last bin.
+- `stream`: a string that is new for each run of the sender.
+- `seq`: the message's number, from 0.
+- `live`, optional: true if the audio is of the present moment.
+- `oldest`, optional: the lowest `seq` that the sender still holds. Anything missed before it becomes a gap.
+- `again`, optional: true if a daemon has taken this message before. Without it, old `live` audio is taken for a wrong
+  clock.
+- `rate`, `channels` and `format`, for audio: 48,000 to 1,000,000; 1 to 64; and `int16`, `int32` or `float32`.
+- `start_us`, for audio: UTC of the first sample. It may gain or lose up to 100 µs a block on the count of samples.
+- `index`, for audio: the number of the first sample, which starts from `start_us × rate / 10⁶`. A jump is a break, or a
+  step of the clock if it is `live` and goes backwards or over 60 s.
+- `cause` and `span_us`, for a break: why, and optionally the `[start, end]` of samples that came but held nothing.
+
+Each reply is a map of `stream`, `next` (the `seq` that the daemon wants), `stored` (every message before this is in the
+store) and `refused` (null, or the reason). Send at most eight messages past `next`, go back to it after two seconds
+without progress, and keep each message until `stored` has passed it. That happens after 15 s or 16 MiB, and at once on
+a `break` or an `end`.
+
+A map of `version`, `kind: query` and `since_us` is answered with `heard_until_us`, and with `heard_s` since that time.
+"""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeVar

@@ -48,7 +48,7 @@ class Commands(click.Group):
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="clickwatch")
 def clickwatch() -> None:
-    """Say which kinds of dolphin are clicking, and how many. Start with `clickwatch demo`."""
+    """Say which toothed whales are clicking, and how many. Start with `clickwatch demo`."""
 
 
 def main() -> None:

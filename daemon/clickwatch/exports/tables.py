@@ -1,4 +1,9 @@
-"""The tables: what each is made from, and its columns."""
+"""The tables: what each is made from, and its columns.
+
+Rows come station by station, in time order. Every table also has the columns `station` and `time_in_doubt`. A `*_utc`
+column is a timestamp, and a row's start, end or time is given again as `*_us`, in microseconds since 1970. An unknown
+value is an empty cell. CSV files are UTF-8, with commas.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial

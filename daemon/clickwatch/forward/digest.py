@@ -1,4 +1,15 @@
-"""The bytes of a digest. docs/alarm.md gives the layout."""
+"""A digest is the MessagePack array `[1, crc32(body), body]`, and its body is MessagePack too.
+
+- The body is `[station, series, number, time_s, position, content]`. `position` is null, or latitude and longitude in
+  ten-thousandths of a degree.
+- An hour's content is `[effort_s, masked_s, noise_db, free_mb, problem, audible_minutes, groups, types,
+  types_left_out]`. `audible_minutes` and `groups` are lists in the order `dolphin`, `nbhf`, `beaked`, `sperm`, and
+  `types` is a map by label. A group or type has `[minutes, max_animals]`, where a negative count means "at least".
+- An alarm's content is `[state, kind, subject, cause, all_clear]`. Acknowledgements are not sent.
+
+Over HTTP or MQTT, it is the base64 `data` of an event with the topic `digest`. `clickwatch digests` reads lines of that
+JSON, lines of hexadecimal, or the bytes themselves.
+"""
 
 import base64
 import zlib

@@ -1,4 +1,9 @@
-"""POSTing JSON arrays of events."""
+"""To `https://` or `http://`, events are POSTed as a JSON array.
+
+The `Clickwatch-Store` header gives the store's id. Any 2xx reply acknowledges the events, and redirects are not
+followed. To tell a refused event from a failing server, the last event delivered or an empty array is posted again. If
+the server calls every request malformed, one event is given up each hour.
+"""
 
 import ssl
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""Handing digests to a satellite modem, through its spool folder or its command."""
+"""A satellite modem gets digests through its spool folder or its command.
+
+With `file:FOLDER`, each is a file that appears whole. With `exec:COMMAND`, each comes on standard input, and is
+acknowledged by exit status 0 within ten minutes.
+"""
 
 import json
 from collections.abc import Sequence

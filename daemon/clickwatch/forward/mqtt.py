@@ -1,4 +1,8 @@
-"""Publishing to an MQTT 5 broker. Earlier versions acknowledge even a message that the broker has thrown away."""
+"""To `mqtts://` or `mqtt://`, each event is published as JSON at QoS 1, with the user property `store_id`.
+
+With `mqtts://example.org/buoys/7`, its topic is such as `buoys/7/alarm` or `buoys/7/type/T2`. The broker must speak
+MQTT 5, because earlier versions acknowledge even a message that has been thrown away.
+"""
 
 import ssl
 import time

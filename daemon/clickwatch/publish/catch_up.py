@@ -1,4 +1,17 @@
-"""Answering subscribers who ask for what they missed. docs/events.md gives the messages."""
+"""A subscriber can ask for the events that it missed.
+
+It connects a REQ socket to the port in the status's `catch_up`, on the host that it subscribed to, or for `ipc://` adds
+`.catch-up` to the path. Subscribing to `status` by name brings one at once. The request is a msgpack map of at most 16
+KiB, such as `{"since": 120, "topics": ["bin", "type."]}`, where `topics` may be left out. The reply's first frame is
+`{"error": ...}` or the map below. Each further frame is an event, up to 1,000 or about a megabyte.
+
+- `store_id`: if it has changed, the subscriber's numbers belong to another store.
+- `until`: the reply covers up to this `seq`. Ask again from there until it equals `last_seq`.
+- `last_seq`: the last in the store.
+- `gone`: a list of `{topic, first_seq, last_seq}`, for events that were dropped or never stored.
+
+The dashboard asks for its live spectrogram on this socket too, with `{"sound_after_us": ...}`.
+"""
 
 import threading
 import time

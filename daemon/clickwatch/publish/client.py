@@ -36,8 +36,10 @@ Item = Event | Gone | NewStore
 class Subscriber:
     """Follows the events whose topic has one of the given prefixes, through stalls and restarts of the daemon.
 
-    It starts after seq `since`, or with None at the moment of joining. To carry on later, keep `seq` and `store_id`
-    and pass them back. The `status` heartbeat is given out only with `status=True`.
+    Iterating gives each event as a dictionary, a `Gone` for those that are not stored, and a `NewStore` if another
+    store answers. It starts after seq `since`, or with None at the moment of joining. To carry on later, keep `seq` and
+    `store_id` and pass them back. The `status` heartbeat is given out only with `status=True`. `network` holds the
+    settings of that name, for keys.
     """
 
     def __init__(

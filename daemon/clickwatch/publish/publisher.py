@@ -1,4 +1,10 @@
-"""Events and the heartbeat on ZeroMQ."""
+"""Events and the heartbeat are published on ZeroMQ, each as two frames: the topic, and a msgpack map.
+
+[subscriber.py](examples/subscriber.py) reads them with a plain SUB socket. That misses what is published while it is
+away, or once it is 100,000 events behind, and sees it as a jump in `seq` or `topic_seq`. A run waits 0.4 s for
+subscribers that were started before it. With keys, the socket needs `curve_publickey`, `curve_secretkey` and
+`curve_serverkey`, from `zmq.auth.load_certificate`.
+"""
 
 import time
 from collections.abc import Iterable

@@ -1,4 +1,8 @@
-"""The `status` event as Prometheus metrics."""
+"""`run --metrics PORT` serves the `status` event to Prometheus, at `http://127.0.0.1:PORT/metrics`.
+
+Beside the figures in the table, `clickwatch_listening` is 1 while audio is heard, `clickwatch_input_state` gives each
+channel's state, and `clickwatch_status_age_seconds` grows if the pipeline hangs.
+"""
 
 import time
 from collections.abc import Iterator

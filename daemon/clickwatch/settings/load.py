@@ -1,4 +1,15 @@
-"""Settings from a preset or a file, and from KEY=VALUE overrides."""
+"""Settings come from a preset or a YAML file (`--config`), and from overrides (`--set KEY=VALUE`).
+
+```yaml
+station: Tern
+calibration:
+  full_scale_db: 173
+```
+
+An unknown key, a key given twice or a value out of range is an error. Paths in a file are relative to that file. Files
+are UTF-8, or UTF-16 with a byte-order mark, and hold up to 256 KiB, 1,000 keys and 40,000 values. YAML aliases are not
+accepted. Numbers take a decimal point and no thousands separator, and `null` turns an optional setting off.
+"""
 
 import difflib
 from collections import Counter

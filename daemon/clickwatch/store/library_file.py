@@ -1,4 +1,20 @@
-"""A template library as one JSON file."""
+"""A library is one UTF-8 JSON document of at most 100 MB, 200 types and 20,000 members.
+
+- `format` is `"clickwatch-library"`, and `version` is 2. Version 1 is read too.
+- `description` is free text, and `settings` holds the settings and seed that it was learned with.
+- Each of `types` has a `label`, `name`, `species` and `noise`, as a person set them. `id` is its identity, `merged`
+  holds those of the types that have become it, and `picked` says that a person chose its `members`.
+- A member's `spectrum_db` is in dB under its peak, at each multiple of 500 Hz from the type's `low_hz` to its
+  `high_hz`. Its `modal_ici_s` may be null. Its `start_us`, `click_count`, `traits` and `group` are optional, and a
+  missing group is inferred.
+
+```python
+from clickwatch.store.library_file import read_library
+
+for template in read_library("gulf-of-mexico-sketch").templates:
+    print(template.label, template.peak_hz, template.modal_ici_s, template.species)
+```
+"""
 
 import codecs
 import re

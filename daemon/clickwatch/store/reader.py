@@ -217,6 +217,7 @@ class StoreReader:
         return self._rows(query, *_range(start_us, end_us))
 
     def clip(self, bin_us: int, label: str) -> Clip | None:
+        """Its `samples` at `rate`, and its `click_times_us`. `recorded` is false if it was drawn from stored waves."""
         rows = self._rows("SELECT body FROM clips WHERE bin_us = ? AND label = ?", bin_us, label)
         with explained(self.folder):
             clip = Clip(**unpack_fields(rows[0][0])) if rows else None
@@ -226,6 +227,7 @@ class StoreReader:
         return clip.drawn_from(clicks) if clicks and np.isin(clicks.time_us, clip.click_times_us).any() else None
 
     def runs(self) -> list[Run]:
+        """The settings and library that made the events, from each `first_seq` on."""
         rows = self._rows("SELECT first_seq, version, settings, library FROM runs ORDER BY id")
         return [Run(first_seq, version, self._json(text), library) for first_seq, version, text, library in rows]
 

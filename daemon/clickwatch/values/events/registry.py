@@ -18,7 +18,11 @@ Trait = Literal["detail", "frequent", "lasting", "amends"]
 
 
 class Envelope(TypedDict, total=False):
-    """Every event has its `topic`, as in the first frame of its message, and these fields, which the store adds."""
+    """Every event has its `topic`, as in the first frame of its message, and these fields, which the store adds.
+
+    Times are integer microseconds since 1970, UTC, and unknown values are null. Levels are dB re 1 µPa with a
+    calibration, and dB re full scale without. A later version may add topics and fields.
+    """
 
     seq: Annotated[int | None, "counts the store's events from 1; never reused"]
     topic_seq: Annotated[int | None, "counts within the topic"]

@@ -80,7 +80,7 @@ class StatusEvent(Envelope, InputStatus):
         list[Any] | None, "for a copied store: the original's id, and the last `seq` that they share"
     ]
     last_seq: Annotated[int, "the last number given out"]
-    catch_up: Annotated[str | None, "where to [catch up](#catching-up)"]
+    catch_up: Annotated[str | None, "where to [catch up](messages.md#catching-up)"]
     heard_until_us: Annotated[int | None, "stream time"]
     healthy: Annotated[bool, "there is no problem"]
     problems: Annotated[list[str], "a line for each thing that is wrong"]
