@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -203,9 +204,10 @@ def test_a_sinusoid_reads_as_its_rms_level():
 @pytest.mark.parametrize("rate", [96_000, 200_000, 500_000])
 def test_band_pass_keeps_the_band_and_stops_the_rest(rate):
     fir = filters.band_pass(rate, 10_000, min(90_000, rate / 2))
-    impulse, response = np.zeros(1_000 + 2 * fir.reach, np.float32), np.empty(1_000, np.float32)
+    impulse, response = np.zeros(1_024 + 2 * fir.reach, np.float32), np.empty(1_024, np.float32)
     impulse[500] = 1
-    filters.apply(fir, impulse, fir.reach, response)
+    numba.njit(filters.apply)(fir, impulse, fir.reach, response)
+    response = response[:1_000]
     hz = np.array([0, 1_000, 3_000, 10_000, 20_000, 40_000])
     gain = np.abs(signal.freqz(response, worN=hz, fs=rate)[1])
     assert gain == pytest.approx([0, 0, 0, 0.5, 1, 1], abs=0.008)

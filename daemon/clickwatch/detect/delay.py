@@ -9,7 +9,8 @@ from math import ceil
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from clickwatch.values.jit import summing_kernel
+from clickwatch.values.jit import summing_helper, summing_kernel
+from clickwatch.values.lanes import LANES, add_scaled, load, store, zeros
 
 SAMPLES_PER_CYCLE = 4  # at the top of the band: enough to interpolate a correlation's crest
 ARRIVALS = 3  # the best matches that are kept for each click
@@ -102,9 +103,12 @@ def _middle(rows: np.ndarray, reach: int) -> np.ndarray:
 def _find_arrivals(clicks: np.ndarray, heard: np.ndarray, window: np.ndarray, near: float, found: np.ndarray) -> None:
     """Fill in the best matches of each click in its row of `heard`, best first, with lags counted from the middle."""
     span = heard.shape[1] - len(window) + 1
-    match, lags, scores = np.empty(span, np.float32), np.empty(span), np.empty(span)
+    match, lags, scores = np.empty(span + LANES, np.float32), np.empty(span), np.empty(span)
+    padded = np.zeros(heard.shape[1] + LANES, np.float32)
     for row in range(len(clicks)):
-        count = _score_crests(clicks[row], heard[row], window, match, lags, scores)
+        for i in range(heard.shape[1]):
+            padded[i] = heard[row, i]
+        count = _score_crests(clicks[row], padded[:-LANES], window, match, lags, scores)
         for rank in range(ARRIVALS):
             best, top = 0.0, 0.0
             for crest in range(count):
@@ -125,31 +129,37 @@ def _find_arrivals(clicks: np.ndarray, heard: np.ndarray, window: np.ndarray, ne
             found[row, rank, ERROR] = np.sqrt(max(square / total - (mean / total) ** 2, 0.0))
 
 
-@summing_kernel
+@summing_helper
 def _score_crests(
     click: np.ndarray, heard: np.ndarray, window: np.ndarray, match: np.ndarray, lags: np.ndarray, scores: np.ndarray
 ) -> int:
-    """Correlate, then fill in the lag and score of each crest. Returns how many there are."""
-    own = 0.0
-    match[:] = 0
+    """Correlate, then fill in the lag and score of each crest. Returns how many there are.
+
+    There must be room for LANES after `heard`.
+    """
+    own, span = 0.0, len(heard) - len(window) + 1
     for tap in range(len(window)):
-        weight, shifted = window[tap] * click[tap], heard[tap:]
-        own += weight * click[tap]
-        for lag in range(len(match)):
-            match[lag] += weight * shifted[lag]
+        own += window[tap] * click[tap] * click[tap]
+    for start in range(0, span, LANES):
+        total = zeros()
+        for tap in range(len(window)):
+            total = add_scaled(total, window[tap] * click[tap], load(heard, start + tap))
+        store(match, start, total)
     count = 0
-    for lag in range(1, len(match) - 1):
+    for lag in range(1, span - 1):
         left, top, right = match[lag - 1], match[lag], match[lag + 1]
         if top <= FAINTEST * own or top <= left or top < right:
             continue
-        # Three samples fix a cosine, which fits a crest far better than a parabola does.
-        step = np.arccos(min(max((left + right) / (2.0 * top), -0.9), 0.99999))
-        phase = np.arctan((right - left) / (2 * top * np.sin(step)))
         energy, stretch = np.float32(0), heard[lag:]
         for tap in range(len(window)):
             energy += window[tap] * stretch[tap] ** 2
-        unexplained = max(1 - (top / np.cos(phase)) ** 2 / (own * energy), 0.0)
-        misfit = LEAST_MISFIT + unexplained + LEVEL_MISFIT * (np.log(energy / own) / 2) ** 2
-        lags[count], scores[count] = lag + phase / step, SCORE_SCALE * np.log(WORST_MISFIT / misfit)
-        count += 1
+        # Three samples fix a cosine, which fits a crest far better than a parabola does.
+        cos_step = min(max((left + right) / (2.0 * top), -0.9), 0.99999)
+        tan_phase = (right - left) / (2 * top * np.sqrt(1 - cos_step**2))
+        misfit = LEAST_MISFIT + max(1 - top**2 * (1 + tan_phase**2) / (own * energy), 0.0)
+        if misfit < WORST_MISFIT:
+            misfit += LEVEL_MISFIT * (np.log(energy / own) / 2) ** 2
+            lags[count] = lag + np.arctan(tan_phase) / np.arccos(cos_step)
+            scores[count] = SCORE_SCALE * np.log(WORST_MISFIT / misfit)
+            count += 1
     return count

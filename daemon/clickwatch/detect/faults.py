@@ -1,12 +1,13 @@
 """Faults of the input that leave it unable to hear, though samples keep coming."""
 
 import numpy as np
-from numba import int32, uint64
+from numba import int32
 
 from clickwatch.detect.background import GOLDEN, count_under
 from clickwatch.values.audio import CLIPPED, TOO_CLIPPED
 from clickwatch.values.clicks import FAULTS
 from clickwatch.values.jit import helper
+from clickwatch.values.lanes import LANES, equal, load
 
 SOUND, CLIPPING, DITHER, REPEATED = range(1 + len(FAULTS))
 FLAT_SHARE = 0.2  # of samples at the frame's own extremes, which is clipping at any level
@@ -14,6 +15,7 @@ PROBES = 256  # samples in which the extremes and the different values are sough
 DITHER_VALUES = 5  # two steps either side of zero hold no sound
 LONGEST_BUFFER = 2**15  # samples; sound cards and recorders use buffers of 2**6 to 2**14
 PATTERN = 16  # samples that must recur exactly; the faintest noise does so once in a million searches
+AT_ONCE = 4  # of those, which are enough to rule out nearly every place
 
 
 @helper
@@ -30,17 +32,19 @@ def level_fault(frame: np.ndarray, scratch: np.ndarray) -> int:
 
 @helper
 def repeats(history: np.ndarray) -> bool:
-    """Whether the last samples have come before."""
+    """Whether the last samples have come before. There must be room for LANES after them."""
     last = len(history) - PATTERN
     if last <= 0 or _count_equal(history[last:], history[last]) == PATTERN:
         return False
-    found = int32(0)
-    for i in range(last):
-        same = True
-        for k in range(PATTERN):
-            same &= history[uint64(i + k)] == history[uint64(last + k)]
-        found = int32(found + int32(same))
-    return bool(found)
+    for start in range(0, last, LANES):
+        places, k = -1 if last - start >= LANES else (1 << last - start) - 1, 0  # a bit for each that matches so far
+        while places and k < PATTERN:
+            for _ in range(AT_ONCE):
+                places &= equal(load(history, start + k), history[last + k])
+                k += 1
+        if places:
+            return True
+    return False
 
 
 @helper

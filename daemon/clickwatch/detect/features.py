@@ -8,10 +8,10 @@ from clickwatch.settings.calibration import CalibrationSettings
 from clickwatch.settings.detector import DetectorSettings
 from clickwatch.values.clicks import CLICK, HZ_PER_BIN, WAVE_SAMPLES, Clicks
 from clickwatch.values.errors import InputError
+from clickwatch.values.lanes import LANES
 
 SLACK_S, EDGE_SPAN_S = 100e-6, 50e-6  # see `shape.SHAPE`
 NARROWEST_BAND_HZ = 2_000
-VECTOR = 64  # samples; filtering a multiple of this leaves no slow remainder
 LEAST_GAIN = 0.1  # of a filter, for which a spectrum is corrected
 
 
@@ -29,7 +29,7 @@ class Features:
         self.band_full_scale_db = [float(np.median(self._full_scale_db[columns])) for columns in own]
         self.min_level_db = settings.min_level_db if calibration.calibrated else None
 
-        transform = self._transform = round(rate / HZ_PER_BIN)
+        transform = round(rate / HZ_PER_BIN)
         taper = 1.0 if settings.window == "hann" else settings.taper
         self._window = tukey(min(round(settings.window_us * 1e-6 * rate), transform), taper)
         edge_db = settings.edge_db if calibration.calibrated else None
@@ -50,16 +50,20 @@ class Features:
         self._correction_db = (self._full_scale_db - 20 * np.log10(np.maximum(gains, LEAST_GAIN))).astype(np.float32)
 
         length = max((transform if edge_db else len(self._window)) + edge_span, WAVE_SAMPLES) + 2 * slack + 2
-        self._scratch = np.empty((3, length + -length % VECTOR), np.float32)
-        self.snippet_reach = self._scratch.shape[1] // 2 + int(self._shapes["band_pass"]["reach"].max())
+        self._scratch = np.empty((3, length + -length % LANES), np.float32)
+        reach = self._scratch.shape[1] // 2 + int(self._shapes["band_pass"]["reach"].max())
+        self.snippet_reach = reach + -reach % (LANES // 2)
+        self._windowed = np.zeros((0, transform), np.float32)  # NumPy's FFT is slow if it must pad rows
 
     def describe(self, picks: np.ndarray, snippets: np.ndarray) -> Clicks:
         """Clicks that lack their times. Each pick moves to its envelope's peak."""
         table, waves = np.zeros(len(picks), CLICK), np.empty((len(picks), WAVE_SAMPLES), np.int8)
-        windowed = np.zeros((len(picks), self._transform), np.float32)  # NumPy's FFT is slow if it must pad rows
+        if len(self._windowed) < len(picks):
+            self._windowed = np.zeros((len(picks), self._windowed.shape[1]), np.float32)
+        windowed = self._windowed[: len(picks)]
         shape.measure(self._shapes, self._window, picks, snippets, self._scratch, table, windowed, waves)
-        own = picks["trigger"]
-        spectrum = spectra_in_bands(windowed, self._rate, self._heard, self._columns[own], self._correction_db[own])
+        own = picks["trigger"].copy()
+        spectrum = spectra_in_bands(windowed, self._rate, self._heard, own, self._columns, self._correction_db)
         table["level_db"] += self._full_scale_db[spectrum.peak_column]
         table["peak_hz"], table["bandwidth_hz"] = spectrum.peak_column * HZ_PER_BIN, spectrum.bandwidth_hz
         table["spectrum_peak_db"] = spectrum.peak_db

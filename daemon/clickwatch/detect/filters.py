@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 from numba import int32, uint64
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from clickwatch.values.jit import helper, summing_helper
+from clickwatch.values.lanes import LANES, add_scaled, largest, load, reaching, store, zeros
 
 Record = Any  # one row of a structured array, inside a kernel
 
@@ -14,7 +16,6 @@ KAISER_BETA = 4.5  # 50 dB down in the stop band
 REACH_CYCLES = 1.2  # of the band's lowest frequency; the stop band then ends at 0.4 of it
 WIDEST_EDGE_HZ = 20_000  # a band that starts higher still gets edges as steep as one that starts here
 MOST_PAIRS = 600  # of taps: the reach for 2 kHz at a rate of 1 MHz
-PAIRS_PER_PASS = 6  # written out in `apply`
 DIGITAL_SILENCE = np.float32(1e-7)  # under any converter's noise, over a filter's rounding of a DC offset
 DB_PER_DOUBLING = 6.02
 PREFILTER_PAIRS = 3  # written out in `prefiltered`
@@ -92,27 +93,14 @@ def _packed(centre: float, lags: np.ndarray, weights: np.ndarray, mirror: int) -
 
 @helper
 def apply(fir: Record, x: np.ndarray, start: int, y: np.ndarray) -> None:
-    """Fill y with x filtered, from `start` on. The filter's reach must fit in x on both sides.
-
-    Unsigned indices spare numba the test for negative ones, which would stop it vectorising.
-    """
-    mirror, centre, lags, w = fir.mirror, fir.centre, fir.lags, fir.weights
-    for i in range(len(y)):
-        y[i] = centre * x[uint64(start + i)]
-    for k in range(0, fir.pairs, PAIRS_PER_PASS):
-        a, b, c, d, e, f = lags[k], lags[k + 1], lags[k + 2], lags[k + 3], lags[k + 4], lags[k + 5]
-        wa, wb, wc, wd, we, wf = w[k], w[k + 1], w[k + 2], w[k + 3], w[k + 4], w[k + 5]
-        for i in range(len(y)):
-            at = uint64(start + i)
-            y[i] += (
-                wa * (x[at - a] + mirror * x[at + a])
-                + wb * (x[at - b] + mirror * x[at + b])
-                + wc * (x[at - c] + mirror * x[at + c])
-            ) + (
-                wd * (x[at - d] + mirror * x[at + d])
-                + we * (x[at - e] + mirror * x[at + e])
-                + wf * (x[at - f] + mirror * x[at + f])
-            )
+    """Fill y with x filtered, from `start` on. Both need room for whole LANES, and x for the filter's reach too."""
+    for i in range(0, len(y), LANES):
+        at = start + i
+        total = add_scaled(zeros(), fir.centre, load(x, at))
+        for k in range(fir.pairs):
+            pair = add_scaled(load(x, at - fir.lags[k]), fir.mirror, load(x, at + fir.lags[k]))
+            total = add_scaled(total, fir.weights[k], pair)
+        store(y, i, total)
 
 
 @helper
@@ -120,6 +108,7 @@ def prefiltered(taps: Record, x: np.ndarray, start: int, stop: int) -> tuple[np.
     """The largest magnitude that a PREFILTER gives over at most 1,024 samples, and the sum of all their levels in dB.
 
     A float's bits, read as an integer, are its logarithm to within 0.3 dB, and cost nothing.
+    Unsigned indices spare numba the test for negative ones, which would stop it vectorising.
     """
     a, b, c = taps.step, taps.step + taps.step, taps.step + taps.step + taps.step
     centre, wa, wb, wc = taps.weights[0], taps.weights[1], taps.weights[2], taps.weights[3]
@@ -143,12 +132,28 @@ def halve(x: np.ndarray, y: np.ndarray) -> None:
 
 
 @helper
-def height(values: np.ndarray) -> np.float32:
-    """The largest magnitude. The bits of positive floats sort as the floats do, and only integers' `max` vectorises."""
-    peak = int32(0)
-    for i in range(len(values)):
-        peak = max(peak, np.float32(abs(values[i])).view(np.int32))
-    return np.int32(peak).view(np.float32)
+def quarter(x: np.ndarray, y: np.ndarray) -> None:
+    """Halve twice, in one pass."""
+    for i in range(len(y)):
+        early, late = x[uint64(4 * i)] + x[uint64(4 * i + 1)], x[uint64(4 * i + 2)] + x[uint64(4 * i + 3)]
+        y[i] = np.float32(0.25) * (early + late)
+
+
+@helper
+def height(x: np.ndarray, start: int, stop: int) -> np.float32:
+    """The largest magnitude. There must be room for LANES after `stop`."""
+    peak = np.float32(0)
+    for at in range(start, stop, LANES):
+        peak = max(peak, largest(load(x, at), stop - at))
+    return peak
+
+
+@helper
+def first_reaching(x: np.ndarray, start: int, level: np.float32) -> int:
+    """Where the magnitude first reaches a level, which it must do."""
+    while not reaching(load(x, start), level):
+        start += LANES
+    return start + trailing_zeros(reaching(load(x, start), level))
 
 
 @summing_helper

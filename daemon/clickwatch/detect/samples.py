@@ -76,9 +76,13 @@ def read(source: Source, start: int, out: np.ndarray, channel: int) -> None:
         if channels == 1:  # a step that is known when compiling lets the loop vectorise
             for i in range(run):
                 out[uint64(done + i)] = np.float32(part[uint64(at + i)]) * scale
-        elif channels == 2:
+        elif channels == 2:  # and so does reading both, though one is weighted by 0
+            left, right = scale * np.float32(channel == 0), scale * np.float32(channel == 1)
             for i in range(run):
-                out[uint64(done + i)] = np.float32(part[uint64(at + 2 * i)]) * scale
+                pair = at - channel + 2 * i
+                out[uint64(done + i)] = (
+                    np.float32(part[uint64(pair)]) * left + np.float32(part[uint64(pair + 1)]) * right
+                )
         else:
             for i in range(run):
                 out[uint64(done + i)] = np.float32(part[uint64(at + channels * i)]) * scale

@@ -6,11 +6,11 @@ A frame's result depends only on its own second and a moment either side, so the
 from collections.abc import Sequence
 
 import numpy as np
-from numba import int64, uint64
+from numba import int64
 
 from clickwatch.detect import faults
 from clickwatch.detect.background import background, count_impulses, has_tones
-from clickwatch.detect.filters import DIGITAL_SILENCE, Record, halve
+from clickwatch.detect.filters import DIGITAL_SILENCE, Record, halve, quarter
 from clickwatch.detect.picks import PICK, PRECURSOR_S, assign, drop_ripples, insert, keep_loudest, mark_repeats
 from clickwatch.detect.samples import Source, read
 from clickwatch.detect.tones import without_tones
@@ -19,6 +19,7 @@ from clickwatch.settings.detector import DetectorSettings, Passband
 from clickwatch.values.audio import FULL_SCALE, Block
 from clickwatch.values.clicks import LOW_BAND, MAIN_BAND
 from clickwatch.values.jit import helper, kernel
+from clickwatch.values.lanes import LANES, load, store
 
 FRAMES_PER_S = 10
 LEAD_S, TAIL_S = 8e-3, 13e-3  # audio before and after a frame that its picks depend on
@@ -28,6 +29,7 @@ STEADY_DB = 0.6  # while the prefilter's mean level stays this close, the backgr
 MOSTLY_IN_BAND_DB = 3  # provided it is at most this far over the background; noise in the band alone gives about -3
 DENSE_PER_S = 3_000  # more impulses than this are not the ringing of fewer clicks
 MOST_PICKS = 2_048  # in a frame: three bands' at the closest that their holds allow, and some to spare
+MOST_HALVINGS = 5  # for a band that ends at 8 kHz, at a rate of 1 MHz
 SNIPPET_SAMPLES = 2**18  # cut out before they are described, so that they are still in the processor's cache
 
 # Lengths are in samples, and levels are amplitudes where full scale is 1.
@@ -40,6 +42,7 @@ STREAM = np.dtype(
         ("sigmas", "f4"),  # the trigger level, in standard deviations of the noise
         ("least_noise", "f4"),
         ("remove_tones", "?"),
+        ("is_searched", "u1", MOST_HALVINGS + 1),  # whether a band works at each halving of the rate
         # The rest changes with the frame.
         ("origin", "i8"),  # the sample number of the buffer's start
         ("size", "i8"),  # of the frame, which begins `lead` later
@@ -75,6 +78,7 @@ class Scanner:
         self._most = stream.most_per_frame = settings.max_clicks_per_s // FRAMES_PER_S
         stream.sigmas, stream.remove_tones = settings.threshold_sigmas, settings.remove_tones
         stream.least_noise = max(0.5 / FULL_SCALE[dtype] if dtype.kind == "i" else 0, float(DIGITAL_SILENCE))
+        stream.is_searched[self._triggers["halvings"]] = True
         room = self.lead + rate // FRAMES_PER_S + 2 * self.tail  # a tile may run past the end
         self._signals = np.zeros((self._triggers["halvings"].max() + 1, room), np.float32)
         self._found, self._snippets = np.zeros(MOST_PICKS, PICK), np.empty((0, 0), np.float32)
@@ -85,6 +89,7 @@ class Scanner:
         """Fill in the levels of `frames` from `first` on, as far as there is room for their clicks.
 
         Returns the next frame, the picks, the audio around each (until the next call), and which frames had tones.
+        Twice the `reach` must be a whole number of LANES.
         """
         if not len(self._snippets):
             self._snippets = np.empty((self._most + SNIPPET_SAMPLES // (2 * reach), 2 * reach), np.float32)
@@ -135,8 +140,8 @@ def _scan(
             click = found[row]
             if not stream.silent and _is_edge(stream, triggers[click.trigger], signals[0], source, click.at, cleaned):
                 continue
-            for i in range(2 * reach):
-                snippets[count, i] = signals[0, uint64(click.at - reach + i)]
+            for i in range(0, 2 * reach, LANES):
+                store(snippets[count], i, load(signals[0], click.at - reach + i))
             click.at, click.frame = click.at + stream.origin, frame
             picks[count] = click
             count += 1
@@ -154,8 +159,14 @@ def _searched(stream: Record, trigger: Record) -> tuple[int, int]:
 def _survey(stream: Record, triggers: np.ndarray, signals: np.ndarray) -> bool:
     """Whether the background may have changed since it was measured."""
     length, changed = stream.lead + stream.size + stream.tail, stream.tonal or stream.silent or stream.impulses > 0
-    for halvings in range(1, len(signals)):
-        halve(signals[halvings - 1], signals[halvings, : length >> halvings])
+    done = 0
+    while done < len(signals) - 1:
+        if stream.is_searched[done + 1]:
+            halve(signals[done], signals[done + 1, : length >> done + 1])
+            done += 1
+        else:
+            quarter(signals[done], signals[done + 2, : length >> done + 2])
+            done += 2
     for trigger in triggers:
         start, stop = _searched(stream, trigger)
         survey(trigger, signals[trigger.halvings], start, stop)

@@ -3,10 +3,10 @@
 import numpy as np
 from numba import uint64
 
-from clickwatch.detect.filters import FIR, Record, apply, height
+from clickwatch.detect.filters import FIR, Record, apply, first_reaching, height
 from clickwatch.values.audio import CLIPPED
 from clickwatch.values.clicks import WAVE_SAMPLES
-from clickwatch.values.jit import helper, kernel
+from clickwatch.values.jit import helper, kernel, summing_helper
 
 EDGE_PADDING = 20  # samples added either side of a window that follows the click
 
@@ -54,9 +54,7 @@ def measure(
         for i in range(len(real)):
             power[i] = real[i] * real[i] + imaginary[i] * imaginary[i]
         start, peak, end = _main_lobe(power, middle - shape.slack, middle + shape.slack + 1)
-        highest = lowest = np.float32(0)
-        for i in range(max(start - shape.slack, 0), min(end + shape.slack + 1, len(real))):
-            highest, lowest = max(highest, real[uint64(i)]), min(lowest, real[uint64(i)])
+        highest, lowest = _extremes(real[max(start - shape.slack, 0) : end + shape.slack + 1])
         click.wave_peak = max(highest, -lowest)
         to_wave = np.float32(127) / click.wave_peak
         for i in range(WAVE_SAMPLES):
@@ -78,7 +76,7 @@ def measure(
         click.sweep_khz_per_ms = _sweep(real, imaginary, start, end) * shape.rate**2 / 1e6
         click.band, click.low_hz, click.high_hz, click.rate = shape.band, shape.low_hz, shape.high_hz, shape.rate
         click.bearing_deg, click.echo = np.nan, pick.echo
-        click.clipped = height(raw[first + peak - shape.slack : first + peak + shape.slack]) >= CLIPPED
+        click.clipped = height(raw, first + peak - shape.slack, first + peak + shape.slack) >= CLIPPED
 
 
 @helper
@@ -86,14 +84,18 @@ def _decibels(amplitude: np.float32) -> float:
     return 20 * np.log10(max(amplitude, np.float32(1e-10)))
 
 
+@summing_helper
+def _extremes(values: np.ndarray) -> tuple[np.float32, np.float32]:
+    highest = lowest = np.float32(0)
+    for i in range(len(values)):
+        highest, lowest = max(highest, values[i]), min(lowest, values[i])
+    return highest, lowest
+
+
 @helper
 def _main_lobe(power: np.ndarray, first: int, stop: int) -> tuple[int, int, int]:
     """The envelope's peak between two places, and on each side of it the last sample over half its height."""
-    peak = first
-    for i in range(first, stop):
-        if power[uint64(i)] > power[uint64(peak)]:
-            peak = i
-    start = end = peak
+    start = end = peak = first_reaching(power, first, height(power, first, stop))
     while start > 1 and power[start - 1] > power[peak] / 4:
         start -= 1
     while end < len(power) - 1 and power[end + 1] > power[peak] / 4:
@@ -101,12 +103,12 @@ def _main_lobe(power: np.ndarray, first: int, stop: int) -> tuple[int, int, int]
     return start, peak, end
 
 
-@helper
+@summing_helper
 def _window_all_bands(reach: int, raw: np.ndarray, start: int, window: np.ndarray, out: np.ndarray) -> None:
     """Taking off a running mean keeps rumble out of the spectrum, at a tenth of the cost of a band-pass that low."""
     total, share = 0.0, 1 / (2 * reach + 1)
-    for i in range(start - reach, start + reach + 1):
-        total += raw[uint64(i)]
+    for i in range(2 * reach + 1):
+        total += raw[uint64(start - reach + i)]
     for i in range(len(window)):
         out[i] = (raw[uint64(start + i)] - total * share) * window[i]
         total += np.float64(raw[uint64(start + i + reach + 1)]) - raw[uint64(start + i - reach)]
@@ -135,6 +137,8 @@ def _window_to_edges(shape: Record, real: np.ndarray, peak: int, out: np.ndarray
     while end - peak < farthest and _mean_power(real, end + 1, shape.edge_span) > shape.edge_power:
         end += 1
     length = end - start + 1 + 2 * EDGE_PADDING
+    for i in range(length, len(out)):
+        out[i] = 0
     for i in range(length):
         out[i] = real[start - EDGE_PADDING + i] * (0.5 - 0.5 * np.cos(2 * np.pi * i / (length - 1)))
 

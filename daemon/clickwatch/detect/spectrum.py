@@ -3,12 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import int32, uint64
 
 from clickwatch.values.clicks import DB_PER_STEP, HZ_PER_BIN
-from clickwatch.values.jit import summing_kernel
+from clickwatch.values.jit import summing_helper, summing_kernel
+from clickwatch.values.logarithm import quick_log
 
-BANDWIDTH_DB = 10
+BANDWIDTH_DB = np.float32(10)
+DB_PER_LOG = np.float32(10 / np.log(10))  # of a power
+LEAST_POWER = np.float32(2e-30)  # keeps the logarithm of silence finite
 
 
 class Spectra(NamedTuple):
@@ -29,57 +32,65 @@ def band_columns(low_hz: float, high_hz: float) -> slice:
     return slice(int(np.ceil(low_hz / HZ_PER_BIN)), int(high_hz // HZ_PER_BIN) + 1)
 
 
-def _levels_db(windowed: np.ndarray, rate: int, columns: int) -> np.ndarray:
-    """Of tapered float32 clicks, a row each. A sinusoid that fills the 2 ms of the transform reads as its rms level."""
-    lines = np.fft.rfft(windowed, round(rate / HZ_PER_BIN), norm="forward")  # with the default, NumPy works in float64
-    levels = np.abs(lines[:, :columns])
-    levels += np.float32(1e-15)
-    np.log10(levels, out=levels)
-    levels *= np.float32(20)
-    levels += np.float32(10 * np.log10(2))
-    return levels
-
-
 def spectra(windowed: np.ndarray, rate: int, band: slice, correction_db: np.ndarray) -> Spectra:
-    """Of clicks that share one band. The result has a column for each entry of `correction_db`."""
-    bands = np.tile([band.start, band.stop], (len(windowed), 1))
-    return spectra_in_bands(windowed, rate, band, bands, correction_db)
+    """Of tapered float32 clicks that share one band, a row each. There is a column for each of `correction_db`.
+
+    A sinusoid that fills the 2 ms of the transform reads as its rms level.
+    """
+    bands, columns = np.zeros(len(windowed), np.int64), np.array([[band.start, band.stop]])
+    return spectra_in_bands(windowed, rate, band, bands, columns, correction_db[None].astype(np.float32))
 
 
 def spectra_in_bands(
-    windowed: np.ndarray, rate: int, heard: slice, bands: np.ndarray, correction_db: np.ndarray
+    windowed: np.ndarray, rate: int, heard: slice, bands: np.ndarray, columns: np.ndarray, corrections_db: np.ndarray
 ) -> Spectra:
-    """Each covers the columns `heard`, but has its peak and bandwidth between the two columns in its row of `bands`."""
-    levels, count = _levels_db(windowed, rate, heard.stop), len(windowed)
-    levels += correction_db[..., : heard.stop]
-    steps = np.full((count, correction_db.shape[-1]), 255, np.uint8)
+    """Each covers the columns `heard`, but has its peak and bandwidth within its own band.
+
+    A click's entry in `bands` is its row of `columns`, which holds the band's start and stop, and of `corrections_db`.
+    """
+    lines = np.fft.rfft(windowed, round(rate / HZ_PER_BIN), norm="forward")  # with the default, NumPy works in float64
+    count, levels = len(windowed), np.empty(heard.stop, np.float32)
+    steps = np.full((count, corrections_db.shape[1]), 255, np.uint8)
     found = Spectra(steps, np.empty(count, np.float32), np.empty(count, np.int64), np.empty(count, np.float32))
-    _describe(levels, heard.start, bands, *found)
+    _describe(lines.view(np.float32), heard.start, bands, columns, corrections_db, levels, *found)
     return found
 
 
 @summing_kernel
 def _describe(
-    levels: np.ndarray,
+    lines: np.ndarray,
     first: int,
     bands: np.ndarray,
+    columns: np.ndarray,
+    corrections_db: np.ndarray,
+    levels: np.ndarray,
     steps: np.ndarray,
     peak_db: np.ndarray,
     peak_column: np.ndarray,
     bandwidth_hz: np.ndarray,
 ) -> None:
-    for click in range(len(levels)):
-        row, out, low, high = levels[click], steps[click], bands[click, 0], bands[click, 1] - 1
-        top, peak = row[low], low
-        for k in range(low, high + 1):
-            top = max(top, row[uint64(k)])
-        while row[uint64(peak)] < top:
-            peak += 1
-        for k in range(first, len(row)):
-            step = (top - row[uint64(k)]) * np.float32(1 / DB_PER_STEP) + np.float32(0.5)
-            out[uint64(k)] = np.int32(min(max(step, np.float32(0)), np.float32(255)))
-        while row[uint64(low)] < top - BANDWIDTH_DB:
-            low += 1
-        while row[uint64(high)] < top - BANDWIDTH_DB:
-            high -= 1
-        peak_db[click], peak_column[click], bandwidth_hz[click] = top, peak, (high - low + 1) * HZ_PER_BIN
+    """Real and imaginary parts alternate in `lines`."""
+    for click in range(len(lines)):
+        band = bands[click]
+        for k in range(len(levels)):
+            power = lines[click, uint64(2 * k)] ** 2 + lines[click, uint64(2 * k + 1)] ** 2
+            levels[k] = DB_PER_LOG * quick_log(power + power + LEAST_POWER) + corrections_db[band, k]
+        top, peak, width = _peak(levels[columns[band, 0] : columns[band, 1]])
+        for k in range(len(levels) - first):
+            step = (top - levels[uint64(first + k)]) * np.float32(1 / DB_PER_STEP) + np.float32(0.5)
+            steps[click, uint64(first + k)] = np.int32(min(max(step, np.float32(0)), np.float32(255)))
+        peak_db[click], peak_column[click], bandwidth_hz[click] = top, columns[band, 0] + peak, width * HZ_PER_BIN
+
+
+@summing_helper
+def _peak(levels: np.ndarray) -> tuple[np.float32, int, int]:
+    """Its level, its column, and the span of columns within BANDWIDTH_DB. Loops that never end early vectorise."""
+    top, none = levels[0], int32(len(levels))
+    for k in range(len(levels)):
+        top = max(top, levels[k])
+    peak, low, high = none, none, int32(0)
+    for k in range(len(levels)):
+        is_near = levels[k] >= top - BANDWIDTH_DB
+        peak = min(peak, int32(k) if levels[k] >= top else none)
+        low, high = min(low, int32(k) if is_near else none), max(high, int32(k) if is_near else int32(0))
+    return top, int(peak), int(high - low + 1)

@@ -5,14 +5,16 @@ A band works at the lowest rate that holds it, and positions here count its own 
 
 import numpy as np
 from numba import uint64
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from clickwatch.detect import filters
-from clickwatch.detect.filters import Record, apply, dot, height, prefiltered
+from clickwatch.detect.filters import Record, apply, dot, first_reaching, height, prefiltered
 from clickwatch.settings.detector import DetectorSettings, Passband
 from clickwatch.values.clicks import HIGH_BAND, LOW_BAND, MAIN_BAND
 from clickwatch.values.jit import helper
+from clickwatch.values.lanes import LANES, load, reaching
 
-SPAN, TILE = 512, 64  # samples pre-filtered at once, and band-passed at once
+SPAN, TILE = 512, LANES  # samples pre-filtered at once, and band-passed at once
 LONGEST = 2**17  # samples in a frame and its margins, at the highest rate
 SAMPLES_PER_CYCLE = 2.4  # the fewest, at the top of a band
 ATTACK_S, BEFORE_S, HOLD_S, SETTLE_S = 0.1e-3, 0.6e-3, 0.5e-3, 2e-3  # see TRIGGER
@@ -43,6 +45,7 @@ TRIGGER = np.dtype(
         ("loudness_db", "f4"),  # the mean of the prefilter's levels, which clicks hardly move
         ("measured_db", "f4"),  # that, when `noise` was measured
         ("span_peaks", "f4", LONGEST // SPAN),
+        ("loud", "i8", SPAN),  # the samples of one span that reach the trigger level
         ("ready", "u1", LONGEST // TILE),  # tiles of `filtered`
         ("filtered", "f4", LONGEST),
     ],
@@ -70,8 +73,9 @@ def survey(trigger: Record, x: np.ndarray, start: int, stop: int) -> None:
         peak, part = prefiltered(trigger.prefilter, x, max(span * SPAN, start), min((span + 1) * SPAN, stop))
         trigger.span_peaks[span], total = peak, total + part
     trigger.loudness_db = total / (stop - start)
-    for tile in range(len(x) // TILE + 1):
-        trigger.ready[tile] = False
+    ready = trigger.ready
+    for tile in range((len(x) >> trigger.halvings) // TILE + 1):
+        ready[tile] = False
 
 
 @helper
@@ -91,15 +95,13 @@ def _filter(trigger: Record, x: np.ndarray, start: int, stop: int) -> None:
 @helper
 def _height(trigger: Record, x: np.ndarray, start: int, stop: int) -> np.float32:
     _filter(trigger, x, start, stop)
-    return height(trigger.filtered[start:stop])
+    return height(trigger.filtered, start, stop)
 
 
 @helper
 def loudest(trigger: Record, x: np.ndarray, start: int, stop: int) -> tuple[int, np.float32]:
-    peak, at = _height(trigger, x, start, stop), start
-    while abs(trigger.filtered[uint64(at)]) < peak:
-        at += 1
-    return at, peak
+    peak = _height(trigger, x, start, stop)
+    return first_reaching(trigger.filtered, start, peak), peak
 
 
 @helper
@@ -118,18 +120,11 @@ def pick(trigger: Record, x: np.ndarray, start: int, stop: int, peaks: np.ndarra
     count, level, moment = 0, trigger.level, trigger.attack + trigger.before
     free = last_over = start
     earlier, earlier_height = -1, np.float32(0)  # the loudest sample of the moment before
-    for tile in range(start // TILE, (stop - 1) // TILE + 1):
-        first, end = max(tile * TILE, start), min((tile + 1) * TILE, stop)
-        if trigger.span_peaks[tile * TILE // SPAN] < level:
+    for span in range(start // SPAN, (stop - 1) // SPAN + 1):
+        if trigger.span_peaks[span] < level:
             continue
-        if not trigger.ready[tile] and prefiltered(trigger.prefilter, x, first, end)[0] < level:
-            continue
-        if _height(trigger, x, first, end) < level:
-            continue
-        for i in range(first, end):
+        for i in trigger.loud[: _loud_samples(trigger, x, max(span * SPAN, start), min((span + 1) * SPAN, stop))]:
             size = abs(trigger.filtered[uint64(i)])
-            if size < level:
-                continue
             settled, last_over = i - last_over > trigger.settle, i
             if i < free or (not settled and earlier >= i - moment and size < trigger.rise * earlier_height):
                 continue
@@ -139,6 +134,22 @@ def pick(trigger: Record, x: np.ndarray, start: int, stop: int, peaks: np.ndarra
             peaks[count] = loudest(trigger, x, i, i + trigger.hold)[0]
             free = max(i + trigger.hold, peaks[count] + trigger.hold // 2)
             count += 1
+    return count
+
+
+@helper
+def _loud_samples(trigger: Record, x: np.ndarray, start: int, stop: int) -> int:
+    """Fill in `loud`, and return how many there are."""
+    count = 0
+    for tile in range(start // TILE, (stop - 1) // TILE + 1):
+        first, end = max(tile * TILE, start), min((tile + 1) * TILE, stop)
+        if trigger.ready[tile] or prefiltered(trigger.prefilter, x, first, end)[0] >= trigger.level:
+            _filter(trigger, x, first, end)
+            found = reaching(load(trigger.filtered, tile * TILE), trigger.level)
+            while found:
+                trigger.loud[count] = at = tile * TILE + trailing_zeros(found)
+                count += first <= at < end
+                found &= found - 1  # clears the lowest bit
     return count
 
 

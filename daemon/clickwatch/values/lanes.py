@@ -1,0 +1,123 @@
+"""Sixty-four floats that a kernel holds in vector registers and works on at once.
+
+numba vectorises simple loops by itself, but it keeps a filter's running sums in memory, and spends most of a short loop
+on checks and remainders. LLVM splits these operations to fit any processor. None of them checks bounds.
+"""
+
+from typing import Any
+
+import numba.extending
+from llvmlite import ir
+from numba import types
+from numba.core.cgutils import get_or_insert_function
+
+LANES = 64
+FLOATS, INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
+intrinsic: Any = numba.extending.intrinsic  # each is given its arguments' types, and returns a signature and an emitter
+
+
+class _LanesType(types.Type):
+    pass
+
+
+@numba.extending.register_model(_LanesType)
+class _LanesModel(numba.extending.models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, FLOATS)
+
+
+Lanes = _LanesType("Lanes")
+
+
+@intrinsic
+def zeros(_: Any) -> Any:
+    return Lanes(), lambda *_: FLOATS(None)
+
+
+@intrinsic
+def load(_: Any, array: Any, start: Any) -> Any:
+    """array[start : start + LANES], of contiguous float32."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, *values), align=4)
+
+    return (Lanes(array, types.intp), emit) if _holds_lanes(array) else None
+
+
+@intrinsic
+def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """array[start : start + LANES] = lanes"""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, array, *values[:2]), align=4)
+
+    return (types.void(array, types.intp, Lanes), emit) if _holds_lanes(array) else None
+
+
+@intrinsic
+def add_scaled(_: Any, total: Any, weight: Any, lanes: Any) -> Any:
+    """total + weight * lanes"""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        product = builder.fmul(_repeated(builder, values[1]), values[2], flags=["contract"])
+        return builder.fadd(values[0], product, flags=["contract"])
+
+    return Lanes(Lanes, types.float32, Lanes), emit
+
+
+@intrinsic
+def largest(_: Any, lanes: Any, count: Any) -> Any:
+    """abs(lanes[:count]).max()"""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        counted = builder.icmp_signed("<", INTEGERS(list(range(LANES))), _repeated(builder, values[1]))
+        sizes = builder.select(counted, _magnitudes(builder, values[0]), INTEGERS(None))
+        kind = ir.FunctionType(INTEGERS.element, [INTEGERS])
+        reduce = get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.smax.v{LANES}i32")
+        return builder.bitcast(builder.call(reduce, [sizes]), FLOATS.element)
+
+    return types.float32(Lanes, types.int32), emit
+
+
+@intrinsic
+def reaching(_: Any, lanes: Any, level: Any) -> Any:
+    """abs(lanes) >= level, as an integer with a bit for each lane, the lowest first."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        sizes = builder.bitcast(_magnitudes(builder, values[0]), FLOATS)
+        return _compared(builder, sizes, ">=", values[1])
+
+    return types.int64(Lanes, types.float32), emit
+
+
+@intrinsic
+def equal(_: Any, lanes: Any, value: Any) -> Any:
+    """lanes == value, likewise as bits."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _compared(builder, values[0], "==", values[1])
+
+    return types.int64(Lanes, types.float32), emit
+
+
+def _holds_lanes(array: Any) -> bool:
+    return array.dtype == types.float32 and array.layout == "C"
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, start: Any) -> Any:
+    first = builder.gep(context.make_array(array_type)(context, builder, array).data, [start])
+    return builder.bitcast(first, FLOATS.as_pointer())
+
+
+def _repeated(builder: Any, value: Any) -> Any:
+    single = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, INTEGERS.element(0))
+    return builder.shuffle_vector(single, single, INTEGERS(None))
+
+
+def _compared(builder: Any, lanes: Any, relation: str, value: Any) -> Any:
+    return builder.bitcast(builder.fcmp_ordered(relation, lanes, _repeated(builder, value)), ir.IntType(LANES))
+
+
+def _magnitudes(builder: Any, lanes: Any) -> Any:
+    """Without its sign, a float's bits sort as its magnitude does."""
+    return builder.and_(builder.bitcast(lanes, INTEGERS), _repeated(builder, INTEGERS.element(2**31 - 1)))
