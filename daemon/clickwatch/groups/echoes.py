@@ -16,7 +16,7 @@ FEW_CLICKS = 100  # among more, too many would keep a lag by chance
 
 def possible(cues: np.ndarray, habits: Habits) -> np.ndarray:
     """The clicks that may be the group's, without those that only repeat the one before."""
-    return cues[first_arrivals(cues, habits.repeat_s * SECOND_US, habits.echo_s * SECOND_US)]
+    return cues.take(first_arrivals(cues, habits.repeat_s * SECOND_US, habits.echo_s * SECOND_US))
 
 
 def steady_echoes(run: np.ndarray, cues: np.ndarray) -> np.ndarray:

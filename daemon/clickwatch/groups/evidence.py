@@ -12,7 +12,7 @@ import numpy as np
 from clickwatch.groups.cues import LIKELY, POSSIBLE
 from clickwatch.groups.echoes import first_arrivals, possible, steady_echoes
 from clickwatch.groups.habits import Habits
-from clickwatch.groups.machines import LEAST_CLICKS, keeps_slow_time, machine_of, middle, sounds_like
+from clickwatch.groups.machines import LEAST_CLICKS, gaps, keeps_slow_time, machine_of, middle, sounds_like
 from clickwatch.groups.reasons import KNOWN
 from clickwatch.groups.rhythm import best_run
 from clickwatch.values.clicks import join_records
@@ -22,6 +22,8 @@ ENOUGH = 12.5  # odds of about 270,000 to one, since every second of a deploymen
 SURE = 0.85  # the chance, from its look, with which a click counts without a rhythm
 PLAUSIBLE = 0.15  # no rhythm makes up for a run in which fewer than a quarter have this chance
 MOST_CLICKS, MOST_RUNS = 600, 7  # in one test; the loudest clicks are taken
+# To save time among twice this many likely clicks, the latest are tried alone first. They need twice the evidence.
+FIRST_TRIED = 80
 # A click could be from the same source as some others if its pitch is this near theirs, and it is not this much weaker.
 ALIKE_PITCH, ALIKE_DB = 0.35, 6
 MISTAKEN = 0.1  # the share of such a source's clicks that may take on the look of a group
@@ -40,32 +42,40 @@ class Finding:
 
 
 def weigh(cues: np.ndarray, habits: Habits, now_us: int, is_known: IsKnown) -> Finding:
-    """`cues` are those of every click in the window, whatever it looks like.
+    """`cues` are those of every click in the window, whatever it looks like."""
+    if len(likely := (cues["chance"] >= LIKELY).nonzero()[0]) >= 2 * FIRST_TRIED:
+        finding = _weigh_runs(cues[likely[-FIRST_TRIED] :], habits, now_us, is_known, rhythm=-ENOUGH)
+        if finding.animal_us is not None and not finding.machines:
+            return finding
+    return _weigh_runs(cues, habits, now_us, is_known)
 
-    Runs are taken out one after another. Machines and echoes are set aside, and the runs of animals add up, so that one
-    animal does not hide another.
+
+def _weigh_runs(cues: np.ndarray, habits: Habits, now_us: int, is_known: IsKnown, rhythm: float = 0) -> Finding:
+    """Runs are taken out one after another, and their evidence is added to `rhythm`.
+
+    Machines and echoes are set aside, and the runs of animals add up, so that one animal does not hide another.
     """
     finding, left = Finding(), possible(cues, habits)
     if len(left) > MOST_CLICKS:
-        left = left[np.sort(np.argpartition(-left["snr_db"], MOST_CLICKS)[:MOST_CLICKS])]
-    doubtful, runs, rhythm = cues[cues["chance"] < POSSIBLE], left[:0], 0.0
+        left = left.take(np.sort(np.argpartition(-left["snr_db"], MOST_CLICKS)[:MOST_CLICKS]))
+    runs = left[:0]
     for _ in range(MOST_RUNS):
         if len(left) < LEAST_CLICKS:
             break
         limits_us = habits.shortest_s * SECOND_US, habits.longest_s * SECOND_US
         rows, ratio = best_run(left, *limits_us, habits.variety, habits.crowding)
-        run, outside = left[rows], np.ones(len(left), bool)
+        run, outside = left.take(rows), np.ones(len(left), bool)
         outside[rows] = False
         machine, sure = machine_of(run, habits, now_us)
-        if not machine and (echoes := steady_echoes(run, left) & outside).sum() >= LEAST_CLICKS:
-            left = left[~echoes]
+        if not machine and np.count_nonzero(echoes := steady_echoes(run, left) & outside) >= LEAST_CLICKS:
+            left = left.compress(~echoes)
             continue
         if not machine and not _too_fast(run, habits, now_us):
             ratio += _prior(run, left, habits)
             if len(runs) and ratio <= 0:
                 break
             runs, rhythm = join_records([runs, run]), rhythm + ratio
-            shown_us = _shown(runs, join_records([left[outside], doubtful]), rhythm, habits)
+            shown_us = _shown(runs, left.compress(outside), cues, rhythm, habits)
             if shown_us is not None and is_known(shown_us):
                 machine, sure, runs, rhythm = KNOWN, True, runs[:0], 0.0
             elif shown_us is not None or ratio <= 0:
@@ -75,17 +85,17 @@ def weigh(cues: np.ndarray, habits: Habits, now_us: int, is_known: IsKnown) -> F
             outside &= ~sounds_like(left, run)
         if sure:
             finding.machines.append((machine, left["time_us"][~outside]))
-        left = left[outside]
+        left = left.compress(outside)
     return finding
 
 
 def _interval_s(run: np.ndarray) -> float:
-    return middle(np.diff(run["time_us"])) / SECOND_US
+    return middle(gaps(run["time_us"])) / SECOND_US
 
 
 def _too_fast(run: np.ndarray, habits: Habits, now_us: int) -> bool:
     """A quick run may be a sperm whale's coda only if it has ended soon."""
-    if len(run) < LEAST_CLICKS or _interval_s(run) >= habits.usual_s[0]:
+    if len(run) < LEAST_CLICKS or not habits.usual_s[0] or _interval_s(run) >= habits.usual_s[0]:
         return False
     return len(run) > LONGEST_CODA or now_us - run["time_us"][-1] < SECOND_US
 
@@ -94,21 +104,29 @@ def _prior(run: np.ndarray, among: np.ndarray, habits: Habits) -> float:
     """Any click that is as loud could have begun the run, and a slow run is rare for the group."""
     if not len(run):
         return 0.0
-    starts = np.count_nonzero(among["energy_db"] > run["energy_db"].mean() - ALIKE_DB)
+    starts = np.count_nonzero(among["energy_db"] > run["energy_db"].sum() / len(run) - ALIKE_DB)
     return -habits.caution - log(starts) - SLOWNESS * log(max(_interval_s(run) / habits.usual_s[1], 1))
 
 
-def _shown(runs: np.ndarray, rest: np.ndarray, rhythm: float, habits: Habits) -> np.ndarray | None:
-    """The times of the clicks that show the group, if any do: those in the runs, or else all that look like it."""
+def _shown(
+    runs: np.ndarray, others: np.ndarray, window: np.ndarray, rhythm: float, habits: Habits
+) -> np.ndarray | None:
+    """The times of the clicks that show the group, if any do: those in the runs, or else all that look like it.
+
+    `others` are the possible clicks that are in no run, and `window` holds the impossible ones too.
+    """
+    if rhythm + habits.most_look < ENOUGH and max(rhythm, 0) + habits.most_look_alone < ENOUGH:
+        return None
+    rest = join_records([others, window.compress(window["chance"] < POSSIBLE)])
     if len(runs) and rhythm + min(_look(runs, rest, habits), habits.most_look) >= ENOUGH:
         return np.sort(runs["time_us"])
     rhythm = max(rhythm, 0)
     if rhythm + habits.most_look_alone < ENOUGH:
         return None
     cues = join_records([runs, rest])
-    cues = cues[cues["time_us"].argsort()]
     sure, longest_us = cues["chance"] >= SURE, habits.longest_s * SECOND_US
-    own, rest = cues[sure], cues[~sure]
+    own, rest = cues.compress(sure), cues.compress(~sure)
+    own = own.take(own["time_us"].argsort())
     if not len(own) or len(own) < PURITY * len(_alike(own, rest)[1]):
         return None
     if rhythm + min(_look(own, rest, habits), habits.most_look_alone) < ENOUGH:
@@ -133,8 +151,8 @@ def _look(own: np.ndarray, rest: np.ndarray, habits: Habits) -> float:
 
 def _alike(own: np.ndarray, rest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Those of the rest that are loud enough to be from the same source, and those of them that have its pitch."""
-    loud = rest[rest["energy_db"] > own["energy_db"].mean() - ALIKE_DB]
-    return loud, loud[np.abs(loud["pitch"] - own["pitch"].mean()) < ALIKE_PITCH]
+    loud = rest.compress(rest["energy_db"] > own["energy_db"].sum() / len(own) - ALIKE_DB)
+    return loud, loud.compress(np.abs(loud["pitch"] - own["pitch"].sum() / len(own)) < ALIKE_PITCH)
 
 
 def _excess(count: float, expected: float) -> float:

@@ -1,6 +1,6 @@
 """Tells a machine's run of pulses from an animal's. No animal keeps a clock's time, or the same level for long."""
 
-from math import isfinite
+from math import hypot, isfinite
 
 import numpy as np
 
@@ -43,7 +43,7 @@ def sounds_like(cues: np.ndarray, run: np.ndarray) -> np.ndarray:
 
 def keeps_slow_time(times_us: np.ndarray, longest_us: float) -> bool:
     """Whether most of these are a whole number of slow beats from a neighbour, as a sounder's pings are with gaps."""
-    intervals_us = np.diff(times_us)
+    intervals_us = gaps(times_us)
     beats_us = np.append(intervals_us, intervals_us / 2)[:, None]
     beats_us = beats_us[beats_us[:, 0] >= longest_us]
     on_beat, pairs = np.zeros((len(beats_us), len(times_us)), bool), np.zeros(len(beats_us), int)
@@ -60,10 +60,10 @@ def _keeps_time(times_us: np.ndarray) -> bool:
     """Whether these times lie on a fixed beat. Some may be missing, and a long run may stray onto echoes."""
     if len(times_us) < LEAST_CLICKS:
         return False
-    intervals_us = np.diff(times_us)
+    intervals_us = gaps(times_us)
     usual_us = middle(intervals_us)
-    steps = np.rint(intervals_us / usual_us).clip(min=1)
-    beats, since_us = np.append(0, steps.cumsum()), times_us - times_us[0]
+    steps = np.maximum(np.rint(intervals_us / usual_us), 1)
+    beats, since_us = np.concatenate([[0.0], steps]).cumsum(), (times_us - times_us[0]).astype(float)
     allowed_us = max(min(TIMER_ERROR_US, MOST_STRAY * usual_us), LEAST_STRAY * len(beats) ** 0.5 * usual_us)
     strays_us = _off_beat(beats, since_us)
     if len(times_us) >= MANY_CLICKS and _correlation(strays_us) < INDEPENDENT:
@@ -87,15 +87,15 @@ def _repeats_itself(run: np.ndarray) -> bool:
     """Whether its level is as steady as the background lets it be, or its pitch, level and beat are all nearly so."""
     if len(run) <= LEAST_CLICKS:
         return False
-    spread_db = np.hypot(SAME_LEVEL_DB, NOISE_DB * 10 ** (-middle(run["snr_db"]) / 20))
+    spread_db = hypot(SAME_LEVEL_DB, NOISE_DB * 10 ** (-middle(run["snr_db"]) / 20))
     levels_db = (run["energy_db"] - middle(run["energy_db"])).clip(-3 * spread_db, 3 * spread_db)
     if len(run) >= 2 * SURE_CLICKS and middle(run["chance"]) < LIKELY and middle(np.abs(levels_db)) < spread_db / 1.5:
         return True  # half of the run is spikes, and it strays onto other noise
-    if levels_db.std() > SAME_LEVEL_DB / 2 and _correlation(levels_db) > 2.8 / len(run) ** 0.5:
+    if _correlation(levels_db) > 2.8 / len(run) ** 0.5 and levels_db.std() > SAME_LEVEL_DB / 2:
         return False  # it swings slowly, as when an animal turns; chance does that once in 400 runs
     if _agree(run["energy_db"], spread_db):
         return True
-    intervals_us = np.diff(run["time_us"])
+    intervals_us = gaps(run["time_us"])
     return (
         len(run) >= SURE_CLICKS
         and _agree(run["pitch"], SAME_PITCH)
@@ -116,4 +116,11 @@ def _agree(values: np.ndarray, within: float) -> bool:
 
 def middle(values: np.ndarray) -> float:
     """The lower median, which is always one of the values."""
-    return np.sort(values)[(len(values) - 1) // 2]
+    ordered = values.copy()
+    ordered.sort()
+    return ordered.item((len(values) - 1) // 2)
+
+
+def gaps(times_us: np.ndarray) -> np.ndarray:
+    """NumPy's `diff` takes four times as long on a run's few values."""
+    return times_us[1:] - times_us[:-1]

@@ -6,7 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from clickwatch.groups.cues import cues_of
-from clickwatch.groups.watch import Times, Watch
+from clickwatch.groups.watch import Watch
+from clickwatch.values.click_times import Times, are_among, without
 from clickwatch.values.clicks import GROUPS, Clicks
 from clickwatch.values.events.sounds import DetectionEvent
 from clickwatch.values.time import MINUTE_US, SECOND_US
@@ -27,8 +28,9 @@ class Presence:
         """Take all remaining clicks before `now_us`. Call it for each second, and with `last` when the audio stops."""
         if clicks and (cues := cues_of(clicks.table, clicks.spectra)).size:
             self._recent.append(clicks)
-            for watch, its_cues in zip(self._watches.values(), cues, strict=True):
-                watch.add(its_cues)
+            last_us, chances = int(cues["time_us"][0, -1]), cues["chance"].max(axis=1).tolist()
+            for place, watch in enumerate(self._watches.values()):
+                watch.add(cues[place], last_us, chances[place])
         events = []
         for watch in self._watches.values():
             if (shown_us := watch.test(now_us, last, self._is_known)) is not None:
@@ -44,8 +46,8 @@ class Presence:
         start_us, end_us = times_us[0], times_us[-1] + 1
         for watch in self._watches.values():
             if watch.machines.parts:
-                made_us = np.setdiff1d(watch.machines.between(start_us, end_us), watch.shown.between(start_us, end_us))
-                if np.isin(times_us, made_us).mean() > MOSTLY:
+                made_us = without(watch.machines.between(start_us, end_us), watch.shown.between(start_us, end_us))
+                if are_among(times_us, made_us).mean() > MOSTLY:
                     return watch.reason
         return None
 
@@ -54,7 +56,7 @@ class Presence:
         self._watches[group].in_trains.add(times_us)
 
     def add_echoes(self, times_us: np.ndarray) -> None:
-        self._echoes.add(np.sort(times_us))
+        self._echoes.add(times_us)
 
     def close(self, until_us: int) -> list[DetectionEvent]:
         """The final events, or the retractions, for the minutes that began before then."""
@@ -78,7 +80,7 @@ class Presence:
 
     def _announce(self, watch: Watch, shown_us: np.ndarray) -> list[DetectionEvent]:
         events = []
-        for minute_us in sorted(set((shown_us - shown_us % MINUTE_US).tolist()) - watch.announced.keys()):
+        for minute_us in sorted(set((shown_us // MINUTE_US * MINUTE_US).tolist()) - watch.announced.keys()):
             times_us = watch.clicks(max(minute_us, self.closed_until_us), minute_us + MINUTE_US)
             watch.announced[minute_us] = _event(watch.group, times_us, final=False)
             events.append(watch.announced[minute_us].copy())
@@ -87,7 +89,7 @@ class Presence:
     def _conclude(self, watch: Watch, announced: DetectionEvent, end_us: int) -> DetectionEvent:
         span_us = announced["start_us"], end_us
         shown_us = watch.shown.between(*span_us)
-        if np.isin(shown_us, watch.machines.between(*span_us)).mean() > MOSTLY:
+        if are_among(shown_us, watch.machines.between(*span_us)).mean() > MOSTLY:
             return announced | {"retracted": True}
         times_us = watch.clicks(*span_us, self._echoes.between(*span_us))
         return _event(watch.group, times_us if len(times_us) else shown_us, final=True)

@@ -1,7 +1,6 @@
 """The recent clicks of one group, tested as they come."""
 
 from bisect import bisect_left
-from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,31 +8,15 @@ from clickwatch.groups.cues import CUE, LIKELY, POSSIBLE
 from clickwatch.groups.echoes import possible
 from clickwatch.groups.evidence import IsKnown, weigh
 from clickwatch.groups.habits import HABITS
+from clickwatch.values.click_times import NONE, Times, union, without
 from clickwatch.values.clicks import join_records
 from clickwatch.values.events.sounds import DetectionEvent
 from clickwatch.values.time import SECOND_US, floor_to
 
 REST_US = 3 * SECOND_US  # a group that has shown is not tested again in the same cell of this grid
 NEAR_US = 10 * SECOND_US  # a group is taken to be present this long before and after the clicks that show it
-NONE = np.empty(0, np.int64)
-
-
-@dataclass
-class Times:
-    """Sets of click times, of which the old ones are forgotten."""
-
-    parts: list[np.ndarray] = field(default_factory=list)
-
-    def add(self, times_us: np.ndarray) -> None:
-        if len(times_us):
-            self.parts.append(times_us)
-
-    def between(self, start_us: int, end_us: int) -> np.ndarray:
-        times_us = np.unique(np.concatenate([NONE, *self.parts]))
-        return times_us[slice(*times_us.searchsorted((start_us, end_us)))]
-
-    def forget(self, before_us: int) -> None:
-        self.parts = [part for part in self.parts if part[-1] >= before_us]
+# Nor is one whose window is long and crowded with others' clicks: one second more seldom changes the answer.
+LONG_WINDOW_US, CROWD = 5 * REST_US, 300
 
 
 class Watch:
@@ -43,15 +26,17 @@ class Watch:
         self.group, self._habits = group, HABITS[group]
         self._window_us = round(self._habits.window_s * SECOND_US)
         self._cues: list[np.ndarray] = []
+        self._lasts_us: list[int] = []  # the last time in each of those
         self._possible_us = self._rests_until_us = 0
         self.shown, self.machines, self.in_trains = Times(), Times(), Times()
         self.reason = ""  # what the latest machine was
         self.announced: dict[int, DetectionEvent] = {}  # by the start of each open minute
 
-    def add(self, cues: np.ndarray) -> None:
+    def add(self, cues: np.ndarray, last_us: int, best_chance: float) -> None:
         self._cues.append(cues)
-        if cues["chance"].max() >= POSSIBLE:
-            self._possible_us = int(cues["time_us"][-1])
+        self._lasts_us.append(last_us)
+        if best_chance >= POSSIBLE:
+            self._possible_us = last_us
 
     def test(self, now_us: int, last: bool, is_known: IsKnown) -> np.ndarray | None:
         """The clicks that show the group now, if it is due for a test."""
@@ -64,6 +49,7 @@ class Watch:
             self.machines.add(times_us)
         if finding.animal_us is not None:
             self.shown.add(finding.animal_us)
+        if finding.animal_us is not None or (self._window_us >= LONG_WINDOW_US and _others(cues) > CROWD):
             self._rests_until_us = floor_to(now_us - 1, REST_US) + REST_US
         return finding.animal_us
 
@@ -77,18 +63,22 @@ class Watch:
         near = np.zeros(len(likely_us), bool)
         for part in self.shown.parts:
             near[slice(*likely_us.searchsorted((part[0] - self._window_us, part[-1] + self._window_us)))] = True
-        likely_us = np.setdiff1d(likely_us[near], self.machines.between(start_us, end_us), True)
+        likely_us = without(likely_us[near], self.machines.between(start_us, end_us))
         others = self.shown.between(start_us, end_us), self.in_trains.between(start_us, end_us)
-        times_us = np.setdiff1d(np.concatenate([likely_us, *others]), echoes_us)
+        times_us = without(union([likely_us, *others]), echoes_us)
         # A train may hold another pulse of the same click.
         return times_us[np.diff(times_us, prepend=-np.inf) >= self._habits.repeat_s * SECOND_US]
 
     def forget(self, before_us: int) -> None:
-        self._cues = [cues for cues in self._cues if cues["time_us"][-1] >= before_us]
+        old = bisect_left(self._lasts_us, before_us)
+        del self._cues[:old], self._lasts_us[:old]
         for times in (self.shown, self.machines, self.in_trains):
             times.forget(before_us)
 
     def _between(self, start_us: int, end_us: int) -> np.ndarray:
-        first = bisect_left(self._cues, start_us, key=lambda cues: cues["time_us"][-1])
-        cues = join_records([np.empty(0, CUE), *self._cues[first:]])
-        return cues[slice(*cues["time_us"].searchsorted((start_us, end_us)))]
+        cues = join_records(self._cues[bisect_left(self._lasts_us, start_us) :] or [np.empty(0, CUE)])
+        return cues[slice(*cues["time_us"].searchsorted((start_us, end_us)).tolist())]
+
+
+def _others(cues: np.ndarray) -> int:
+    return np.count_nonzero(cues["chance"] < LIKELY)
