@@ -18,7 +18,7 @@ from clickwatch.types.clusterer import Clusterer
 from clickwatch.types.library import Library
 from clickwatch.types.namer import Namer
 from clickwatch.values.audio import Break
-from clickwatch.values.clicks import Heard
+from clickwatch.values.clicks import Heard, stretches
 from clickwatch.values.output import Checkpoint, Output
 from clickwatch.vessel.survey import Survey
 
@@ -36,12 +36,16 @@ def interpreter(settings: Settings, library: Library | None = None, memory: byte
 
 
 class Analysis:
+    """What is heard waits until a result is asked for: a minute at once is quicker than its seconds in turn."""
+
     def __init__(self, settings: Settings, library: Library | None = None, memory: bytes | None = None) -> None:
         self._settings, self._output = settings, Output()
         self._measurer, self._interpreter = measurer(settings, library), interpreter(settings, library, memory)
+        self._waiting: list[Heard] = []
 
     @property
     def checkpoint(self) -> Checkpoint:
+        self._catch_up()
         first, second = self._measurer.progress, self._interpreter
         measured = first.heard_until_us, first.closed_until_us, first.stopped
         interpreted = second.gap, list(second.encounters.current.values()), second.survey.memory, second.train_ids
@@ -49,12 +53,14 @@ class Analysis:
 
     @property
     def audibility(self) -> Audibility:
+        self._catch_up()
         return self._interpreter.audibility
 
     def restore(self, checkpoint: Checkpoint, heard: Iterable[Heard]) -> None:
         self._interpreter.restore(checkpoint, self._measurer.restore(checkpoint, heard))
 
     def use(self, library: Library) -> None:
+        self._catch_up()
         self._measurer.use(NoiseFilter(self._settings, library))
         self._interpreter.namer.use(library)
 
@@ -63,17 +69,21 @@ class Analysis:
 
     def take(self, item: Heard | Break) -> Heard | None:
         """Returns the part that had not been heard before."""
-        unheard = self._measurer.unheard(item) if isinstance(item, Heard) else None
-        if unheard:
-            self._output.heard.append(unheard)
-            self._output.click_count += len(unheard.clicks)
-        self._interpret(self._measurer.take(item))
+        if isinstance(item, Break):
+            self._catch_up()
+            self._interpret(self._measurer.take(item))
+            return None
+        if self._waiting and self._waiting[-1].end_us != item.start_us:
+            self._catch_up()
+        if unheard := self._measurer.unheard(item):
+            self._waiting.append(unheard)
         return unheard
 
     def take_measured(
         self, measurements: Iterable[Measurement], lead_in_trains: Iterable[tuple[int, int]], progress: Progress
     ) -> None:
         """From another process's measurer, which stands in for this one until it has closed its last bin."""
+        self._catch_up()
         self._interpreter.link_trains(lead_in_trains)
         self._interpret(measurements)
         closed_until_us = max(progress.closed_until_us, self._measurer.progress.closed_until_us)
@@ -81,16 +91,26 @@ class Analysis:
         self._measurer.progress = progress._replace(closed_until_us=closed_until_us)
 
     def wait(self, now_us: int) -> None:
+        self._catch_up()
         self._interpret(self._measurer.wait(now_us))
 
     def finish(self) -> None:
+        self._catch_up()
         self._interpret(self._measurer.finish())
         self._output.events += self._interpreter.finish(self._measurer.heard_until_us)
 
     def drain(self) -> Output:
+        self._catch_up()
         output, self._output = self._output, Output()
         output.checkpoint = self.checkpoint
         return output
+
+    def _catch_up(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        for heard in stretches(waiting):
+            self._output.heard.append(heard)
+            self._output.click_count += len(heard.clicks)
+            self._interpret(self._measurer.take(heard))
 
     def _interpret(self, measurements: Iterable[Measurement]) -> None:
         for measurement in measurements:

@@ -60,22 +60,22 @@ FAINT_DB = 6.0  # over the trigger
 TONE_BANDWIDTH_HZ, TONE_DURATION_US = 6_000, 250  # a pulse that is narrower and longer than this is a tone
 
 
-def cues_of(clicks: Clicks, rows: np.ndarray, origin_us: int, settings: TrainSettings, group: str) -> np.ndarray:
-    """The cues of some of these clicks, for one group's tracker."""
-    cues = np.zeros(len(rows), CUE)
+def fill_cues(
+    cues: np.ndarray, clicks: Clicks, rows: np.ndarray, origin_us: int, settings: TrainSettings, group: str
+) -> None:
+    """Put in `cues`, which are zeros, those of some of these clicks for one group's tracker."""
     used = settings.use_spectrum, settings.use_level, settings.use_interval, settings.use_bearing
     _fill_cues(
         cues,
         _plain(clicks.table),
         _plain(clicks.spectra),
         rows,
+        origin_us,
         *used,
+        1 + GROUPS.index(group),
         group in SLOW_GROUPS,
         *COMPARED_HZ.get(group, (0.0, 0.0)),
     )
-    cues["grouped"] = clicks.table["group"][rows] == 1 + GROUPS.index(group)
-    cues["time"] = (cues["time_us"] - origin_us) / SECOND_US
-    return cues
 
 
 def _plain(array: np.ndarray) -> np.ndarray:
@@ -89,10 +89,12 @@ def _fill_cues(
     table: np.ndarray,
     spectra: np.ndarray,
     rows: np.ndarray,
+    origin_us: int,
     use_spectrum: bool,
     use_level: bool,
     use_interval: bool,
     use_bearing: bool,
+    group: int,
     slow: bool,
     low_hz: float,
     high_hz: float,
@@ -100,6 +102,7 @@ def _fill_cues(
     for place in range(len(rows)):
         cue, click = cues[place], table[rows[place]]
         cue.time_us, cue.loudness, cue.rhythmic, cue.slow = click.time_us, click.level_db, use_interval, slow
+        cue.time, cue.grouped = (click.time_us - origin_us) / SECOND_US, click.group == group
         cue.faint = click.excess_db < FAINT_DB
         cue.level = click.level_db if use_level else np.nan
         cue.bearing = click.bearing_deg if use_bearing else np.nan

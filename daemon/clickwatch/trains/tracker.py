@@ -6,7 +6,7 @@ import numpy as np
 
 from clickwatch.settings.trains import TrainSettings
 from clickwatch.trains.assign import assign
-from clickwatch.trains.cues import CUE, SLOW_GROUPS, cues_of, measure_clutter
+from clickwatch.trains.cues import CUE, SLOW_GROUPS, fill_cues, measure_clutter
 from clickwatch.trains.echoes import mark_echoes
 from clickwatch.trains.initiation import NEW_TRACK_CLICKS, confirm_tracks, initiate_tracks
 from clickwatch.trains.machines import mark_machines
@@ -15,6 +15,8 @@ from clickwatch.trains.model import TRACK
 from clickwatch.trains.rhythm import LONGEST_FADE_PERIODS
 from clickwatch.trains.slots import FREE, SLOTS
 from clickwatch.trains.stream import FORGOTTEN_US, GROUP_SHARE, NO_ROWS, NO_TRAIN, WINDOW_US, Sorting
+from clickwatch.trains.window import Window
+from clickwatch.values.click_times import are_among
 from clickwatch.values.clicks import Clicks
 from clickwatch.values.time import SECOND_US
 
@@ -37,7 +39,9 @@ class Tracker:
         self._settings, self.group, self.slow = settings, group, group in SLOW_GROUPS
         self.origin_us = origin_us  # of the cues' times
         self.cues, self.owners = np.empty(0, CUE), NO_ROWS
-        self._states = np.zeros(1, TRACK)  # of each click's track after that click; the last one is working space
+        self._cue_window, self._state_window = Window(CUE), Window(TRACK)
+        # Of each click's track after that click. One more, at the end, is working space.
+        self._states = self._state_window.slide(0, 1)
         self._rows = NO_ROWS  # of each click among those of all groups, where the latest is -1
         # One entry more than there are slots, so that FREE indexes a slot that is never confirmed.
         self.names = np.full(SLOTS + 1, NO_TRAIN)
@@ -50,7 +54,7 @@ class Tracker:
         self._slide(clicks, rows, until_us - WINDOW_US)
         self.cues["starter"][len(self.cues) - len(rows) :] = starters
         if len(taken_us):
-            taken = taken_us.take(taken_us.searchsorted(self.cues["time_us"]), mode="clip") == self.cues["time_us"]
+            taken = are_among(self.cues["time_us"], taken_us)
             self.cues["source"][taken], self.cues["last_echo"][taken], self.owners[taken] = ELSEWHERE, False, FREE
         cues, owners, now = self.cues, self.owners, (until_us - self.origin_us) / SECOND_US
         times, known = cues["time"], len(cues) - len(rows)
@@ -81,11 +85,11 @@ class Tracker:
     def _slide(self, clicks: Clicks, rows: np.ndarray, from_us: int) -> None:
         """Forget the clicks before a time, and add the new ones."""
         old = int(self.cues["time_us"].searchsorted(from_us))
-        self.cues, self.owners, self._states = self.cues[old:], self.owners[old:], self._states[old:]
+        self.cues, self.owners = self._cue_window.slide(old, len(rows)), self.owners[old:]
+        self._states = self._state_window.slide(old, len(rows))
         self._rows = np.concatenate([self._rows[old:], rows]) - len(clicks)
         if len(rows):
-            self.cues = _joined(self.cues, cues_of(clicks, rows, self.origin_us, self._settings, self.group))
-            self._states = _joined(self._states, np.zeros(len(rows), TRACK))
+            fill_cues(self.cues[-len(rows) :], clicks, rows, self.origin_us, self._settings, self.group)
             self.owners = np.concatenate([self.owners, np.full(len(rows), FREE)])
         elif old:
             self.confirmed[:SLOTS] &= np.bincount(self.owners + 1, minlength=SLOTS + 1)[1:] > 0
@@ -140,8 +144,3 @@ class Tracker:
         slots = np.bincount(np.concatenate([self.owners[live:], self.owners[:live][slow]]) + 1, minlength=SLOTS + 1)[1:]
         growing = frozenset(self.names[slots.nonzero()[0]].tolist())
         return sorting._replace(growing=growing, machines=frozenset(self.names[self.machine > 0].tolist()))
-
-
-def _joined(records: np.ndarray, more: np.ndarray) -> np.ndarray:
-    """As `join_records`, with one copy rather than two."""
-    return np.concatenate([records.view(np.uint8), more.view(np.uint8)]).view(records.dtype)
