@@ -9,7 +9,7 @@ from clickwatch.values.time import SECOND_US
 from clickwatch_replay.simulate.pulses import BEAKED_WHALE, SPERM_WHALE, TYPES, ClickType
 from clickwatch_replay.simulate.recording import Recording
 from clickwatch_replay.simulate.render import MARGIN_S
-from clickwatch_replay.simulate.rhythms import Echolocation
+from clickwatch_replay.simulate.rhythms import Codas, Echolocation
 from clickwatch_replay.simulate.sea import Swim
 from clickwatch_replay.simulate.source import Curve, Source
 from clickwatch_replay.simulate.species import SPECIES, Species, species_of
@@ -136,3 +136,11 @@ class Animals(Recording):
         """Clicks 0.5 to 2 s apart. A far whale's ring: try `ringing_s=0.15, ringing_db=-3`."""
         whale = replace(SPECIES["sperm_whale"], pulse=SPERM_WHALE, ici_s=self._next_rng().uniform(0.65, 1.55))
         return self.animal(whale, level_db=level_db, **{"ringing_s": 0.001, "scan_db": 3} | options)
+
+    def codas(
+        self, *, intervals_s: tuple[float, ...] = (0.4, 0.4, 0.2, 0.2), every_s: float = 4, **options: Any
+    ) -> Source:
+        """A sperm whale that socialises. The default is the five-click pattern that is known as 1+1+3."""
+        source = self.sperm_whale(**options)
+        source.rhythm, source.facts["ici_s"] = Codas(intervals_s, every_s), float(np.median(intervals_s))
+        return source

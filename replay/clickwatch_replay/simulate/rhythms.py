@@ -68,6 +68,22 @@ class Echolocation:
 
 
 @dataclass(frozen=True)
+class Codas:
+    """One pattern of a few clicks, again and again, at a tempo that changes a little each time."""
+
+    intervals_s: tuple[float, ...]
+    every_s: float
+
+    def __call__(self, rng: np.random.Generator) -> Batches:
+        now = rng.uniform(0, 1)
+        while True:
+            intervals = np.multiply(self.intervals_s, rng.lognormal(rng.normal(0, 0.05), 0.04, len(self.intervals_s)))
+            times = now + np.append(0, intervals.cumsum())
+            now = max(times[-1] + 1, now + self.every_s * rng.uniform(0.8, 1.2))
+            yield times, rng.normal(rng.normal(0, 2), 1.5, len(times))
+
+
+@dataclass(frozen=True)
 class Impulses:
     """Impulses at random: steadily, bunched at each pass of a propeller blade, or in surges."""
 
