@@ -110,13 +110,16 @@ def fit(training: list[Bin], testing: dict[tuple[str, int], list[Bin]]) -> Calib
             if templates := [each for each in library.templates if node.group in each.groups]:
                 method = Adaptive(templates, Band(node.low_hz, node.high_hz), node.group)
                 distances = method.distances([node])
-                trials.append(
-                    (weight, distances, method.spreads, kinds[method.templates[distances.argmin()].label] == kind)
-                )
+                best = distances.argmin(axis=1)
+                right = kinds[method.templates[best[0]].label] == kind
+                trials.append((weight, distances, method.leeway([node], best), right))
 
     def cost(logarithms: np.ndarray) -> float:
-        calibration = Calibration(*np.exp(logarithms))
-        chances = ((weight, calibration.certainties(*found)[0], right) for weight, *found, right in trials)
+        tried = Calibration(*np.exp(logarithms))
+        chances = (
+            (weight, tried.certainties(distances, tried.limits(*leeway))[0], right)
+            for weight, distances, leeway, right in trials
+        )
         return -sum(weight * np.log((chance if right else 1 - chance) + 1e-3) for weight, chance, right in chances)
 
     return Calibration(*np.exp(minimize(cost, np.log(CALIBRATION), method="Nelder-Mead").x).round(3).tolist())

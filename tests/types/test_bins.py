@@ -131,17 +131,16 @@ def test_every_click_of_a_large_bin_gets_its_cluster_and_the_rare_type_survives(
     assert np.array_equal(nodes[1].click_times_us, rare.time_us)
 
 
-@pytest.mark.parametrize("label", "BCD")
+@pytest.mark.parametrize("label", "ABCDEFG")
 def test_a_type_that_the_library_lacks_is_unknown(label):
     assert labels(analysed([scene_of(label)], edits.drop(sketch(), [label]))) == ["unknown"]
 
 
-@pytest.mark.parametrize("label", "AEFG")
-def test_a_close_relative_of_a_known_type_is_never_certain(label):
-    (event,) = finals(analysed([scene_of(label)], edits.drop(sketch(), [label])))
-    (own,) = finals(analysed([scene_of(label)], sketch()))
-    assert (event["certainty"] or 0) < 0.9 < own["certainty"]
-    assert own["label"] == label
+@pytest.mark.parametrize("label", "ABCDEFG")
+def test_a_type_that_the_library_holds_is_certain(label):
+    (event,) = finals(analysed([scene_of(label)], sketch()))
+    assert event["label"] == label
+    assert event["certainty"] > 0.9
 
 
 @pytest.mark.parametrize("source", ["shrimp", "ship", "echosounder"])

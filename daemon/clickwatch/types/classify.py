@@ -13,7 +13,7 @@ from clickwatch.types import frasier
 from clickwatch.types.band import Band
 from clickwatch.types.graph import spread_over
 from clickwatch.types.library import Library, Template
-from clickwatch.types.metric import points
+from clickwatch.types.metric import SCATTER, points
 from clickwatch.types.sources import false_source, group_of
 from clickwatch.values.events import NOISE, UNKNOWN
 from clickwatch.values.nodes import Node
@@ -21,25 +21,37 @@ from clickwatch.values.nodes import Node
 COMPARED_MEMBERS = 200
 OWN_SPREAD = 4  # weight of the members' covariance: a type accepts more in the directions in which they differ
 USUAL_SPREAD = 0.2  # members' mean distance from their centre; it counts as one more member, since a few show none
+USUAL_SCATTER = 0.55  # of a school's clicks at sea; for a train, and for a node of format 1
+WELL_WITHIN = 0.9  # of a type's limit; a node that is refused even so has a second type as near
 BATCH = 500
 
 
 class Calibration(NamedTuple):
-    """Turns distances into the chance that the nearest type is the right one."""
+    """Turns distances into the chance that the nearest type is the right one.
 
-    limit: float  # this far beyond a type's own spread, a node is as likely to be of a type that the library lacks
-    limit_width: float  # further distance that multiplies the odds of that by e
-    rival_width: float  # the same for the odds of a second type against the nearest
+    At a type's limit, a node is as likely to be of a type that the library lacks. The limit is wider for a type whose
+    members differ, and where the sea has scattered the clicks of the node or the members, as it then bent their mean.
+    """
 
-    def certainties(self, distances: np.ndarray, spreads: np.ndarray) -> np.ndarray:
-        """Of each row's nearest type."""
-        nearest, spread = distances.min(axis=1), spreads[distances.argmin(axis=1)]
-        unseen = np.exp(np.minimum((nearest - spread - self.limit) / self.limit_width, 50))
-        return 1 / (unseen + np.exp((nearest[:, None] - distances) / self.rival_width).sum(axis=1))
+    least_limit: float
+    per_spread: float
+    per_scatter: float
+    steepness: float  # the odds of a type that the library lacks are this power of the distance over the limit
+    rival_width: float  # further distance that divides by e the odds of a second type against the nearest
+
+    def limits(self, spreads: np.ndarray, scatters: np.ndarray) -> np.ndarray:
+        return self.least_limit + self.per_spread * spreads + self.per_scatter * scatters
+
+    def certainties(self, distances: np.ndarray, limits: np.ndarray) -> np.ndarray:
+        """Of each row's nearest type, given that type's limit."""
+        nearest = distances.min(axis=1)
+        rivals = np.exp((nearest[:, None] - distances) / self.rival_width).sum(axis=1)
+        return 1 / ((nearest / limits) ** self.steepness + rivals)
 
 
 # Rounded from `benchmarks/accuracy_types.py --fit`. The last is widened, as real species overlap more than simulated.
-CALIBRATION = Calibration(0.41, 0.1, 0.04)
+CALIBRATION = Calibration(0.2, 1.1, 0.28, 5, 0.04)
+Match = tuple[int, float, float, bool]  # the best template, the certainty, the distance, and whether that is small
 
 
 class Verdict(NamedTuple):
@@ -59,6 +71,7 @@ class _Gaussian(NamedTuple):
     mean: np.ndarray
     whitening: np.ndarray  # of offsets from the mean
     spread: np.ndarray  # the members' mean distance
+    scatter: np.ndarray  # of their clicks, where that is known
 
 
 class Adaptive:
@@ -73,21 +86,28 @@ class Adaptive:
             band: _Gaussian(*map(np.array, zip(*(_gaussian(each, band, group) for each in alike), strict=True)))
             for band, alike in by_band.items()
         }
-        self.spreads = np.concatenate([model.spread for model in self._models.values()])
+        self._spreads = np.concatenate([model.spread for model in self._models.values()])
+        self._scatters = np.concatenate([model.scatter for model in self._models.values()])
 
     def distances(self, nodes: Sequence[Node]) -> np.ndarray:
         return np.concatenate([self._distances(nodes, band) for band in self._models]).T
 
     def _distances(self, nodes: Sequence[Node], band: Band) -> np.ndarray:
-        means, whitenings, _ = self._models[band]
+        means, whitenings, *_ = self._models[band]
         offsets = points(nodes, band, self._group) - means[:, None]
         offsets[np.isnan(offsets)] = 0  # where either has no interval, the spectrum alone is compared
         return np.square(offsets @ whitenings).sum(axis=2)
 
-    def match(self, nodes: Sequence[Node]) -> Iterator[tuple[int, float, float]]:
-        """Each node's best template, with the certainty and the distance."""
+    def leeway(self, nodes: Sequence[Node], best: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The spread and the scatter that set the limit of each node's best template."""
+        scatters = [node.traits.get(SCATTER, USUAL_SCATTER) for node in nodes]
+        return self._spreads[best], np.maximum(scatters, self._scatters[best])
+
+    def match(self, nodes: Sequence[Node]) -> Iterator[Match]:
         found = self.distances(nodes)
-        columns = found.argmin(axis=1), CALIBRATION.certainties(found, self.spreads), found.min(axis=1)
+        best, nearest = found.argmin(axis=1), found.min(axis=1)
+        limits = CALIBRATION.limits(*self.leeway(nodes, best))
+        columns = best, CALIBRATION.certainties(found, limits), nearest, nearest < WELL_WITHIN * limits
         return zip(*(column.tolist() for column in columns), strict=True)
 
 
@@ -103,7 +123,8 @@ def _gaussian(template: Template, band: Band, group: str) -> _Gaussian:
     covariance[-1, -1] = np.median(offsets[:, -1] ** 2) * 2.2  # a variance that a few stray intervals do not raise
     whitening = np.linalg.inv(np.linalg.cholesky(np.eye(len(mean)) + OWN_SPREAD * covariance)).T
     spread = (np.square(offsets @ whitening).sum() + USUAL_SPREAD) / len(found)
-    return _Gaussian(mean, whitening.astype(np.float32), spread)
+    scatter = np.clip([node.traits.get(SCATTER, 0) for node in members], 0, 1).mean()
+    return _Gaussian(mean, whitening.astype(np.float32), spread, scatter)
 
 
 class _Published:
@@ -113,9 +134,9 @@ class _Published:
         edges = accumulate((len(each.members) for each in templates), initial=0)
         self._columns = [slice(*ends) for ends in pairwise(edges)]
 
-    def match(self, nodes: Sequence[Node]) -> Iterator[tuple[int, float, float]]:
+    def match(self, nodes: Sequence[Node]) -> Iterator[Match]:
         scores = frasier.template_scores(frasier.Points.of(nodes, self._band).similarity(self._members), self._columns)
-        return zip(scores.argmax(axis=1).tolist(), scores.max(axis=1).tolist(), [np.inf] * len(nodes), strict=True)
+        return ((int(row.argmax()), float(row.max()), np.inf, False) for row in scores)
 
 
 class Classifier:
@@ -155,9 +176,9 @@ class Classifier:
             return [Verdict(UNKNOWN, reason=method)] * len(nodes)
         return [self._verdict(method.templates[best], *fit) for best, *fit in method.match(nodes)]
 
-    def _verdict(self, template: Template, certainty: float, distance: float) -> Verdict:
+    def _verdict(self, template: Template, certainty: float, distance: float, fits: bool) -> Verdict:
         if certainty < self.settings.min_certainty:
-            reason = "it fits several types alike" if distance < CALIBRATION.limit else "no known type fits well enough"
+            reason = "it fits several types alike" if fits else "no known type fits well enough"
             return Verdict(UNKNOWN, None, None, reason, distance)
         certainty = round(certainty, 3)
         if template.noise:

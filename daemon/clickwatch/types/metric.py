@@ -25,6 +25,7 @@ CLICK_FLOOR_DB = 26  # the same for one click, whose peak is raised by chance
 BENDS = ((3.0, 7.5), (1.2, 3.0))
 RIPPLE_DB, CLICK_RIPPLE_DB = 0.7, 3.0  # deviation of each step by itself, in a mean spectrum and in one click's
 LEVEL_DB = 100  # deviation of the overall level, which so counts for nothing
+SCATTER = "scatter"  # the trait of a node that holds the `scatter` of its clicks
 NEPERS_PER_DB = np.float32(np.log(10) / 10)
 
 
@@ -63,6 +64,11 @@ def click_shapes(spectra: np.ndarray, band: Band, group: str) -> np.ndarray:
     """Of `Clicks.spectra`: unit vectors whose dot products say how alike single clicks are."""
     steps = np.minimum(spectra[:, band.columns], np.uint8(CLICK_FLOOR_DB / DB_PER_STEP))
     return unit(steps.astype(np.float32) @ _whitening(band, SCALES[group], CLICK_RIPPLE_DB))
+
+
+def scatter(shapes: np.ndarray) -> float:
+    """Their mean distance from their centre: 0.1 for clean clicks on the beam, and 0.4 to 0.8 at sea."""
+    return float(1 - np.square(shapes.mean(axis=0)).sum())
 
 
 def unit(rows: np.ndarray) -> np.ndarray:

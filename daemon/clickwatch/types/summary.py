@@ -11,12 +11,14 @@ from clickwatch.types import frasier
 from clickwatch.types.band import Band
 from clickwatch.types.graph import spread_over
 from clickwatch.types.intervals import SHORTEST_US, find_beat, histogram, modal_interval_s
+from clickwatch.types.metric import SCATTER, click_shapes, scatter
 from clickwatch.values.clicks import DB_PER_STEP, Clicks
 from clickwatch.values.events import UNKNOWN
 from clickwatch.values.nodes import Node
 from clickwatch.values.trains import Train
 
 NODE_CLICKS, TRAIN_CLICKS = 1_000, 60  # enough for the mean spectrum of a cluster, and of a train
+SCATTER_CLICKS = 200
 NAMED_TRAIN = 6  # clicks; a shorter train gets no type
 MOSTLY_IN_TRAINS = 0.35  # of a cluster's clicks; its trains then give its interval
 CLEAR_DB = 40  # signal to noise at which no noise shows in the part of a spectrum that is compared
@@ -67,6 +69,11 @@ class BinClicks:
         beat = find_beat(self.times_us[rows])
         return from_trains if from_trains and (share > beat.strength or not beat.ici_s) else beat.ici_s
 
+    def scatter(self, rows: np.ndarray, band: Band, group: str) -> float:
+        """Of the clicks that make their mean spectrum."""
+        rows = _clearest(self.clicks, spread_over(rows, SCATTER_CLICKS))
+        return round(scatter(click_shapes(self.clicks.spectra[rows], band, group)), 3)
+
     def summary(self, rows: np.ndarray, band: Band, group: str | None, noise_reason: str | None = None) -> Cluster:
         """Echoes are members of the node, but stay out of its count, spectrum and interval."""
         direct = _preferring(rows, ~self.echo[rows])
@@ -75,7 +82,8 @@ class BinClicks:
             intervals_us = np.diff(self.times_us[direct])
         spectrum_db = mean_spectrum_db(self.clicks, spread_over(direct, NODE_CLICKS), band)
         ici_s = self.ici_s(direct) if group else modal_interval_s(self.interval_us[direct[self.machine[direct]]])
-        node = Node(self.start_us, len(direct), *band, spectrum_db, ici_s, UNKNOWN, None)
+        traits = {SCATTER: self.scatter(direct, band, group)} if group else {}
+        node = Node(self.start_us, len(direct), *band, spectrum_db, ici_s, UNKNOWN, None, traits)
         node = replace(node, click_times_us=self.times_us[rows], group=group, noise_reason=noise_reason)
         return Cluster(node, histogram(intervals_us))
 
@@ -86,16 +94,17 @@ class BinClicks:
 
 
 def mean_spectrum_db(clicks: Clicks, rows: np.ndarray, band: Band) -> np.ndarray:
-    """The mean power of the stronger half and of all clear clicks, each counting the same.
-
-    The others show the sea's noise, and a mean of decibels would show each click's chance notches.
-    """
-    rows = _preferring(rows, ~clicks.table["clipped"][rows])
-    snrs_db = clicks.table["snr_db"][rows]
-    rows = rows[snrs_db >= min(np.sort(snrs_db)[len(rows) // 2], CLEAR_DB)]
-    power = POWER_OF_STEP.take(clicks.spectra[rows])
+    """The mean power of the clearest clicks, each counting the same. A mean of decibels would show chance notches."""
+    power = POWER_OF_STEP.take(clicks.spectra[_clearest(clicks, rows)])
     mean = 1 / power[:, band.columns].sum(axis=1) @ power
     return 10 * np.log10(mean / mean[band.columns].max())
+
+
+def _clearest(clicks: Clicks, rows: np.ndarray) -> np.ndarray:
+    """The stronger half and all clear clicks. The others show the sea's noise."""
+    rows = _preferring(rows, ~clicks.table["clipped"][rows])
+    snrs_db = clicks.table["snr_db"][rows]
+    return rows[snrs_db >= min(np.sort(snrs_db)[len(rows) // 2], CLEAR_DB)]
 
 
 def _mean_of_levels_db(clicks: Clicks, rows: np.ndarray, band: Band) -> np.ndarray:
