@@ -23,12 +23,15 @@ SAME_PATCH = 0.85  # correlation of two patches' centres
 CROWD = 0.8  # this share of the clicks with no train or beat is a dense school, and counts as one more part
 OWN_BEAT = 0.5  # the share of a patch's clicks that must keep one interval
 
-# The evidence for two types is their spectra's distance, times a weight. These were set on simulated schools at sea.
-FAINT_DB, CLEAR_DB = 24, 46  # signal to noise. A faint animal often faces away, which cuts notches in its spectrum.
-FAINT_WEIGHT = 0.2  # against 1 for clear trains
-LONE_WEIGHT = 0.5  # for one train by itself, whose echoes may cut notches too
+# Two types are parted when their spectra are further apart than the errors of both means explain. What scatters a
+# train's clicks also bends their mean, so its error follows from them. These were set on simulated schools at sea.
+ERROR_PER_SCATTER = 1.75
+ONE_HEADING = 25  # clicks; so few may all be heard from one angle, with the same notches, and count as wholly scattered
+FAINT_DB, CLEAR_DB = 24, 46  # signal to noise. A faint animal often faces away, and some of its clicks are missed.
+FAINT_ERROR, FAINT_PACE = 1.4, 0.2  # its error, and the weight of its slower interval, against 1 for a clear train
+ODD_TRAINS = 0.07  # errors grow by this share of the logarithm of the number of trains, as some of many are always odd
+LEAST_APART, PER_SPREAD = 0.06, 0.7  # added to the errors: always, and for the distance of a type's trains from its mean
 OTHER_PACE, MOST_PACE_WEIGHT = 0.4, 2.0  # a difference in the interval's coordinate that adds 1, and the most added
-TWO_TYPES, ODD_TRAINS = 0.8, 0.15  # evidence needed, and what is added because some of many trains are always odd
 
 
 class GroupClicks:
@@ -57,7 +60,8 @@ class GroupClicks:
             return [self.rows]
         members, icis_s = zip(*parts, strict=True)
         snrs_db = np.array([np.sort(heard.clicks.table["snr_db"][rows])[3 * len(rows) // 4] for rows in members])
-        types = _types(self.points(members, icis_s), snrs_db, np.array(list(map(len, members))))
+        scatters = np.array([heard.scatter(rows, self.band, self.group) + ONE_HEADING / len(rows) for rows in members])
+        types = _types(self.points(members, icis_s), snrs_db, scatters)
         cores = [np.sort(np.concatenate([members[number] for number in numbers])) for numbers in types]
         cores = [rows for rows in cores if len(rows) >= least]
         return self._around(cores) if len(cores) > 1 else [self.rows]
@@ -97,27 +101,28 @@ class GroupClicks:
         return members_of(owner)
 
 
-def _types(points: np.ndarray, snrs_db: np.ndarray, counts: np.ndarray) -> list[list[int]]:
+def _types(points: np.ndarray, snrs_db: np.ndarray, scatters: np.ndarray) -> list[list[int]]:
     """Merge parts, the least different first, until there is evidence that all those left are different types."""
     types = [[number] for number in range(len(points))]
-    means = np.column_stack([points, np.interp(snrs_db, (FAINT_DB, CLEAR_DB), (FAINT_WEIGHT, 1))])
-    counts, odd = counts.astype(float), ODD_TRAINS * np.log(len(types) - 1)
+    means = np.column_stack([points, np.interp(snrs_db, (FAINT_DB, CLEAR_DB), (FAINT_PACE, 1))])
+    errors = ERROR_PER_SCATTER * scatters * np.interp(snrs_db, (FAINT_DB, CLEAR_DB), (FAINT_ERROR, 1))
+    errors *= 1 + ODD_TRAINS * np.log(len(types) - 1)
     while len(types) > 1:
-        spectra, paces, clarity, sizes = means[:, :-2], means[:, -2], means[:, -1], np.array(list(map(len, types)))
+        spectra, paces, clarity = means[:, :-2], means[:, -2], means[:, -1]
         weights = np.minimum(np.square((paces[:, None] - paces) / OTHER_PACE), MOST_PACE_WEIGHT)
-        weights *= np.where(paces[:, None] > paces, clarity[:, None], clarity)  # missed clicks slow a faint train
-        trust = clarity * np.where(sizes > 1, 1, LONE_WEIGHT)
-        evidence = distances(spectra, spectra) * (weights + np.minimum.outer(trust, trust))
-        scatter = 1 - np.square(spectra).sum(axis=1)  # of a type's parts, which shows how far this sea bends them
-        evidence /= TWO_TYPES + odd / np.sqrt(np.minimum.outer(sizes, sizes)) + np.maximum.outer(scatter, scatter)
+        weights *= np.where(paces[:, None] > paces, clarity[:, None], clarity)
+        spreads = 1 - np.square(spectra).sum(axis=1)  # each part's spectrum has unit length
+        explained = LEAST_APART + np.add.outer(errors, errors) + PER_SPREAD * np.maximum.outer(spreads, spreads)
+        evidence = distances(spectra, spectra) * (1 + weights) / explained
         np.fill_diagonal(evidence, np.inf)
         kept, gone = sorted(divmod(int(evidence.argmin()), len(types)))
         if evidence[kept, gone] >= 1:
             break
         types[kept] += types.pop(gone)
-        counts[kept] += counts[gone]
-        means[kept] += (means[gone] - means[kept]) * counts[gone] / counts[kept]
-        means, counts = np.delete(means, gone, axis=0), np.delete(counts, gone)
+        share = errors[kept] / (errors[kept] + errors[gone])  # each counts by the inverse of its error
+        means[kept] += share * (means[gone] - means[kept])
+        errors[kept] *= 1 - share
+        means, errors = np.delete(means, gone, axis=0), np.delete(errors, gone)
     return types
 
 

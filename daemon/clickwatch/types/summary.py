@@ -18,7 +18,6 @@ from clickwatch.values.nodes import Node
 from clickwatch.values.trains import Train
 
 NODE_CLICKS, TRAIN_CLICKS = 1_000, 60  # enough for the mean spectrum of a cluster, and of a train
-SCATTER_CLICKS = 200
 NAMED_TRAIN = 6  # clicks; a shorter train gets no type
 MOSTLY_IN_TRAINS = 0.35  # of a cluster's clicks; its trains then give its interval
 CLEAR_DB = 40  # signal to noise at which no noise shows in the part of a spectrum that is compared
@@ -71,7 +70,7 @@ class BinClicks:
 
     def scatter(self, rows: np.ndarray, band: Band, group: str) -> float:
         """Of the clicks that make their mean spectrum."""
-        rows = _clearest(self.clicks, spread_over(rows, SCATTER_CLICKS))
+        rows = _clearest(self.clicks, spread_over(rows, TRAIN_CLICKS))
         return round(scatter(click_shapes(self.clicks.spectra[rows], band, group)), 3)
 
     def summary(self, rows: np.ndarray, band: Band, group: str | None, noise_reason: str | None = None) -> Cluster:
