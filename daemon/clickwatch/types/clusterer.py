@@ -86,10 +86,12 @@ class Clusterer:
             clicks = GroupClicks(heard, rows, group)
             if group == "dolphin" and (own := _misjudged(clicks, rest, heard)).any():
                 clicks.rows, rest = np.sort(np.concatenate([rows, rest[own]])), rest[~own]
-            if np.count_nonzero(~heard.echo[clicks.rows]) >= (
-                settings.min_clicks if group == "dolphin" else SHORT_PASS
-            ):
-                found += [heard.summary(rows, clicks.band, group) for rows in clicks.clusters()]
+            least, noise = settings.min_clicks if group == "dolphin" else SHORT_PASS, rest[~heard.echo[rest]]
+            for rows in clicks.clusters():
+                if len(noise) >= settings.min_clicks and len(strays := clicks.strays(rows, noise)):
+                    rows, rest = np.setdiff1d(rows, strays, assume_unique=True), np.sort(np.concatenate([rest, strays]))
+                if np.count_nonzero(~heard.echo[rows]) >= least:
+                    found.append(heard.summary(rows, clicks.band, group))
         if (np.count_nonzero(~heard.echo[rest]) if found else len(rest)) >= settings.min_clicks:
             band = Band.compared(heard.clicks, rest, settings)
             found.append(heard.summary(rest, band, None, evidence.noise_reason()))

@@ -12,12 +12,12 @@ from clickwatch.types.band import Band
 from clickwatch.types.graph import Clusters, members_of, spread_over
 from clickwatch.types.intervals import find_beat
 from clickwatch.types.metric import centres_of, click_shapes, distances, filled, points_of, unit
-from clickwatch.types.summary import TRAIN_CLICKS, BinClicks, mean_spectrum_db
+from clickwatch.types.summary import MOSTLY_IN_TRAINS, TRAIN_CLICKS, BinClicks, mean_spectrum_db
 
 LONG_TRAIN = 20  # clicks; the mean of fewer is too rough
 MOST_TRAINS = 32  # compared, from the quickest to the slowest, so that a rare type's are among them
 APPROACH_S = 0.02  # an animal that clicks faster is closing on prey, and its interval says nothing of its type
-CENTRE_CLICKS = 200  # enough for the mean shape of a cluster's clicks
+SHAPE_CLICKS = 200  # enough to stand for a cluster's clicks
 PATCHES, PATCH_ROUNDS = 5, 3
 SAME_PATCH = 0.85  # correlation of two patches' centres
 CROWD = 0.8  # this share of the clicks with no train or beat is a dense school, and counts as one more part
@@ -30,7 +30,7 @@ ONE_HEADING = 25  # clicks; so few may all be heard from one angle, with the sam
 FAINT_DB, CLEAR_DB = 24, 46  # signal to noise. A faint animal often faces away, and some of its clicks are missed.
 FAINT_ERROR, FAINT_PACE = 1.4, 0.2  # its error, and the weight of its slower interval, against 1 for a clear train
 ODD_TRAINS = 0.07  # errors grow by this share of the logarithm of the number of trains, as some of many are always odd
-LEAST_APART, PER_SPREAD = 0.06, 0.7  # added to the errors: always, and for the distance of a type's trains from its mean
+LEAST_APART, PER_SPREAD = 0.06, 0.7  # added for how individuals differ, and for a type's trains' distance from its mean
 OTHER_PACE, MOST_PACE_WEIGHT = 0.4, 2.0  # a difference in the interval's coordinate that adds 1, and the most added
 
 
@@ -66,6 +66,23 @@ class GroupClicks:
         cores = [rows for rows in cores if len(rows) >= least]
         return self._around(cores) if len(cores) > 1 else [self.rows]
 
+    def strays(self, rows: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """A cluster's clicks outside its trains that are nearer to some noise click than to any in its trains.
+
+        A few snaps in a hundred look like an animal's by chance. If the loose clicks outnumber the noise, or the trains
+        are too few to show the animals' variety, most are the animals' own and all stay.
+        """
+        heard = self._heard
+        rows = rows[~heard.echo[rows]]
+        followed, loose = rows[heard.in_train[rows]], rows[~heard.in_train[rows]]
+        if len(followed) < MOSTLY_IN_TRAINS * len(rows) or not 0 < len(loose) <= len(noise):
+            return loose[:0]
+        shapes = self._shapes(loose)
+        to_own, to_noise = (
+            (shapes @ self._shapes(spread_over(known, SHAPE_CLICKS)).T).max(axis=1) for known in (followed, noise)
+        )
+        return loose[to_noise > to_own]
+
     def points(self, parts: Sequence[np.ndarray], icis_s: Sequence[float]) -> np.ndarray:
         means = [mean_spectrum_db(self._heard.clicks, spread_over(rows, TRAIN_CLICKS), self.band) for rows in parts]
         return filled(points_of(np.array(means)[:, self.band.columns], icis_s, self.band, self.group))
@@ -96,7 +113,7 @@ class GroupClicks:
         for number, rows in enumerate(cores):
             owner[rows] = number
         rest = self.rows[owner[self.rows] < 0]
-        centres = unit(np.array([self._shapes(spread_over(rows, CENTRE_CLICKS)).sum(axis=0) for rows in cores]))
+        centres = unit(np.array([self._shapes(spread_over(rows, SHAPE_CLICKS)).sum(axis=0) for rows in cores]))
         owner[rest] = (self._shapes(rest) @ centres.T).argmax(axis=1)
         return members_of(owner)
 

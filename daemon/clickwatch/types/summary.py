@@ -46,11 +46,12 @@ class BinClicks:
     def __init__(self, start_us: int, clicks: Clicks, trains: Sequence[Train], settings: TypeSettings) -> None:
         self.start_us, self.clicks, self.settings = start_us, clicks, settings
         self.times_us = np.ascontiguousarray(clicks.time_us)
-        self.echo, (self.machine, tracked) = clicks.table["echo"].copy(), np.zeros((2, len(clicks)), bool)
+        self.echo = clicks.table["echo"].copy()
+        self.in_train, self.machine, tracked = np.zeros((3, len(clicks)), bool)
         self.interval_us = np.zeros(len(clicks), np.int64)  # since the click before it in its train, or 0
         self.trains = [(train, self.rows_at(train.clicks.time_us)) for train in trains]
         for train, rows in self.trains:
-            self.machine[rows], tracked[rows] = train.machine, train.tracked
+            self.in_train[rows], self.machine[rows], tracked[rows] = bool(train.group), train.machine, train.tracked
             self.interval_us[rows[1:]] = self.times_us[rows[1:]] - self.times_us[rows[:-1]]
         self.echo[self.rows_at(np.concatenate([np.empty(0, np.int64), *(t.echo_times_us for t in trains)]))] = True
         self.typed = tracked if settings.tracked_only else np.ones(len(clicks), bool)
