@@ -120,8 +120,7 @@ def test_small_pickled_measurements_are_all_that_the_second_half_needs(crossing)
     sent = pickle.dumps([each for each in measured(block) if not isinstance(each, ClickCell)])
     assert len(sent) < len(pickle.dumps(detect([block]))) / 10
     stage, output = interpreter(calibrated()), Output()
-    for measurement in pickle.loads(sent):
-        stage.take(measurement, output)
+    stage.take(pickle.loads(sent), output)
     assert output.events + stage.finish(block.end_us) == [event for event in events if event["topic"] != "clicks"]
 
 

@@ -80,6 +80,22 @@ def test_two_schools_at_sea_are_parted():
     assert sorted(node.modal_ici_s for node in nodes) == pytest.approx([0.065, 0.125], rel=0.25)
 
 
+@pytest.mark.parametrize("kinds", ["AC", "EF", "DG"])
+def test_two_types_with_one_interval_are_parted(kinds):
+    output = analysed([scene_of(*kinds * 2, seconds=25)], sketch())
+    assert sorted(labels(output)) == list(kinds)
+
+
+@pytest.mark.parametrize("kind", ["sperm_whale", "A"])
+def test_snaps_and_a_chain_stay_out_of_an_animals_count(kind):
+    scene = Scene(30, rig=RIGS["seafloor" if kind == "sperm_whale" else "towed"])
+    animal = scene.swimmer(kind, range_m=400, aspect_deg=10)
+    scene.shrimp(per_s=15)
+    scene.chain()
+    (event,) = (event for event in finals(analysed([scene])) if event["group"])
+    assert event["click_count"] == pytest.approx(len(animal.times_us), rel=0.06)
+
+
 def test_types_from_the_seafloor_name_a_towed_array_and_refuse_a_third():
     library = Library()
     for kind in "BE":

@@ -14,6 +14,7 @@ from clickwatch.types.classify import Classifier
 from clickwatch.types.discovery import MAX_WAITING, discovered
 from clickwatch.types.learn import sweep
 from clickwatch.types.library import Library
+from clickwatch.types.metric import SCATTER
 from clickwatch.types.namer import Namer
 from clickwatch.types.summary import Cluster
 from clickwatch.types.training import Example, Known, train
@@ -83,6 +84,19 @@ def test_certainty_falls_as_a_node_moves_away_from_its_type():
     *named, last = Classifier(library, DEFAULTS).name(blends)
     assert 1 >= named[0].certainty > named[1].certainty > (named[2].certainty or 0)
     assert last.label == "unknown"
+
+
+def test_a_poor_fit_is_refused_in_clean_audio_but_named_where_the_sea_scatters_the_clicks():
+    (node,) = site(1, F=1)
+    nodes = [replace(node, traits={SCATTER: scatter}) for scatter in (0.05, 0.9)]
+    verdicts = Classifier(learn([site(E=30)], DEFAULTS), DEFAULTS).name(nodes)
+    assert [verdict.label for verdict in verdicts] == ["unknown", "T1"]
+
+
+def test_trains_named_together_get_the_names_that_each_gets_alone():
+    namer, nodes = Namer(DEFAULTS, edits.drop(sketch(), ["B"])), site(A=1, B=1, E=1)
+    for verdicts in (namer.name_trains(nodes), [namer.name_trains([node])[0] for node in nodes]):
+        assert [verdict and verdict.label for verdict in verdicts] == ["A", None, "E"]
 
 
 def test_a_wider_separation_gives_fewer_types_in_the_sweep():

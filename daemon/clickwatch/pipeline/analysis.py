@@ -10,7 +10,7 @@ from clickwatch.bins.tally import OpenBins
 from clickwatch.groups.presence import Presence
 from clickwatch.pipeline.interpret import Interpreter
 from clickwatch.pipeline.measure import Measurer
-from clickwatch.pipeline.measurements import ClickCell, Measurement, Progress
+from clickwatch.pipeline.measurements import Measurement, Progress
 from clickwatch.pipeline.noise import NoiseFilter
 from clickwatch.settings import Settings
 from clickwatch.trains import separator
@@ -113,8 +113,4 @@ class Analysis:
             self._interpret(self._measurer.take(heard))
 
     def _interpret(self, measurements: Iterable[Measurement]) -> None:
-        for measurement in measurements:
-            if isinstance(measurement, ClickCell):
-                self._output.events.append(measurement.event)
-            else:
-                self._interpreter.take(measurement, self._output)
+        self._interpreter.take(measurements, self._output)

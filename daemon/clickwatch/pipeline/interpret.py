@@ -1,12 +1,13 @@
 """The second half: all that depends on earlier bins, and so must run once and in order. It sees only measurements."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from statistics import median
 
 from clickwatch.bins.audibility import Audibility
 from clickwatch.bins.encounters import Encounters
 from clickwatch.pipeline import measurements as m
+from clickwatch.types.classify import Verdict
 from clickwatch.types.namer import Namer
 from clickwatch.values.events import NOISE, Event
 from clickwatch.values.events.sounds import TrainEvent
@@ -31,8 +32,7 @@ class Interpreter:
     def restore(self, checkpoint: Checkpoint, repeated: Iterable[m.Measurement]) -> None:
         """`repeated` leads up to the checkpoint, so its events are not given again."""
         self._id_by_end = dict(map(tuple, checkpoint.train_ids))
-        for measurement in repeated:
-            self.take(measurement, Output())
+        self.take(repeated, Output())
         self.gap = checkpoint.gap
         self.encounters.restore(checkpoint.encounters)
         self.survey.recall(checkpoint.tracks)
@@ -44,9 +44,18 @@ class Interpreter:
             known = dict(self._recent_ids)
             self._earlier_ids = {own_id: known[end_us] for end_us, own_id in lead_in_trains if end_us in known}
 
-    def take(self, measurement: m.Measurement, output: Output) -> None:
-        """Add what follows from a measurement to `output`."""
+    def take(self, measurements: Iterable[m.Measurement], output: Output) -> None:
+        """Add what follows from them to `output`."""
+        for run in _up_to_closed_bins(measurements):
+            sketches = [each.sketch for each in run if isinstance(each, m.TrainSummary) and each.sketch]
+            verdicts = iter(self.namer.name_trains(sketches))
+            for measurement in run:
+                self._take(measurement, verdicts, output)
+
+    def _take(self, measurement: m.Measurement, verdicts: Iterator[Verdict | None], output: Output) -> None:
         match measurement:
+            case m.ClickCell(event):
+                output.events.append(event)
             case m.Tick(time_us, listening):
                 if self.gap and self.gap["start_us"] is None:
                     output.events += self._open_gap(time_us, self.gap["cause"])
@@ -57,7 +66,7 @@ class Interpreter:
             case m.Detection(event):
                 output.events += [event, *self.encounters.add_detection(event, self.survey.place(event["start_us"]))]
             case m.TrainSummary():
-                output.events.append(self._train(measurement))
+                output.events.append(self._train(measurement, next(verdicts) if measurement.sketch else None))
             case m.BinSummary(event, middle_us, frames):
                 output.events += self.audibility.of_bin({**event, **self.survey.place(middle_us)}, frames)
             case m.Clusters(start_us, clusters, final=True):
@@ -79,8 +88,8 @@ class Interpreter:
     def _pass_time(self, now_us: int, listening: bool) -> list[Event]:
         return [*self.survey.step(now_us), *self.encounters.pass_time(now_us, listening)]
 
-    def _train(self, train: m.TrainSummary) -> TrainEvent:
-        label, type_id = (NOISE, None) if train.noise else self.namer.name_train(train.sketch)
+    def _train(self, train: m.TrainSummary, verdict: Verdict | None) -> TrainEvent:
+        label, type_id = (verdict.label, verdict.type_id) if verdict else (NOISE if train.noise else None, None)
         tracked = train.bearings and not train.noise
         return TrainEvent(
             topic="train",
@@ -121,3 +130,14 @@ class Interpreter:
         if not gap or (start_us := gap["start_us"]) is None:
             return []
         return [GapEvent(topic="gap", start_us=start_us, end_us=max(end_us, start_us), final=True, cause=gap["cause"])]
+
+
+def _up_to_closed_bins(measurements: Iterable[m.Measurement]) -> Iterator[list[m.Measurement]]:
+    """Types are discovered only when a bin closes, so the trains until then can be named together."""
+    run = []
+    for measurement in measurements:
+        run.append(measurement)
+        if isinstance(measurement, m.Clusters) and measurement.final:
+            yield run
+            run = []
+    yield run

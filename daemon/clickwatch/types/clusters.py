@@ -11,7 +11,7 @@ import numpy as np
 from clickwatch.types.band import Band
 from clickwatch.types.graph import Clusters, members_of, spread_over
 from clickwatch.types.intervals import find_beat
-from clickwatch.types.metric import centres_of, click_shapes, distances, filled, points_of, unit
+from clickwatch.types.metric import centres_of, click_shapes, distances, filled, points_of, retuned_distances, unit
 from clickwatch.types.summary import MOSTLY_IN_TRAINS, TRAIN_CLICKS, BinClicks, mean_spectrum_db
 
 LONG_TRAIN = 20  # clicks; the mean of fewer is too rough
@@ -130,7 +130,7 @@ def _types(points: np.ndarray, snrs_db: np.ndarray, scatters: np.ndarray) -> lis
         weights *= np.where(paces[:, None] > paces, clarity[:, None], clarity)
         spreads = 1 - np.square(spectra).sum(axis=1)  # each part's spectrum has unit length
         explained = LEAST_APART + np.add.outer(errors, errors) + PER_SPREAD * np.maximum.outer(spreads, spreads)
-        evidence = distances(spectra, spectra) * (1 + weights) / explained
+        evidence = retuned_distances(spectra) * (1 + weights) / explained
         np.fill_diagonal(evidence, np.inf)
         kept, gone = sorted(divmod(int(evidence.argmin()), len(types)))
         if evidence[kept, gone] >= 1:

@@ -83,6 +83,14 @@ def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.maximum(squares - 2 * first @ second.T, 0)
 
 
+def retuned_distances(spectra: np.ndarray) -> np.ndarray:
+    """Between points without their interval, of which either may be a step higher, as a smaller animal's clicks are."""
+    higher = spectra.copy()
+    higher[:, 1:-1] = spectra[:, :-2]
+    shifted = distances(spectra, higher)
+    return np.minimum(distances(spectra, spectra), np.minimum(shifted, shifted.T))
+
+
 def centres_of(points: np.ndarray, clusters: Sequence[np.ndarray]) -> np.ndarray:
     return np.array([points[rows].sum(axis=0) / len(rows) for rows in clusters])
 

@@ -27,12 +27,11 @@ class Namer:
         self._classifier = Classifier(library or Library(), self._settings)
         self._discovery.beside(self._classifier)
 
-    def name_train(self, sketch: Node | None) -> tuple[str | None, str | None]:
-        """Its label and its type's id, if it has a type."""
-        known = self._classifier.library.templates or self._discovery.classifier.library.templates
-        if sketch and known and (verdict := self._verdicts([sketch])[0]).template:
-            return verdict.label, verdict.type_id
-        return None, None
+    def name_trains(self, sketches: Sequence[Node]) -> list[Verdict | None]:
+        """None for one that has no type. Many at once cost little more than one."""
+        if not (self._classifier.library.templates or self._discovery.classifier.library.templates):
+            return [None] * len(sketches)
+        return [verdict if verdict.template else None for verdict in self._verdicts(sketches)]
 
     def provisional(self, start_us: int, clusters: list[Cluster]) -> list[Event]:
         """An event for the largest cluster of each label."""
