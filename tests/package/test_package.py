@@ -65,3 +65,7 @@ def test_importing_and_help_load_nothing_heavy():
     printed = python("-c", code)
     assert "replay" in printed
     assert printed.splitlines()[-1] == "[]"
+
+
+def test_following_types_through_a_store_needs_no_numba():
+    assert python("-c", "import sys, clickwatch.results.identities; print('numba' in sys.modules)").strip() == "False"

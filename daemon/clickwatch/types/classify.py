@@ -49,7 +49,8 @@ class Calibration(NamedTuple):
         return 1 / ((nearest / limits) ** self.steepness + rivals)
 
 
-# Rounded from `benchmarks/accuracy_types.py --fit`. The last is widened, as real species overlap more than simulated.
+# From `benchmarks/accuracy_types.py --fit`, which has only schools at sea. Its limits are lowered for tight types, so
+# that in clean audio each type of the sketch library refuses its relatives.
 CALIBRATION = Calibration(0.2, 1.1, 0.28, 5, 0.04)
 Match = tuple[int, float, float, bool]  # the best template, the certainty, the distance, and whether that is small
 

@@ -18,6 +18,7 @@ from clickwatch.values.nodes import Node
 from clickwatch.values.trains import Train
 
 NODE_CLICKS, TRAIN_CLICKS = 1_000, 60  # enough for the mean spectrum of a cluster, and of a train
+SURE_TRAIN = 8  # clicks; snaps fall into shorter trains by chance
 NAMED_TRAIN = 6  # clicks; a shorter train gets no type
 MOSTLY_IN_TRAINS = 0.35  # of a cluster's clicks; its trains then give its interval
 CLEAR_DB = 40  # signal to noise at which no noise shows in the part of a spectrum that is compared
@@ -51,7 +52,8 @@ class BinClicks:
         self.interval_us = np.zeros(len(clicks), np.int64)  # since the click before it in its train, or 0
         self.trains = [(train, self.rows_at(train.clicks.time_us)) for train in trains]
         for train, rows in self.trains:
-            self.in_train[rows], self.machine[rows], tracked[rows] = bool(train.group), train.machine, train.tracked
+            self.machine[rows], tracked[rows] = train.machine, train.tracked
+            self.in_train[rows] = bool(train.group) and len(train.clicks) >= SURE_TRAIN
             self.interval_us[rows[1:]] = self.times_us[rows[1:]] - self.times_us[rows[:-1]]
         self.echo[self.rows_at(np.concatenate([np.empty(0, np.int64), *(t.echo_times_us for t in trains)]))] = True
         self.typed = tracked if settings.tracked_only else np.ones(len(clicks), bool)
