@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clickwatch.alarm.alarms import Alarms
-from clickwatch.alarm.hearing import Listening
+from clickwatch.alarm.hearing import Stretch
 from clickwatch.settings.alarm import AlarmSettings
 from clickwatch.values.clicks import GROUPS
 from made_deployment import type_event
@@ -19,9 +19,7 @@ class Sea:
     def listen(self, seconds, deaf_to=()):
         for self.now_s in range(self.now_s + 1, self.now_s + seconds + 1):  # noqa: B020
             audible_s = {group: float(group not in deaf_to) for group in GROUPS}
-            self.alarms.listen(
-                Listening(at(self.now_s - 1), at(self.now_s), audible_s, dict.fromkeys(deaf_to, "noise"))
-            )
+            self.alarms.listen(Stretch(at(self.now_s - 1), at(self.now_s), audible_s, dict.fromkeys(deaf_to, "noise")))
         return self
 
     def skip(self, seconds):

@@ -8,7 +8,7 @@ import pytest
 import clickwatch
 from clickwatch.exports.columns import COLUMNS
 from clickwatch.exports.tables import TABLES
-from clickwatch.forward.digest import AlarmStep, Digest, Hour, Presence
+from clickwatch.forward.digest import Activity, AlarmStep, Digest, Hour
 
 ROOT = Path(__file__).parents[2]
 WRITER = runpy.run_path(str(ROOT / "scripts" / "write_reference.py"))
@@ -31,6 +31,6 @@ def test_every_table_is_offered_and_every_column_is_used():
     assert COLUMNS.keys() <= {column for each in TABLES.values() for column in each.fields}
 
 
-@pytest.mark.parametrize("record", [Digest, Hour, Presence, AlarmStep])
+@pytest.mark.parametrize("record", [Digest, Hour, Activity, AlarmStep])
 def test_a_digest_s_fields_are_given_in_order(record):
     assert f"[{', '.join(record._fields)}]" in " ".join((ROOT / "docs" / "messages.md").read_text("utf-8").split())

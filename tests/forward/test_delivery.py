@@ -10,7 +10,7 @@ import pytest
 
 from clickwatch.forward.address import open_destination
 from clickwatch.forward.delivery import Delivery
-from clickwatch.forward.destination import Credentials, Message, Unreachable
+from clickwatch.forward.destination import Credentials, Payload, Unreachable
 from clickwatch.forward.outbox import ORDINARY, URGENT, Outbox
 from clickwatch.values.errors import InputError
 from live_rig import until
@@ -20,7 +20,7 @@ needs_broker = pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto")
 
 
 def message(seq, topic="bin", store="a", **more):
-    return Message(topic, store, json.dumps({"topic": topic, "seq": seq, **more}).encode())
+    return Payload(topic, store, json.dumps({"topic": topic, "seq": seq, **more}).encode())
 
 
 def deliver(folder, url, messages, credentials=None, for_s=10_000):

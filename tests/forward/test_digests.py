@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clickwatch.cli.main import clickwatch
-from clickwatch.forward.digest import MOST_BYTES, AlarmStep, Digest, Hour, Presence, cut, pack, unpack, wrapped
+from clickwatch.forward.digest import MOST_BYTES, Activity, AlarmStep, Digest, Hour, cut, pack, unpack, wrapped
 from clickwatch.forward.digester import Digester
 from clickwatch.values.time import HOUR_US, MINUTE_US
 from made_deployment import START_US, bin_event, type_event
 
 AUDIBLE = {"dolphin": [60.0] * 5, "sperm": [30.0] * 5, "nbhf": [0.0] * 5, "beaked": [60.0] * 5}
-presences = st.builds(Presence, st.integers(0, 60), st.integers(-500, 500))
+presences = st.builds(Activity, st.integers(0, 60), st.integers(-500, 500))
 labels = st.text("abcXYZ-09", min_size=1, max_size=40)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from clickwatch.alarm.hearing import NOTICED_S, Hearing, Listening
+from clickwatch.alarm.hearing import NOTICED_S, InputWatch, Stretch
 from clickwatch.settings.alarm import AlarmSettings
 from clickwatch.values.clicks import GROUPS
 from clickwatch.values.events import Event
@@ -39,7 +39,7 @@ class Alarms:
         self._steps: list[AlarmEvent] = []
         self._last_click_us: dict[str | None, int] = {}  # by group
         self._named_in_us: dict[str, int] = {}  # the latest bin of each chosen type
-        self._hearing = Hearing(settings, GROUPS if settings.types else self._groups)
+        self._hearing = InputWatch(settings, GROUPS if settings.types else self._groups)
         self._gap_cause = "no audio"
         self.heard_until_us = 0
 
@@ -115,7 +115,7 @@ class Alarms:
                     alarm.acknowledged = True
                     self._step(alarm, "acknowledged", event["time_us"])
 
-    def listen(self, stretch: Listening) -> None:
+    def listen(self, stretch: Stretch) -> None:
         """Only audio that was not heard before."""
         gap_us = stretch.start_us - self.heard_until_us if self.heard_until_us else 0
         if gap_us > SEAM_US:
@@ -219,7 +219,7 @@ class Alarms:
             if not (alarm.confirmed or alarm.provisional):
                 self._end(alarm, "withdrawn", self.heard_until_us)
 
-    def _count_quiet(self, alarm: Alarm, stretch: Listening) -> None:
+    def _count_quiet(self, alarm: Alarm, stretch: Stretch) -> None:
         audible_s = min(stretch.audible_s.get(group, 0) for group in self._hearing.needed(alarm.group))
         if INPUT in self._standing or self._hearing.deaf_s(alarm.group) >= self._settings.masked_s:
             alarm.quiet_s = 0

@@ -11,7 +11,7 @@ RECOVERY_S = 4  # of good listening makes up for any loss
 NOTICED_S = 2  # a group that has been inaudible for longer is reported
 
 
-class Listening(NamedTuple):
+class Stretch(NamedTuple):
     """A stretch of audio."""
 
     start_us: int
@@ -20,7 +20,7 @@ class Listening(NamedTuple):
     reasons: Mapping[str, str]  # for the groups that were not audible throughout
 
 
-class Hearing:
+class InputWatch:
     """`loss` grows to 1 while nothing can be heard and shrinks while it can, so a stuttering input is lost too."""
 
     def __init__(self, settings: AlarmSettings, watched: Sequence[str]) -> None:
@@ -52,7 +52,7 @@ class Hearing:
     def skip(self, gap_s: float) -> None:
         self.loss = min(1, self.loss + gap_s / self._settings.no_audio_s)
 
-    def listen(self, stretch: Listening) -> bool:
+    def listen(self, stretch: Stretch) -> bool:
         """Returns whether any watched group was audible."""
         length_s = (stretch.end_us - stretch.start_us) / SECOND_US
         audible = {group for group, seconds in stretch.audible_s.items() if seconds}

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from clickwatch.alarm.alarms import FINAL_DUE_US, Alarms
-from clickwatch.alarm.hearing import Listening
+from clickwatch.alarm.hearing import Stretch
 from clickwatch.alarm.hook import Hook
 from clickwatch.settings import Settings
 from clickwatch.store.database import StoreError
@@ -37,7 +37,7 @@ def _readable_steps(damaged: Path) -> Iterator[Event]:
         yield from StoreReader(damaged, damaged=True).events("alarm")
 
 
-class Watch:
+class AlarmWatch:
     """Carries on with the alarms that stand in the store."""
 
     def __init__(
@@ -55,7 +55,7 @@ class Watch:
         self._envelope = {"station": settings.station, "version": EVENT_VERSION}
         self._alarms = Alarms(settings.alarm)
         self._hook = Hook(settings.alarm.command) if settings.alarm.command else None
-        self._stretches: deque[Listening] = deque()  # wait here for the events that they led to
+        self._stretches: deque[Stretch] = deque()  # wait here for the events that they led to
         self._heard_at = self._looked_at = monotonic()
         self._heard_until_us, self._allowance_s = now_us, START_S
         self._acknowledged_seq = 0
@@ -74,7 +74,7 @@ class Watch:
         return self._alarms.state(self._silent_s)
 
     def listen(self, heard: Heard, audible_s: dict[str, float], reasons: dict[str, str]) -> None:
-        stretch = Listening(heard.start_us, heard.end_us, audible_s, reasons)
+        stretch = Stretch(heard.start_us, heard.end_us, audible_s, reasons)
         self._stretches.append(stretch)
         self._heard_at, self._heard_until_us, self._allowance_s = self._monotonic(), stretch.end_us, 0
 

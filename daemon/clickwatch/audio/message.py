@@ -90,7 +90,7 @@ class Query(_Strict):
     since_us: Time
 
 
-class Progress(_Strict):
+class QueryReply(_Strict):
     """The answer to a `Query`."""
 
     heard_until_us: int = 0
@@ -168,9 +168,9 @@ def decode_reply(frame: bytes) -> Reply:
     return _decode_answer(Reply, frame)
 
 
-def decode_progress(frame: bytes) -> Progress:
+def decode_progress(frame: bytes) -> QueryReply:
     """A daemon that knows no queries refuses them, and so seems to have heard nothing."""
-    return _decode_answer(Progress, frame)
+    return _decode_answer(QueryReply, frame)
 
 
 def _decode_answer(kind: type[Answer], frame: bytes) -> Answer:

@@ -17,8 +17,8 @@ from clickwatch.audio.message import (
     WINDOW,
     End,
     Message,
-    Progress,
     Query,
+    QueryReply,
     Reply,
     decode,
 )
@@ -54,7 +54,7 @@ class Receiver:
         self._active: _Stream | None = None
         self._unanswered: dict[str, _Stream] = {}
         self.bad_messages = 0
-        self.progress: Callable[[int], Progress] = lambda since_us: Progress()  # answers queries
+        self.progress: Callable[[int], QueryReply] = lambda since_us: QueryReply()  # answers queries
 
     def receive(self) -> Iterator[Message]:
         """The new messages among those waiting. Take them, then call `answer`."""

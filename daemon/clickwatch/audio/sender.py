@@ -17,8 +17,8 @@ from clickwatch.audio.message import (
     End,
     Item,
     Message,
-    Progress,
     Query,
+    QueryReply,
     decode_progress,
     decode_reply,
     encode,
@@ -146,7 +146,7 @@ class Sender:
         )
 
 
-def ask_progress(since_us: int, endpoint: str, settings: Settings) -> Progress:
+def ask_progress(since_us: int, endpoint: str, settings: Settings) -> QueryReply:
     timeout_s = settings.capture.sender_timeout_s
     deadline = time.monotonic() + timeout_s
     with Sockets(settings.network) as sockets:

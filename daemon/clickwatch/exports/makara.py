@@ -13,7 +13,7 @@ from clickwatch.exports.batches import of_columns
 from clickwatch.exports.job import Job, MakaraCodes
 from clickwatch.exports.table_files import write_csv
 from clickwatch.results import presence
-from clickwatch.results.days import Day, Evidence, days
+from clickwatch.results.days import Day, DayActivity, days
 from clickwatch.results.doubts import doubtful_times, during
 from clickwatch.results.hearing import FORMAT_1_GROUP
 from clickwatch.results.presence import Columns, Steps
@@ -126,14 +126,14 @@ def _columns(selection: Selection, sources: dict[Pair, _Source], common: Columns
         for (source, call), each in sources.items():
             found = [day.of_group(group, own_rows) for group in each.groups]
             found += [_of_type(day, label, codes) for label in each.labels]
-            columns = _hours(hours, Evidence.together(found), during(doubts, hours.start_us, hours.end_us))
+            columns = _hours(hours, DayActivity.together(found), during(doubts, hours.start_us, hours.end_us))
             rows.append(common | columns | {"detection_sound_source_code": source, "detection_call_type_code": call})
         table = hours.interleaved(rows)
         listened = (table["detection_effort_secs"] > 0) | (table["detection_result_code"] != NOT_HEARD)
         yield {name: values[listened] for name, values in table.items()}
 
 
-def _of_type(day: Day, label: str, codes: MakaraCodes) -> Evidence:
+def _of_type(day: Day, label: str, codes: MakaraCodes) -> DayActivity:
     """Clicks that nothing has named may be a sperm whale's as well as a dolphin's."""
     found = day.of_type(label)
     if label == UNKNOWN and label not in codes.sources:
@@ -141,7 +141,7 @@ def _of_type(day: Day, label: str, codes: MakaraCodes) -> Evidence:
     return found
 
 
-def _hours(hours: Steps, found: Evidence, doubtful: np.ndarray) -> Columns:
+def _hours(hours: Steps, found: DayActivity, doubtful: np.ndarray) -> Columns:
     columns, place = hours.presence(found), hours.place()
     # The validator refuses a time that is still to come, and a number with an exponent.
     ends_s = np.maximum(hours.start_us // SECOND_US, np.minimum(hours.end_us // SECOND_US, int(time.time())))

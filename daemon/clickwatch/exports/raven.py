@@ -22,7 +22,7 @@ IN_FILE = ("Begin Path", "File Offset (s)")
 OURS = ("Annotation", "Automatic", "Corrected", "Species", "Clicks", "ICI (s)", "Level (dB)", "Train", "UTC")
 
 
-class Place(NamedTuple):
+class FileOffset(NamedTuple):
     path: str
     in_file_s: float
     in_sequence_s: float
@@ -94,12 +94,12 @@ def _files(parts: list[AudioFile]) -> Iterator[list[AudioFile]]:
     yield from filter(None, [file])
 
 
-def _place(piece: Row, time_us: int, margin_s: float) -> Place:
+def _place(piece: Row, time_us: int, margin_s: float) -> FileOffset:
     """By the share of the part that has passed, since its clock may have been stretched to meet the next file's."""
     part: AudioFile = piece["audio"]
     frame = (time_us - part.start_us) / (part.end_us - part.start_us) * part.samples + margin_s * part.rate
     in_file_s = (part.first + min(max(frame, 0), part.samples)) / part.rate
-    return Place(part.path, in_file_s, piece["before_s"] + in_file_s)
+    return FileOffset(part.path, in_file_s, piece["before_s"] + in_file_s)
 
 
 def _band(train: Row, nyquist_hz: float) -> list[float]:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from clickwatch.forward.destination import Destination, Message, Refused, Unreachable
+from clickwatch.forward.destination import Destination, Payload, Refused, Unreachable
 from clickwatch.forward.outbox import Outbox
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ class Delivery:
         self._due_at = self._wait_s = 0.0
         self._problem: str | None = None
         self._suspect: Suspect | None = None
-        self._last_delivered: list[Message] = []
+        self._last_delivered: list[Payload] = []
 
     @property
     def due_in_s(self) -> float:
@@ -63,7 +63,7 @@ class Delivery:
         self._wait_s, self._problem, self._suspect = 0, None, None
         self._batch_size = min(2 * self._batch_size, self._destination.most_messages)
 
-    def _send(self, batch: dict[int, Message]) -> None:
+    def _send(self, batch: dict[int, Payload]) -> None:
         """Returns once the batch is delivered or set aside."""
         number, message = next(iter(batch.items()))
         try:
@@ -82,11 +82,11 @@ class Delivery:
             else:
                 raise
 
-    def _deliver(self, messages: list[Message]) -> None:
+    def _deliver(self, messages: list[Payload]) -> None:
         self._destination.send(messages)
         self._last_delivered = messages[-1:]
 
-    def _test(self, message: Message, suspect: Suspect, refusal: Refused) -> None:
+    def _test(self, message: Payload, suspect: Suspect, refusal: Refused) -> None:
         """A server that refuses everything says nothing about one event, so it must be seen to accept another."""
         for _ in range(CERTAIN_ROUNDS if refusal.certain else DOUBTFUL_ROUNDS):
             self._destination.send(self._last_delivered)  # a repeat, or nothing, disturbs no order
@@ -100,7 +100,7 @@ class Delivery:
             self._deliver([later[(suspect.others_tried - 1) % len(later)]])
         return self._set_aside(message, refusal)
 
-    def _set_aside(self, message: Message, refusal: Refused) -> None:
+    def _set_aside(self, message: Payload, refusal: Refused) -> None:
         with self._refused_file.open("ab") as file:
             file.write(message.body + b"\n")
             file.flush()

@@ -11,7 +11,7 @@ from clickwatch.values.errors import InputError
 TIMEOUT_S = 30  # of silence; a satellite link's round trip is a few seconds
 
 
-class Message(NamedTuple):
+class Payload(NamedTuple):
     topic: str
     store_id: str
     body: bytes  # an event, as JSON
@@ -37,7 +37,7 @@ class Destination:
     name: str  # for the log, so it holds nothing secret
     most_messages = 1
 
-    def send(self, messages: Sequence[Message]) -> None:
+    def send(self, messages: Sequence[Payload]) -> None:
         """Returns once all are acknowledged, or raises Unreachable or Refused. They are all of one store."""
         raise NotImplementedError
 

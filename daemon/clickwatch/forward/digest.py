@@ -28,7 +28,7 @@ STATION_BYTES, TEXT_BYTES = 16, 60
 STEPS_PER_DEGREE = 10_000  # 11 m
 
 
-class Presence(NamedTuple):
+class Activity(NamedTuple):
     minutes: int
     max_animals: int  # negative for "at least"
 
@@ -40,8 +40,8 @@ class Hour(NamedTuple):
     free_mb: int | None
     problem: str | None
     audible_minutes: list[int]  # for each of GROUPS
-    groups: list[Presence]  # likewise
-    types: dict[str, Presence]
+    groups: list[Activity]  # likewise
+    types: dict[str, Activity]
     types_left_out: int = 0
 
 

@@ -5,7 +5,7 @@ from statistics import median
 
 from pydantic import BaseModel, Field
 
-from clickwatch.forward.digest import STATION_BYTES, STEPS_PER_DEGREE, AlarmStep, Digest, Hour, Presence, cut
+from clickwatch.forward.digest import STATION_BYTES, STEPS_PER_DEGREE, Activity, AlarmStep, Digest, Hour, cut
 from clickwatch.values.clicks import GROUPS
 from clickwatch.values.events import NOISE, Event
 from clickwatch.values.time import BIN_US, HOUR_US, MINUTE_US, SECOND_US, floor_to
@@ -31,12 +31,12 @@ class OpenHour(BaseModel):
     position: tuple[int, int] | None = None
     problem: str | None = None
 
-    def presence(self, minutes: set[int], group: str) -> Presence:
+    def presence(self, minutes: set[int], group: str) -> Activity:
         counts = self.counts.get(group, {})
         count, at_least = max((counts[minute] for minute in minutes & counts.keys()), default=(0, False))
         if minutes and not count:  # heard, but too briefly to be counted
             count, at_least = 1, True
-        return Presence(len(minutes), -count if at_least else count)
+        return Activity(len(minutes), -count if at_least else count)
 
 
 class Digester(BaseModel):

@@ -12,7 +12,7 @@ from contextlib import suppress
 import urllib3
 from urllib3.exceptions import HTTPError, ProtocolError, ReadTimeoutError
 
-from clickwatch.forward.destination import TIMEOUT_S, Credentials, Destination, Message, Refused, Unreachable
+from clickwatch.forward.destination import TIMEOUT_S, Credentials, Destination, Payload, Refused, Unreachable
 
 ABOUT_THE_CONTENT = (400, 409, 413, 415, 422)
 PERHAPS_THE_CONTENT = (403, 404, 406, 410, 451, 500)  # a filter, or a handler that fails on one event
@@ -33,7 +33,7 @@ class HttpServer(Destination):
         # With no retries, redirects are not followed: one could turn the POST into a GET that is answered with 200.
         self._pool = urllib3.PoolManager(ssl_context=tls, timeout=TIMEOUT_S, retries=False)
 
-    def send(self, messages: Sequence[Message]) -> None:
+    def send(self, messages: Sequence[Payload]) -> None:
         body = b"[" + b",".join(message.body for message in messages) + b"]"
         headers = self._headers | ({"Clickwatch-Store": messages[0].store_id} if messages else {})
         try:

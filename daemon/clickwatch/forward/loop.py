@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from clickwatch.forward import digester
 from clickwatch.forward.delivery import Delivery
-from clickwatch.forward.destination import Destination, Message
+from clickwatch.forward.destination import Destination, Payload
 from clickwatch.forward.digest import AlarmStep, wrapped
 from clickwatch.forward.outbox import FULL_BYTES, ORDINARY, URGENT, Outbox
 from clickwatch.publish.client import Gone, NewStore, Subscriber
@@ -24,7 +24,7 @@ SAVE_S = 60  # between saves when there is nothing to send
 SILENT_S = 30  # with no heartbeat, after which the daemon is taken to be down
 
 
-class Place(BaseModel):
+class Bookmark(BaseModel):
     seq: int | None = 0
     store_id: str | None = None
     digests: digester.Digester = Field(default_factory=digester.Digester)
@@ -38,7 +38,7 @@ class Collector:
     ) -> None:
         self._endpoint, self._topics, self._outbox = endpoint, topics, outbox
         saved = outbox.place()
-        self._place = place = Place.model_validate_json(saved) if saved else Place(seq=None if from_now else 0)
+        self._place = place = Bookmark.model_validate_json(saved) if saved else Bookmark(seq=None if from_now else 0)
         wanted = digester.TOPICS if topics is None else tuple(topics) or ""
         self._subscriber = Subscriber(
             endpoint, wanted, place.seq, store_id=place.store_id, status=True, network=network
@@ -83,7 +83,7 @@ class Collector:
             log.warning("no answer from %s; waiting" if is_silent else "%s answers", self._endpoint)
         self._is_silent = is_silent
 
-    def _messages(self, event: Event | None) -> list[tuple[int, Message]]:
+    def _messages(self, event: Event | None) -> list[tuple[int, Payload]]:
         if self._topics is not None:
             is_chosen = event and (event["topic"] != "status" or self._wants_status)
             return [(ORDINARY, self._message(event))] if event and is_chosen else []
@@ -99,8 +99,8 @@ class Collector:
             for digest in digests
         ]
 
-    def _message(self, event: Event) -> Message:
-        return Message(event["topic"], self._subscriber.store_id or "", json_line(event).rstrip())
+    def _message(self, event: Event) -> Payload:
+        return Payload(event["topic"], self._subscriber.store_id or "", json_line(event).rstrip())
 
 
 def forward(collector: Collector, outbox: Outbox, destination: Destination) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from clickwatch.alarm.command import CommandFailed, require_program, run_command
-from clickwatch.forward.destination import Destination, Message, Refused, Unreachable
+from clickwatch.forward.destination import Destination, Payload, Refused, Unreachable
 from clickwatch.forward.digest import unwrapped
 from clickwatch.store.whole_files import WholeFiles
 from clickwatch.values.errors import InputError
@@ -24,7 +24,7 @@ class Spool(Destination):
         self._folder, self.name = folder, str(folder)
         folder.mkdir(parents=True, exist_ok=True)
 
-    def send(self, messages: Sequence[Message]) -> None:
+    def send(self, messages: Sequence[Payload]) -> None:
         for event in map(_digest_event, messages):
             try:
                 path = self._folder / f"{event['series']:04x}-{event['number']:06}.sbd"
@@ -41,7 +41,7 @@ class Command(Destination):
         require_program(words)
         self._words, self.name = words, words[0]
 
-    def send(self, messages: Sequence[Message]) -> None:
+    def send(self, messages: Sequence[Payload]) -> None:
         for event in map(_digest_event, messages):
             try:
                 run_command(self._words, unwrapped(event), COMMAND_S)
@@ -49,7 +49,7 @@ class Command(Destination):
                 raise Unreachable(str(error)) from None
 
 
-def _digest_event(message: Message) -> dict:
+def _digest_event(message: Payload) -> dict:
     if message.topic != "digest":  # left in the outbox by a run without --digest
         raise Refused("a modem takes only digests")
     return json.loads(message.body)

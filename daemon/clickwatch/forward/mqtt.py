@@ -15,7 +15,7 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from clickwatch.forward.destination import TIMEOUT_S, Credentials, Destination, Message, Refused, Unreachable
+from clickwatch.forward.destination import TIMEOUT_S, Credentials, Destination, Payload, Refused, Unreachable
 from clickwatch.values.errors import InputError
 
 KEEP_ALIVE_S, HANG_UP_S = 300, 120  # an idle connection is closed before it has to be kept alive, which costs bytes
@@ -40,7 +40,7 @@ class Broker(Destination):
         self._used_at = 0.0
         self._most_bytes = float("inf")
 
-    def send(self, messages: Sequence[Message]) -> None:
+    def send(self, messages: Sequence[Payload]) -> None:
         client = None
         try:
             client = self._client or self._connect()
@@ -79,7 +79,7 @@ class Broker(Destination):
         self._most_bytes = getattr(properties, "MaximumPacketSize", float("inf"))
         return client
 
-    def _publish(self, client: Client, message: Message) -> None:
+    def _publish(self, client: Client, message: Payload) -> None:
         topic = f"{self._prefix}/{message.topic.rstrip('.').replace('.', '/')}"
         if len(message.body) + len(topic.encode()) + len(message.store_id) + HEADER_BYTES > self._most_bytes:
             raise Refused(f"the broker takes at most {self._most_bytes} bytes")  # and would only hang up

@@ -12,7 +12,7 @@ from contextlib import closing
 from itertools import takewhile
 from pathlib import Path
 
-from clickwatch.forward.destination import Message
+from clickwatch.forward.destination import Payload
 from clickwatch.values.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -53,25 +53,25 @@ class Outbox:
     def place(self) -> str | None:
         return next((text for (text,) in self._db.execute("SELECT json FROM place")), None)
 
-    def add(self, place: str, messages: Sequence[tuple[int, Message]]) -> None:
+    def add(self, place: str, messages: Sequence[tuple[int, Payload]]) -> None:
         """Each message comes with its turn, URGENT or ORDINARY."""
         with self._db:
             self._db.execute("REPLACE INTO place VALUES (1, ?)", (place,))
             self._db.executemany("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?)", [(t, *m) for t, m in messages])
         self.size_bytes += sum(len(message.body) for _, message in messages)
 
-    def first(self, most: int) -> dict[int, Message]:
+    def first(self, most: int) -> dict[int, Payload]:
         """The next messages to send, by id, all of one store."""
         rows = self._db.execute("SELECT id, topic, store_id, body FROM messages ORDER BY turn, id LIMIT ?", (most,))
-        batch: dict[int, Message] = {}
+        batch: dict[int, Payload] = {}
         size, listed = 0, rows.fetchall()
         for number, *fields in takewhile(lambda row: row[2] == listed[0][2], listed):
             if (size := size + len(fields[-1])) > BATCH_BYTES and batch:
                 break
-            batch[number] = Message(*fields)
+            batch[number] = Payload(*fields)
         return batch
 
-    def remove(self, batch: dict[int, Message]) -> None:
+    def remove(self, batch: dict[int, Payload]) -> None:
         with self._db:
             self._db.executemany("DELETE FROM messages WHERE id = ?", [(number,) for number in batch])
         self.size_bytes -= sum(len(message.body) for message in batch.values())

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
-from clickwatch.forward.digest import FIRST_BYTE, STEPS_PER_DEGREE, AlarmStep, Digest, Hour, Presence, unpack, unwrapped
+from clickwatch.forward.digest import FIRST_BYTE, STEPS_PER_DEGREE, Activity, AlarmStep, Digest, Hour, unpack, unwrapped
 from clickwatch.values.clicks import GROUPS
 from clickwatch.values.time import SECOND_US, to_datetime
 
@@ -70,7 +70,7 @@ def _hour_rows(hour: Hour) -> list[Row]:
     return [shared | row for row in (*groups, *types)]
 
 
-def _figures(presence: Presence) -> Row:
+def _figures(presence: Activity) -> Row:
     return {"minutes": presence.minutes, "max_animals": abs(presence.max_animals), "at_least": presence.max_animals < 0}
 
 

@@ -47,9 +47,17 @@ class Analysis:
     def checkpoint(self) -> Checkpoint:
         self._catch_up()
         first, second = self._measurer.progress, self._interpreter
-        measured = first.heard_until_us, first.closed_until_us, first.stopped
-        interpreted = second.gap, list(second.encounters.current.values()), second.survey.memory, second.train_ids
-        return Checkpoint(*measured, *interpreted, second.audibility.memory, first.detected_until_us)
+        return Checkpoint(
+            first.heard_until_us,
+            first.closed_until_us,
+            first.stopped,
+            second.gap,
+            list(second.encounters.current.values()),
+            second.survey.memory,
+            second.train_ids,
+            second.audibility.memory,
+            first.detected_until_us,
+        )
 
     @property
     def audibility(self) -> Audibility:

@@ -15,7 +15,7 @@ from clickwatch.values.trains import Train
 from clickwatch.vessel.ship import is_ship
 
 
-class Verdict(NamedTuple):
+class NoiseVerdict(NamedTuple):
     noise: str | None  # why a train is noise, if it is
     machine: bool = False
     sketch: Node | None = None  # what a library needs to name an animal's train
@@ -35,18 +35,18 @@ class NoiseFilter:
             return lambda train: self._is_ship(train) or self._is_noise_type(self._sketch(train))
         return self._is_ship if self._settings.array.spacing_m else None
 
-    def judge(self, train: Train, presence: Presence) -> Verdict:
+    def judge(self, train: Train, presence: Presence) -> NoiseVerdict:
         if self._is_ship(train):
-            return Verdict(KNOWN, machine=True)
+            return NoiseVerdict(KNOWN, machine=True)
         if train.machine:
-            return Verdict(CLOCK, machine=True)
+            return NoiseVerdict(CLOCK, machine=True)
         if self._needs_detection:
             if machine := presence.machine(train.clicks.time_us):
-                return Verdict(machine, machine=True)
+                return NoiseVerdict(machine, machine=True)
             if train.group not in presence.groups(train.start_us, train.end_us + 1):
-                return Verdict(NO_SIGN if train.group else reasons(train.clicks.table, set()).most_common(1)[0][0])
+                return NoiseVerdict(NO_SIGN if train.group else reasons(train.clicks.table, set()).most_common(1)[0][0])
         sketch = self._sketch(train)
-        return Verdict(KNOWN) if self._is_noise_type(sketch) else Verdict(None, sketch=sketch)
+        return NoiseVerdict(KNOWN) if self._is_noise_type(sketch) else NoiseVerdict(None, sketch=sketch)
 
     def _is_ship(self, train: Train) -> bool:
         return is_ship(train.clicks, self._settings.array, self._settings.position)

@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from clickwatch.results.clicks import labelled_trains
-from clickwatch.results.selection import Cluster, Overlaps, Row, Selection, bin_of
+from clickwatch.results.selection import Overlaps, Row, Selection, StoredCluster, bin_of
 from clickwatch.values.events import NOISE
 
 
@@ -28,11 +28,11 @@ def changed_bins(selection: Selection) -> dict[int, bool]:
     return {start_us: all_rejected(group) for start_us, group in by_bin if any(map(_changed, group))}
 
 
-def _changed(cluster: Cluster) -> bool:
+def _changed(cluster: StoredCluster) -> bool:
     return cluster.stored is not None and (cluster.stored == NOISE) != (cluster.label == NOISE)
 
 
-def all_rejected(clusters: list[Cluster]) -> bool:
+def all_rejected(clusters: list[StoredCluster]) -> bool:
     """Some were published as animals', and all are now noise."""
     return all(each.label == NOISE for each in clusters) and any(map(_changed, clusters))
 

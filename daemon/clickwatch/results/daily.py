@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clickwatch.results.clicks import NO_TRAIN, buzz_rows, labelled_clicks
-from clickwatch.results.days import DAY_MINUTES, Day, Evidence, days
+from clickwatch.results.days import DAY_MINUTES, Day, DayActivity, days
 from clickwatch.results.hearing import FORMAT_1_GROUP
 from clickwatch.results.presence import ABSENT, POSSIBLE, PRESENT, Columns, Steps
 from clickwatch.results.selection import Row, Selection
@@ -24,11 +24,11 @@ class Subject(NamedTuple):
     names: Row  # its `group`, `label`, `name` and `species`
     labels: tuple[str, ...] = ()
 
-    def evidence(self, day: Day) -> Evidence:
+    def evidence(self, day: Day) -> DayActivity:
         if not self.labels:
             return day.of_group(self.names["group"])
         found = [day.of_type(label) for label in self.labels]
-        return found[0] if len(found) == 1 else Evidence.together(found)
+        return found[0] if len(found) == 1 else DayActivity.together(found)
 
     def holds(self, label: str | None, group: str | None) -> bool:
         if self.labels:
@@ -115,7 +115,7 @@ def figure_columns(selection: Selection, step_us: int) -> Iterator[Columns]:
             )
 
 
-def figures(steps: Steps, found: Evidence) -> Columns:
+def figures(steps: Steps, found: DayActivity) -> Columns:
     """Those that need no train or click."""
     columns = steps.presence(found)
     status = columns["status"]

@@ -10,9 +10,9 @@ import numpy as np
 from clickwatch.results.bins import bin_rows
 from clickwatch.results.detections import LEAST_CLICKS, detection_rows, validated_count
 from clickwatch.results.encounters import format_1_encounters
-from clickwatch.results.hearing import FORMAT_1_GROUP, Heard, Hearing, Listening, is_format_1
+from clickwatch.results.hearing import FORMAT_1_GROUP, AudibleMinutes, Hearing, Listening, is_format_1
 from clickwatch.results.minutes import BIN_MINUTES
-from clickwatch.results.selection import Cluster, Overlaps, Row, Selection
+from clickwatch.results.selection import Overlaps, Row, Selection, StoredCluster
 from clickwatch.values.clicks import GROUPS
 from clickwatch.values.events import NOISE, UNKNOWN
 from clickwatch.values.time import DAY_US, MINUTE_US, floor_to
@@ -21,10 +21,10 @@ DAY_MINUTES = DAY_US // MINUTE_US
 LONGEST_BREAK_DAYS = 366  # a longer time without audio is taken for an unset clock
 
 
-class Evidence(NamedTuple):
+class DayActivity(NamedTuple):
     """Of a group, a type, or several. Each array has a value for each minute of a day."""
 
-    heard: Heard
+    heard: AudibleMinutes
     positive: np.ndarray
     possible: np.ndarray  # something was heard that might be it
     corrected: np.ndarray  # a person decided it
@@ -32,19 +32,19 @@ class Evidence(NamedTuple):
     validated_count: np.ndarray  # of those clicks, the ones that a person checked
 
     @classmethod
-    def nothing(cls, heard: Heard) -> "Evidence":
+    def nothing(cls, heard: AudibleMinutes) -> "DayActivity":
         return cls(heard, *np.zeros((3, DAY_MINUTES), bool), *np.zeros((2, DAY_MINUTES), int))
 
     @classmethod
-    def together(cls, parts: Sequence["Evidence"]) -> "Evidence":
+    def together(cls, parts: Sequence["DayActivity"]) -> "DayActivity":
         heard, *arrays = zip(*parts, strict=True)
-        return cls(Heard.together(heard), *np.any(arrays[:3], axis=1), *np.sum(arrays[3:], axis=1))
+        return cls(AudibleMinutes.together(heard), *np.any(arrays[:3], axis=1), *np.sum(arrays[3:], axis=1))
 
 
 class _Placed(NamedTuple):
     """An animal's cluster. Each array has a value for each minute of its bin."""
 
-    cluster: Cluster
+    cluster: StoredCluster
     minutes: slice  # of the day
     format_1: bool
     click_count: np.ndarray
@@ -65,7 +65,7 @@ class Day:
         self.first_us, self.last_us = span_us
         self.selection = selection.between(max(start_us, selection.start_us), min(self.end_us, selection.end_us))
         self.hearing = Hearing(listening, start_us, self.end_us, bins)
-        self._detections = {group: Evidence.nothing(self.hearing.groups[group]) for group in GROUPS}
+        self._detections = {group: DayActivity.nothing(self.hearing.groups[group]) for group in GROUPS}
         for row in detection_rows(self.selection) if bins else ():
             if self.hearing.has_bin[minute := self.minute(row["minute_us"])]:  # an open bin has no effort yet
                 found = self._detections[row["group"]]
@@ -95,7 +95,7 @@ class Day:
                 clicks = counts.get((cluster.part_us, cluster.node), np.zeros(BIN_MINUTES, int))
                 yield _Placed(cluster, minutes, is_format_1(row), *self._minutes_of(cluster, minutes, clicks))
 
-    def _minutes_of(self, cluster: Cluster, minutes: slice, clicks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _minutes_of(self, cluster: StoredCluster, minutes: slice, clicks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A stray click can join a cluster, so a minute counts only if its group was detected in it too."""
         detected = self._detections[cluster.group].positive[minutes] if cluster.group else np.zeros(BIN_MINUTES, bool)
         if not clicks.any():  # a type that a person added has no times of its own
@@ -105,7 +105,7 @@ class Day:
         positive = detected & (clicks > 0)
         return clicks, positive if positive.any() else clicks >= np.clip(clicks.max(), 1, LEAST_CLICKS)
 
-    def _overruled(self, cluster: Cluster) -> np.ndarray:
+    def _overruled(self, cluster: StoredCluster) -> np.ndarray:
         """The minutes of its bin in which a person found its group's detection to be wrong."""
         checks, starts_us = self.selection.labels.checks.minutes, range(cluster.start_us, cluster.end_us, MINUTE_US)
         found = (checks.get((start_us, cluster.group or "")) for start_us in starts_us)
@@ -122,7 +122,7 @@ class Day:
                 untyped[placed.minutes] = False
         return untyped
 
-    def _add(self, found: Evidence, placed: _Placed) -> None:
+    def _add(self, found: DayActivity, placed: _Placed) -> None:
         cluster, minutes = placed[:2]
         found.positive[minutes] |= placed.positive
         found.possible[minutes] |= placed.click_count > 0
@@ -132,9 +132,9 @@ class Day:
         if validated_count(self.selection, cluster):
             found.validated_count[minutes] += placed.click_count
 
-    def of_type(self, label: str) -> Evidence:
+    def of_type(self, label: str) -> DayActivity:
         libraries, group = self.selection.libraries, self.selection.group_of(label)
-        found = Evidence.nothing(self.hearing.of_type(group, libraries.peak_hz(label)))
+        found = DayActivity.nothing(self.hearing.of_type(group, libraries.peak_hz(label)))
         for placed in self._by_label.get(label, ()):
             self._add(found, placed)
         for placed in self._clusters:
@@ -146,13 +146,13 @@ class Day:
             found.possible[:] |= self._untyped[each]
         return found
 
-    def of_group(self, group: str, without: Collection[str] = ()) -> Evidence:
+    def of_group(self, group: str, without: Collection[str] = ()) -> DayActivity:
         """Its detections, less those that only the labels in `without` account for.
 
         A cluster stands in for a detection where none could be made: in format 1, and if a person added it.
         """
         detected, heard = self._detections[group], self.hearing.groups[group]
-        left_out, kept, standing_in = (Evidence.nothing(heard) for _ in range(3))
+        left_out, kept, standing_in = (DayActivity.nothing(heard) for _ in range(3))
         for placed in (each for each in self._clusters if each.group in (group, None)):
             label = placed.cluster.label
             self._add(left_out if label in without else kept, placed)
@@ -163,11 +163,11 @@ class Day:
         clicks = np.where(self.hearing.format_1 & ~positive, kept.click_count, clicks)
         validated = np.minimum(clicks, np.maximum(detected.validated_count, kept.validated_count))
         possible = kept.positive | (self._untyped_trains & (group == FORMAT_1_GROUP))
-        return Evidence(heard, positive | standing_in.positive, possible, kept.corrected, clicks, validated)
+        return DayActivity(heard, positive | standing_in.positive, possible, kept.corrected, clicks, validated)
 
-    def of_any(self) -> Evidence:
+    def of_any(self) -> DayActivity:
         """Of every group and type together."""
-        groups, types = Evidence.together(list(self._detections.values())), Evidence.nothing(self.hearing.any)
+        groups, types = DayActivity.together(list(self._detections.values())), DayActivity.nothing(self.hearing.any)
         for placed in self._clusters:
             self._add(types, placed)
         return types._replace(

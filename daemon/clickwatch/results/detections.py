@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from clickwatch.results.checks import Check
-from clickwatch.results.selection import Cluster, Row, Selection, bin_of
+from clickwatch.results.selection import Row, Selection, StoredCluster, bin_of
 from clickwatch.values.events import NOISE, Event
 from clickwatch.values.time import MINUTE_US, floor_to
 
@@ -60,7 +60,7 @@ def changed_detections(selection: Selection) -> set[int]:
     return changed
 
 
-def validated_count(selection: Selection, cluster: Cluster) -> int:
+def validated_count(selection: Selection, cluster: StoredCluster) -> int:
     """Its clicks if a person has checked it, and otherwise 0."""
     check = selection.labels.checks.of_cluster(cluster.part_us, cluster.node, cluster.automatic)
     return (cluster.click_count or 0) if check and not check.implied else 0
@@ -132,7 +132,7 @@ def _following_clusters(one_bin: Selection, published: dict[Minute, Share]) -> d
     return shares
 
 
-def _moved(cluster: Cluster) -> bool:
+def _moved(cluster: StoredCluster) -> bool:
     """A library alone moves no detection from one group to another, since detections do not depend on it."""
     to_or_from_noise = (cluster.label == NOISE) != (cluster.stored == NOISE)
     return cluster.group != cluster.stored_group and (to_or_from_noise or cluster.corrected is not None)

@@ -18,7 +18,7 @@ DAMAGED = "results lost to damage"
 MASKED, FORMAT_1_OTHERS = "noise", "not listened for"
 
 
-class Heard(NamedTuple):
+class AudibleMinutes(NamedTuple):
     """Each array has a value for each minute."""
 
     effort_s: np.ndarray  # listened to, in a band that holds it
@@ -26,7 +26,7 @@ class Heard(NamedTuple):
     reason: np.ndarray  # why some of the time was not audible
 
     @classmethod
-    def together(cls, parts: Sequence["Heard"]) -> "Heard":
+    def together(cls, parts: Sequence["AudibleMinutes"]) -> "AudibleMinutes":
         """Time is audible when all those in the band could have been heard."""
         effort_s, audible_s, reasons = map(np.array, zip(*parts, strict=True))
         worst = np.where(effort_s > 0, audible_s, np.inf).argmin(axis=0), np.arange(effort_s.shape[1])
@@ -80,7 +80,7 @@ class Hearing:
         self.format_1 = self.by_minute([is_format_1(row) for row in bins], False)
         self._reach_hz = self.by_minute([row.get("reach_hz", listening.format_1_reach_hz) for row in bins], np.inf)
         self.groups = {group: self._of_group(group) for group in GROUPS}
-        self.any = Heard.together(list(self.groups.values()))
+        self.any = AudibleMinutes.together(list(self.groups.values()))
 
     def by_minute(self, values: Sequence, missing: object) -> np.ndarray:
         """A value for each of the bins, repeated for its minutes."""
@@ -88,7 +88,7 @@ class Hearing:
         by_bin[self._places] = values
         return by_bin.repeat(BIN_MINUTES)
 
-    def _of_group(self, group: str) -> Heard:
+    def _of_group(self, group: str) -> AudibleMinutes:
         by_bin = np.zeros((self._count, BIN_MINUTES))
         if self._bins:
             none = [0.0] * BIN_MINUTES
@@ -100,11 +100,13 @@ class Hearing:
         audible_s = np.where(self.format_1, self.listened_s - self.masked_s, by_bin.ravel())
         reasons[self._masked[group] & in_band] = MASKED
         reasons[self._lost & in_band] = DAMAGED
-        return Heard(self.listened_s * in_band, audible_s * (in_band & ~self._lost & ~self._masked[group]), reasons)
+        return AudibleMinutes(
+            self.listened_s * in_band, audible_s * (in_band & ~self._lost & ~self._masked[group]), reasons
+        )
 
-    def of_type(self, group: str | None, peak_hz: float | None) -> Heard:
+    def of_type(self, group: str | None, peak_hz: float | None) -> AudibleMinutes:
         """As its group, or as all groups if that is not known; but not where the audio stops under its peak."""
         own = self.groups[group] if group else self.any
         effort_s, audible_s, reasons = (np.where(self.format_1, *pair) for pair in zip(self.any, own, strict=True))
         in_band = self._reach_hz >= (peak_hz or 0)
-        return Heard(effort_s * in_band, audible_s * in_band, np.where(in_band, reasons, OUT_OF_BAND))
+        return AudibleMinutes(effort_s * in_band, audible_s * in_band, np.where(in_band, reasons, OUT_OF_BAND))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from clickwatch.results.days import Day, Evidence, days
+from clickwatch.results.days import Day, DayActivity, days
 from clickwatch.results.hearing import LEAST_AUDIBLE_S
 from clickwatch.results.minutes import BIN_MINUTES
 from clickwatch.results.selection import Selection
@@ -62,7 +62,7 @@ class Steps:
             columns[name] = np.ma.masked_invalid(degrees[np.arange(len(self)), np.isfinite(degrees).argmax(axis=1)])
         return columns
 
-    def presence(self, found: Evidence) -> Columns:
+    def presence(self, found: DayActivity) -> Columns:
         """The one rule for `status`. Counts are masked where nothing could have been counted."""
         effort_s, audible_s = (self.total(seconds).round(6) for seconds in found.heard[:2])
         conditions = {
@@ -112,7 +112,7 @@ def presence_columns(selection: Selection) -> Iterator[Columns]:
             yield hours.interleaved([common | _hours(hours, *each) for each in found.items()])
 
 
-def _hours(hours: Steps, label: str, found: Evidence) -> Columns:
+def _hours(hours: Steps, label: str, found: DayActivity) -> Columns:
     columns, selection = hours.presence(found), hours.day.selection
     for name, by_minute in (("bins_present", found.positive), ("bins_corrected", found.corrected)):
         columns[name] = np.ma.array(hours.count(by_minute, BIN_MINUTES), mask=columns["click_count"].mask)

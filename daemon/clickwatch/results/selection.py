@@ -36,7 +36,7 @@ Row = dict[str, Any]  # an event's fields, and what was worked out from other ev
 Item = TypeVar("Item")
 
 
-class Cluster(NamedTuple):
+class StoredCluster(NamedTuple):
     """A closed bin's summary node without its spectrum, or a type that a person added to the bin."""
 
     start_us: int  # of its five minutes on the UTC grid
@@ -81,7 +81,9 @@ class Selection:
         self.labels = labels or Labels()
         self.labels.read_on(reader, self.last_seq)
         self.libraries = Libraries(reader, self.labels)
-        self.all_clusters: list[Cluster] | None = None  # set by a caller that holds them, to save reading them again
+        self.all_clusters: list[StoredCluster] | None = (
+            None  # set by a caller that holds them, to save reading them again
+        )
         self.recounts: dict[tuple, list[Row]] = {}  # encounters found again after corrections, which is slow
 
     @property
@@ -166,7 +168,7 @@ class Selection:
                 if self.overlaps(event["start_us"], event["end_us"]):
                     yield event if event["final"] else event | {"end_us": LATEST}
 
-    def clusters(self) -> Iterator[Cluster]:
+    def clusters(self) -> Iterator[StoredCluster]:
         """Those that now have a wanted label, in the bins that the range touches."""
         bins, held = self.widened(), self.all_clusters
         if held is None:
@@ -176,11 +178,11 @@ class Selection:
             found = iter(held[first:stop])
         return (cluster for cluster in found if self.wants(cluster.label))
 
-    def labelled(self, records: Iterable[tuple]) -> Iterator[Cluster]:
+    def labelled(self, records: Iterable[tuple]) -> Iterator[StoredCluster]:
         """From the `CLUSTER_FIELDS` of final `type.` events in time order, with the types added in the range."""
         found = starmap(self._cluster, records)
         added = [
-            Cluster(*bin_of(part_us), part_us, label, None, label, group=self.group_of(label))
+            StoredCluster(*bin_of(part_us), part_us, label, None, label, group=self.group_of(label))
             for part_us, label in sorted(self.labels.missed)
             if self.start_us <= part_us < self.end_us
         ]
@@ -196,10 +198,10 @@ class Selection:
         type_id: str | None,
         group: str | None,
         *rest: Any,
-    ) -> Cluster:
+    ) -> StoredCluster:
         (start_us, end_us), now = bin_of(part_us), self.labels.of(part_us, node, label, certainty, type_id)
         group_now = self.group_after(label, group, now.label)
-        return Cluster(start_us, end_us, part_us, *now, label, seq, node, group_now, group, *rest)
+        return StoredCluster(start_us, end_us, part_us, *now, label, seq, node, group_now, group, *rest)
 
 
 class Overlaps(Generic[Item]):
@@ -237,7 +239,7 @@ def span_fields(start_us: int, end_us: int) -> Row:
     return {"start_us": start_us, "end_us": end_us, "duration_s": (end_us - start_us) / SECOND_US}
 
 
-def by_clicks(clusters: Iterable[Cluster]) -> list[str]:
+def by_clicks(clusters: Iterable[StoredCluster]) -> list[str]:
     """Their labels, most clicks first."""
     clicks: Counter[str] = Counter()
     for cluster in clusters:

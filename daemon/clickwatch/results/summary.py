@@ -15,7 +15,7 @@ from clickwatch.results.encounters import encounter_rows
 from clickwatch.results.gaps import gap_rows
 from clickwatch.results.labels import Labels
 from clickwatch.results.minutes import AUDIBLE, DETECTION, DETECTION_FIELDS, Minutes, audible_records, detection_records
-from clickwatch.results.selection import CLUSTER_FIELDS, Cluster, Row, Selection
+from clickwatch.results.selection import CLUSTER_FIELDS, Row, Selection, StoredCluster
 from clickwatch.store.joined import JoinedReader
 from clickwatch.store.reader import StoreReader
 from clickwatch.store.set_aside import station_stores
@@ -103,7 +103,7 @@ class Summary:
         return list(overlaps([(start_us, end_us)], merged(each[:2] for each in doubts)))
 
     @cached_property
-    def by_label(self) -> dict[str, list[Cluster]]:
+    def by_label(self) -> dict[str, list[StoredCluster]]:
         grouped = defaultdict(list)
         for cluster in self.clusters:
             grouped[cluster.label].append(cluster)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from clickwatch.results.daily import Subject, figures, subjects
-from clickwatch.results.days import Evidence, days
+from clickwatch.results.days import DayActivity, days
 from clickwatch.results.hearing import LEAST_AUDIBLE_S
 from clickwatch.results.presence import ABSENT, MASKED, NOT_LISTENING, OUT_OF_BAND, POSSIBLE, PRESENT, TOO_SHORT, Steps
 from clickwatch.results.selection import Row, Selection
@@ -54,7 +54,7 @@ class SubjectTotals:
         self.days: dict[int, Row] = {}  # by each day's start
         self.hours: dict[int, np.ndarray] = {}  # for each hour of that day: minutes positive, and minutes audible
 
-    def add(self, whole_day: Steps, found: Evidence) -> None:
+    def add(self, whole_day: Steps, found: DayActivity) -> None:
         columns = figures(whole_day, found)
         self.days[whole_day.day.start_us] = {name: values.tolist()[0] for name, values in columns.items()}
         audible = found.positive | (found.heard.audible_s >= LEAST_AUDIBLE_S)

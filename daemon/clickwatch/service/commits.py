@@ -32,7 +32,7 @@ class Clock(Protocol):
 
 
 @dataclass
-class Summary:
+class RunTotals:
     """What this run has added."""
 
     heard_s: float = 0
@@ -53,7 +53,7 @@ class Commits:
     def __init__(self, store: StoreWriter, outlets: Outlets, settings: Settings, live: bool, clock: Clock) -> None:
         self._store, self._outlets, self._hold_s, self._clock = store, outlets, settings.store.hold_s, clock
         self._live = LiveWriter(store, settings.station, clock.monotonic) if live else None
-        self._pending, self.summary = Output(store.reader.checkpoint()), Summary()
+        self._pending, self.summary = Output(store.reader.checkpoint()), RunTotals()
         self._clips: list[Clip] = []
         self._stored, self._unchecked_us = self._pending.checkpoint, 0
         self._stored_at = self._checked_at = self._animal_until = clock.monotonic()

@@ -10,7 +10,7 @@ import zmq
 from clickwatch.audio.child import LARGEST_RING_BYTES
 from clickwatch.audio.clock import utc_us
 from clickwatch.audio.live import OVERFLOW, REOPEN_S, DeviceSource
-from clickwatch.audio.message import End, Message, Progress
+from clickwatch.audio.message import End, Message, QueryReply
 from clickwatch.audio.receiver import Receiver
 from clickwatch.service.intake import Intake
 from clickwatch.service.live_time import RESENT_US
@@ -186,11 +186,11 @@ class RemoteFeed:
             intake.station.wait(spooled_from_us if has_heard else self._started_us)
 
 
-def _progress(station: Station, since_us: int) -> Progress:
+def _progress(station: Station, since_us: int) -> QueryReply:
     station.commit()
     until_us = station.checkpoint.heard_until_us
     spans = overlaps([(since_us, until_us)], station.reader.heard()) if since_us < until_us else []
-    return Progress(heard_until_us=until_us, heard_s=sum(end_us - start_us for start_us, end_us in spans) / SECOND_US)
+    return QueryReply(heard_until_us=until_us, heard_s=sum(end_us - start_us for start_us, end_us in spans) / SECOND_US)
 
 
 def _require_open_bin(block: Block, again: bool, intake: Intake) -> None:

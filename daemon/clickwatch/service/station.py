@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
-from clickwatch.alarm.watch import Watch
+from clickwatch.alarm.watch import AlarmWatch
 from clickwatch.detect.bearing import BearingCheck
 from clickwatch.detect.listener import Listener
 from clickwatch.navigation.source import open_fixes, recalled_fixes
@@ -64,7 +64,7 @@ class Station:
         self.clock_shift_us = 0  # what the caller adds to its clock to date live audio
         self._listener, self._evidence = Listener(settings), Evidence(settings.store.clip_s)
         self._sound = LiveSound()
-        self._alarm: Watch | None = None
+        self._alarm: AlarmWatch | None = None
         self.bearings = BearingCheck(settings.array)
         self._rate = self._ungathered_us = 0
         self._status_at = clock.monotonic()
@@ -113,7 +113,7 @@ class Station:
             self._analysis.take(Break("damaged store"))
         if alarm and self.settings.alarm.enabled:
             now_us = self.clock.time_ns() // 1000
-            self._alarm = Watch(self.settings, self.library, self.reader, self.clock.monotonic, now_us, damaged)
+            self._alarm = AlarmWatch(self.settings, self.library, self.reader, self.clock.monotonic, now_us, damaged)
 
     def __enter__(self) -> Self:
         return self

@@ -29,7 +29,7 @@ DETECTION_SHARE = 0.5  # of the clip length; a bin has five detections for each 
 KEYS = 1_000  # more than the bands, the parts or the minutes' groups of a bin
 
 
-class Window(NamedTuple):
+class Candidate(NamedTuple):
     score: float
     table: np.ndarray  # its clicks
     audio: Block
@@ -54,7 +54,7 @@ class Evidence:
         self._fresh_bytes = 0
         self._tables: list[np.ndarray] = []
         self._heard_until_us = 0
-        self._bins: defaultdict[int, dict[int, Window]] = defaultdict(dict)
+        self._bins: defaultdict[int, dict[int, Candidate]] = defaultdict(dict)
 
     def add_audio(self, block: Block) -> None:
         if not self._clip_us:
@@ -125,7 +125,7 @@ class Evidence:
         item = f"minute {(event['start_us'] - bin_us) // MINUTE_US}"
         return Clip(bin_us, event["group"], audio.start_us, audio.rate, audio.samples[:, 0], own_us, True, item)
 
-    def _windows(self, last_us: int) -> Iterable[Window]:
+    def _windows(self, last_us: int) -> Iterable[Candidate]:
         """Of the bin of this click, with all looked through up to it."""
         self._look(last_us + self._clip_us)
         return self._bins[floor_to(int(last_us), BIN_US)].values()
@@ -152,7 +152,7 @@ class Evidence:
                 audio = cut[start_us] = cut.get(start_us) or self._cut(start_us)
                 if audio:
                     first, stop = times_us.searchsorted((start_us, start_us + self._clip_us))
-                    windows[key] = Window(score, table[first:stop].copy(), audio)
+                    windows[key] = Candidate(score, table[first:stop].copy(), audio)
                     _trim(windows)
 
     def _cut(self, start_us: int) -> Block | None:
@@ -200,7 +200,7 @@ def _within(times_us: np.ndarray, start_us: int, end_us: int) -> np.ndarray:
     return times_us[slice(*times_us.searchsorted((start_us, end_us)))]
 
 
-def _clearest(shown: Sequence[tuple[Window, np.ndarray]]) -> tuple[Block, np.ndarray] | None:
+def _clearest(shown: Sequence[tuple[Candidate, np.ndarray]]) -> tuple[Block, np.ndarray] | None:
     """Of windows with the times of an item's clicks in each, the one with many of those and few others."""
     best = max(shown, key=lambda each: len(each[1]) ** 2 / len(each[0].table), default=None)
     return best and (best[0].audio, best[1])
@@ -219,7 +219,7 @@ def _scores(table: np.ndarray, window_us: int) -> Iterable[tuple[float, int, int
     return zip(scores[order].tolist(), starts_us.tolist(), (pairs[order] % (3 * KEYS)).tolist(), strict=True)
 
 
-def _trim(windows: dict[int, Window]) -> None:
+def _trim(windows: dict[int, Candidate]) -> None:
     while (
         len(windows) > 1 and sum({id(w.audio): w.audio.samples.nbytes for w in windows.values()}.values()) > BIN_BYTES
     ):

@@ -47,7 +47,7 @@ class Form(Strict):
         return self.model_dump(exclude_unset=True, exclude={"author"})
 
 
-class Sample(Strict):
+class SampleForm(Strict):
     seed: Count
     start_us: Time | None
     end_us: Time | None
@@ -60,7 +60,7 @@ class Correction(Form):
     corrected: str | None
     confirmed: bool = False
     removed: Name = ""
-    sample: Sample | None = None
+    sample: SampleForm | None = None
 
     def event(self, summary: Summary) -> Event:
         here = summary.whole.between(self.start_us, self.start_us + 1)
@@ -76,11 +76,11 @@ class Correction(Form):
         return {"topic": "correction", "node": None, **self.given()}
 
 
-class Check(Form):
+class CheckForm(Form):
     start_us: Time
     group: Group
     found: str | None
-    sample: Sample | None = None
+    sample: SampleForm | None = None
 
     def events(self, summary: Summary) -> list[Event]:
         rows = summary.rows(self.start_us, self.start_us + 1)
@@ -171,7 +171,7 @@ class Amendment(Entry):
 
 FORMS: dict[str, type[Form]] = {
     "correction": Correction,
-    "check": Check,
+    "check": CheckForm,
     "naming": Naming,
     "acknowledgement": Acknowledgement,
     "effort": Effort,
