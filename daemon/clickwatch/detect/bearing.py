@@ -48,9 +48,9 @@ class Bearings:
     def _cosines(self, snippets: np.ndarray, channel: int) -> np.ndarray:
         short, long = self._delays[channel - 1]
         longest_s = channel * self._travel_s
-        delay_s, error_s, lasting = short.measure(snippets[:, 0], snippets[:, channel])
+        delay_s, error_s, lasting = short.measure(snippets, channel)
         if lasting.any():
-            delay_s[lasting], error_s[lasting], _ = long.measure(snippets[lasting, 0], snippets[lasting, channel])
+            delay_s[lasting], error_s[lasting], _ = long.measure(snippets[lasting], channel)
         return np.where(error_s <= MOST_ERROR * longest_s, delay_s / longest_s, np.nan)
 
 

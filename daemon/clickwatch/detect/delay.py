@@ -5,14 +5,19 @@ size match, and an arrival that better matches some other click on the first hyd
 """
 
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numba import uint64
 
-from clickwatch.values.jit import summing_helper, summing_kernel
+from clickwatch.detect.filters import dot
+from clickwatch.detect.resample import GROUP, raw_reach, resample, resampling_taps, room
+from clickwatch.detect.spectrum import tukey
+from clickwatch.values.jit import kernel, summing_helper
 from clickwatch.values.lanes import LANES, add_scaled, load, store, zeros
 
 SAMPLES_PER_CYCLE = 4  # at the top of the band: enough to interpolate a correlation's crest
+TAPER = 0.5  # the tapered share of the window
 ARRIVALS = 3  # the best matches that are kept for each click
 LAG, SCORE, ERROR = range(3)
 
@@ -25,113 +30,107 @@ ONE_ARRIVAL_S = 70e-6  # crests this close are cycles of one arrival
 LASTING = 0.4  # a sound outlasts the window if its ends hold this share of the power of its middle
 
 
-class Band:
-    """Band-passes and resamples snippets, keeping `reach` new samples either side of the middle of each."""
+class Search(NamedTuple):
+    """What the kernels need. Lengths are in samples at the new rate."""
 
-    def __init__(self, rate: int, low_hz: float, high_hz: float, quarters: int, reach: int) -> None:
-        guard = ceil(1.5 * rate / low_hz)
-        needed = ceil((reach + 1) * 4 / quarters) + guard
-        # The shortest length with only small factors, for a fast FFT.
-        self.raw_reach = min(r for odd in (1, 3, 5, 9, 15) for n in range(2, 20) if (r := odd << n) >= needed)
-        self._reach, self._size = reach, self.raw_reach * quarters // 2
-        from_end = np.minimum(np.arange(2 * self.raw_reach), np.arange(2 * self.raw_reach)[::-1])
-        self._taper = _ramp(from_end / guard)
-        hz = np.fft.rfftfreq(2 * self.raw_reach, 1 / rate)[: self._size // 2 + 1]
-        self._gain = self._size * _ramp(hz / low_hz - 0.5) * _ramp(5 * (1 - hz / high_hz))
-
-    def __call__(self, snippets: np.ndarray) -> np.ndarray:
-        tapered = _middle(snippets, self.raw_reach)[:, : len(self._taper)] * self._taper
-        spectra = np.fft.rfft(tapered, norm="forward")  # with the default norm, float32 takes eight times as long
-        lines = np.zeros((len(spectra), self._size // 2 + 1), spectra.dtype)  # NumPy's FFT is slow if it must pad rows
-        np.multiply(spectra[:, : len(self._gain)], self._gain, out=lines[:, : len(self._gain)])
-        return _middle(np.fft.irfft(lines, self._size), self._reach)
+    taps: np.ndarray
+    window: np.ndarray
+    longest: int  # delay
+    near: float  # ONE_ARRIVAL_S
+    audio: np.ndarray  # rows to work in: the click, the second hydrophone, all the first, and scratch
+    crests: np.ndarray  # the LAG and SCORE of each
+    arrivals: np.ndarray  # the click's best matches, and those of one of them on the first hydrophone
 
 
 class Delays:
     def __init__(self, rate: int, low_hz: float, high_hz: float, longest_s: float, window_s: float) -> None:
-        quarters = ceil(4 * SAMPLES_PER_CYCLE * high_hz / rate)  # the new sample rate, in quarters of the old
-        self._rate = rate * quarters / 4
-        self._half, self._lags = round(window_s / 2 * self._rate), ceil(longest_s * self._rate) + 1
-        self._window = _ramp(2 * (1 - np.abs(np.linspace(-1, 1, 2 * self._half + 1))))
-        self._click, self._in_range, self._others = (
-            Band(rate, low_hz, high_hz, quarters, self._half + ranges * self._lags) for ranges in range(3)
-        )
-        self.reach = self._others.raw_reach
+        quarters = ceil(GROUP * SAMPLES_PER_CYCLE * high_hz / rate)  # the new sample rate, in quarters of the old
+        self._rate = rate * quarters / GROUP
+        half, longest = round(window_s / 2 * self._rate), ceil(longest_s * self._rate) + 1
+        taps, window = resampling_taps(rate, low_hz, high_hz, quarters), tukey(2 * half + 1, TAPER)
+        audio = np.zeros((4, room(taps, half + 2 * longest)), np.float32)
+        work = audio, np.empty((2 * longest, 2)), np.empty((2, ARRIVALS, 3))
+        self._search = Search(taps, window, longest, ONE_ARRIVAL_S * self._rate, *work)
+        self.reach = raw_reach(taps, half + 2 * longest)
 
-    def measure(self, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each delay and its error in seconds (NaN with no clear match), and whether the sound outlasts the window."""
-        clicks, heard = self._click(first), self._in_range(second)
-        found = self._arrivals(clicks, heard)
-        scores = found[:, :, SCORE].copy()
-        contested = np.flatnonzero((scores[:, 1] > 0) & (scores[:, 0] - scores[:, 1] < SAFE_LEAD))
-        if len(contested):
-            scores[contested] -= self._rival_scores(first[contested], heard[contested], found[contested, :, LAG])
-        scores[found[:, :, SCORE] == 0] = -np.inf
-        ranked = np.sort(scores, axis=1)
-        clear = ranked[:, -1] > ranked[:, -2] + CLEAR_LEAD
-        best = np.where(clear[:, None], found[np.arange(len(found)), scores.argmax(axis=1)], np.nan)
-        before, middle, after = (np.square(part).mean(axis=1) for part in np.array_split(clicks, 3, axis=1))
-        return best[:, LAG] / self._rate, best[:, ERROR] / self._rate, before + after > 2 * LASTING * middle
+    def measure(self, snippets: np.ndarray, channel: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each delay and its error in seconds (NaN with no clear match), and whether the sound outlasts the window.
 
-    def _rival_scores(self, first: np.ndarray, heard: np.ndarray, lags: np.ndarray) -> np.ndarray:
-        """For each arrival, the best score that any other click on the first hydrophone has for it."""
-        rows, starts = np.arange(len(lags))[:, None], np.rint(lags).astype(int) + self._lags
-        arrivals = sliding_window_view(heard, len(self._window), axis=1)[rows, starts]
-        others = sliding_window_view(self._others(first), heard.shape[1], axis=1)[rows, starts]
-        rivals = self._arrivals(np.concatenate(arrivals), np.concatenate(others)).reshape(*lags.shape, ARRIVALS, -1)
-        ours = np.abs(rivals[..., LAG] + lags[..., None]) <= ONE_ARRIVAL_S * self._rate
-        return np.where(ours, 0, rivals[..., SCORE]).max(axis=2)
-
-    def _arrivals(self, clicks: np.ndarray, heard: np.ndarray) -> np.ndarray:
-        found = np.zeros((len(clicks), ARRIVALS, 3))
-        _find_arrivals(
-            np.ascontiguousarray(clicks), np.ascontiguousarray(heard), self._window, ONE_ARRIVAL_S * self._rate, found
-        )
-        return found
+        The snippets are shaped (clicks, channels, 2 * reach or more), and delays are from channel 0.
+        """
+        delays, errors, lasting = np.empty(len(snippets)), np.empty(len(snippets)), np.empty(len(snippets), bool)
+        _measure(self._search, np.ascontiguousarray(snippets, np.float32), channel, delays, errors, lasting)
+        return delays / self._rate, errors / self._rate, lasting
 
 
-def _ramp(share: np.ndarray) -> np.ndarray:
-    return (np.sin(np.pi / 2 * share.clip(0, 1)) ** 2).astype(np.float32)
+@kernel
+def _measure(
+    search: Search, snippets: np.ndarray, channel: int, delays: np.ndarray, errors: np.ndarray, lasting: np.ndarray
+) -> None:
+    taps, audio, found, width = search.taps, search.audio, search.arrivals[0], len(search.window)
+    click, heard, others = (
+        audio[0, :width],
+        audio[1, : width + 2 * search.longest],
+        audio[2, : width + 4 * search.longest],
+    )
+    for row in range(len(snippets)):
+        resample(taps, snippets[row, 0], audio[-1], click)
+        resample(taps, snippets[row, channel], audio[-1], heard)
+        count = _find_arrivals(search, click, heard, found)
+        if count > 1 and found[0, SCORE] - found[1, SCORE] < SAFE_LEAD:
+            resample(taps, snippets[row, 0], audio[-1], others)
+            for rank in range(count):
+                found[rank, SCORE] -= _rival_score(search, heard, others, found[rank, LAG])
+        delays[row] = errors[row] = np.nan
+        for rank in range(count):
+            close = 0
+            for other in range(count):
+                close += found[other, SCORE] + CLEAR_LEAD >= found[rank, SCORE]
+            if close == 1:  # only itself
+                delays[row], errors[row] = found[rank, LAG], found[rank, ERROR]
+        middle = click[(len(click) + 2) // 3 : len(click) - len(click) // 3]
+        inner, whole = dot(middle, middle), dot(click, click)
+        lasting[row] = (whole - inner) / (len(click) - len(middle)) > LASTING * inner / len(middle)
 
 
-def _middle(rows: np.ndarray, reach: int) -> np.ndarray:
-    centre = rows.shape[1] // 2
-    return rows[:, centre - reach : centre + reach + 1]
+@summing_helper
+def _rival_score(search: Search, heard: np.ndarray, others: np.ndarray, lag: float) -> float:
+    """The best score that any other click on the first hydrophone has for the arrival at this lag."""
+    start, rivals, best = round(lag) + search.longest, search.arrivals[1], 0.0
+    arrival = heard[start : start + len(search.window)]
+    for rank in range(_find_arrivals(search, arrival, others[start : start + len(heard)], rivals)):
+        if abs(rivals[rank, LAG] + lag) > search.near:
+            best = max(best, rivals[rank, SCORE])
+    return best
 
 
-@summing_kernel
-def _find_arrivals(clicks: np.ndarray, heard: np.ndarray, window: np.ndarray, near: float, found: np.ndarray) -> None:
-    """Fill in the best matches of each click in its row of `heard`, best first, with lags counted from the middle."""
-    span = heard.shape[1] - len(window) + 1
-    match, lags, scores = np.empty(span + LANES, np.float32), np.empty(span), np.empty(span)
-    padded = np.zeros(heard.shape[1] + LANES, np.float32)
-    for row in range(len(clicks)):
-        for i in range(heard.shape[1]):
-            padded[i] = heard[row, i]
-        count = _score_crests(clicks[row], padded[:-LANES], window, match, lags, scores)
-        for rank in range(ARRIVALS):
-            best, top = 0.0, 0.0
-            for crest in range(count):
-                if scores[crest] > top:
-                    best, top = lags[crest], scores[crest]
-            if top == 0:
-                break
-            # Where neighbouring cycles match about as well, the delay lies between them and is uncertain.
-            total = mean = square = 0.0
-            for crest in range(count):
-                offset = lags[crest] - best
-                if abs(offset) <= near and scores[crest] > 0:
-                    weight = np.exp(scores[crest] - top)
-                    total, mean, square = total + weight, mean + weight * offset, square + weight * offset**2
-                    scores[crest] = 0
-            found[row, rank, LAG] = best + mean / total - span // 2
-            found[row, rank, SCORE] = top
-            found[row, rank, ERROR] = np.sqrt(max(square / total - (mean / total) ** 2, 0.0))
+@summing_helper
+def _find_arrivals(search: Search, click: np.ndarray, heard: np.ndarray, found: np.ndarray) -> int:
+    """Fill in the click's best matches, best first, with lags counted from the middle. Returns how many there are."""
+    crests = search.crests[: _score_crests(click, heard, search.window, search.audio[-1], search.crests)]
+    for rank in range(ARRIVALS):
+        best, top = 0.0, 0.0
+        for crest in range(len(crests)):
+            if crests[crest, SCORE] > top:
+                best, top = crests[crest, LAG], crests[crest, SCORE]
+        if top == 0:
+            return rank
+        # Where neighbouring cycles match about as well, the delay lies between them and is uncertain.
+        total = mean = square = 0.0
+        for crest in range(len(crests)):
+            offset = crests[crest, LAG] - best
+            if abs(offset) <= search.near and crests[crest, SCORE] > 0:
+                weight = np.exp(crests[crest, SCORE] - top)
+                total, mean, square = total + weight, mean + weight * offset, square + weight * offset**2
+                crests[crest, SCORE] = 0
+        found[rank, LAG], found[rank, SCORE] = best + mean / total - search.longest, top
+        found[rank, ERROR] = np.sqrt(max(square / total - (mean / total) ** 2, 0.0))
+    return ARRIVALS
 
 
 @summing_helper
 def _score_crests(
-    click: np.ndarray, heard: np.ndarray, window: np.ndarray, match: np.ndarray, lags: np.ndarray, scores: np.ndarray
+    click: np.ndarray, heard: np.ndarray, window: np.ndarray, match: np.ndarray, crests: np.ndarray
 ) -> int:
     """Correlate, then fill in the lag and score of each crest. Returns how many there are.
 
@@ -145,10 +144,10 @@ def _score_crests(
         for tap in range(len(window)):
             total = add_scaled(total, window[tap] * click[tap], load(heard, start + tap))
         store(match, start, total)
-    count = 0
+    count, faintest = 0, np.float32(FAINTEST * own)
     for lag in range(1, span - 1):
-        left, top, right = match[lag - 1], match[lag], match[lag + 1]
-        if top <= FAINTEST * own or top <= left or top < right:
+        left, top, right = match[uint64(lag - 1)], match[uint64(lag)], match[uint64(lag + 1)]
+        if (top <= faintest) | (top <= left) | (top < right):  # one branch is easier to predict than three
             continue
         energy, stretch = np.float32(0), heard[lag:]
         for tap in range(len(window)):
@@ -159,7 +158,7 @@ def _score_crests(
         misfit = LEAST_MISFIT + max(1 - top**2 * (1 + tan_phase**2) / (own * energy), 0.0)
         if misfit < WORST_MISFIT:
             misfit += LEVEL_MISFIT * (np.log(energy / own) / 2) ** 2
-            lags[count] = lag + np.arctan(tan_phase) / np.arccos(cos_step)
-            scores[count] = SCORE_SCALE * np.log(WORST_MISFIT / misfit)
+            crests[count, LAG] = lag + np.arctan(tan_phase) / np.arccos(cos_step)
+            crests[count, SCORE] = SCORE_SCALE * np.log(WORST_MISFIT / misfit)
             count += 1
     return count

@@ -32,9 +32,6 @@ FIR = np.dtype(
         ("weights", "f4", MOST_PAIRS),
     ]
 )
-# Seven taps, `step` apart, that say where a band-pass is worth running. At every frequency in the band they pass at
-# least what the band-pass does, so a click that would trigger shows. Other noise only makes the band-pass run more.
-PREFILTER = np.dtype([("step", "u8"), ("weights", "f4", 1 + PREFILTER_PAIRS)])
 
 
 @lru_cache(maxsize=32)
@@ -63,8 +60,12 @@ def gain(fir: Record, cycles_per_sample: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=32)
-def prefilter(rate: float, low_hz: float, high_hz: float) -> tuple[int, np.ndarray]:
-    """A PREFILTER: of high-passes and one resonance at the band's middle, the one that lets least noise through."""
+def prefilter(rate: float, low_hz: float, high_hz: float) -> Record:
+    """Seven taps that say where a band-pass is worth running.
+
+    At every frequency in the band they pass at least what the band-pass does, so a click that would trigger shows.
+    Of high-passes and one resonance at the band's middle, this is the one that lets least noise through.
+    """
     fir, cycles = band_pass(rate, low_hz, high_hz), np.linspace(low_hz, high_hz, 200) / rate
     taps, wanted = np.arange(-PREFILTER_PAIRS, PREFILTER_PAIRS + 1), gain(fir, cycles)
     choices = [(step, (taps == 0) * 1.0) for step in range(1, max(fir.reach // PREFILTER_PAIRS, 1) + 1)]
@@ -75,7 +76,7 @@ def prefilter(rate: float, low_hz: float, high_hz: float) -> tuple[int, np.ndarr
         share = (np.cos(2 * np.pi * step * np.outer(cycles, taps)) @ weights / wanted).min()
         scaled.append((step, weights / (PREFILTER_MARGIN * max(share, 1e-6))))
     step, weights = min(scaled, key=lambda choice: np.linalg.norm(choice[1]))
-    return step, weights[PREFILTER_PAIRS:]
+    return _packed(weights[PREFILTER_PAIRS], step * taps[taps > 0], weights[taps > 0], mirror=1)
 
 
 def _lags_and_window(rate: float, low_hz: float) -> tuple[np.ndarray, np.ndarray]:
@@ -95,23 +96,27 @@ def _packed(centre: float, lags: np.ndarray, weights: np.ndarray, mirror: int) -
 def apply(fir: Record, x: np.ndarray, start: int, y: np.ndarray) -> None:
     """Fill y with x filtered, from `start` on. Both need room for whole LANES, and x for the filter's reach too."""
     for i in range(0, len(y), LANES):
-        at = start + i
-        total = add_scaled(zeros(), fir.centre, load(x, at))
-        for k in range(fir.pairs):
-            pair = add_scaled(load(x, at - fir.lags[k]), fir.mirror, load(x, at + fir.lags[k]))
-            total = add_scaled(total, fir.weights[k], pair)
-        store(y, i, total)
+        store(y, i, filtered_lanes(fir, x, start + i))
+
+
+@helper
+def filtered_lanes(fir: Record, x: np.ndarray, start: int) -> Any:
+    total = add_scaled(zeros(), fir.centre, load(x, start))
+    for k in range(fir.pairs):
+        pair = add_scaled(load(x, start - fir.lags[k]), fir.mirror, load(x, start + fir.lags[k]))
+        total = add_scaled(total, fir.weights[k], pair)
+    return total
 
 
 @helper
 def prefiltered(taps: Record, x: np.ndarray, start: int, stop: int) -> tuple[np.float32, float]:
-    """The largest magnitude that a PREFILTER gives over at most 1,024 samples, and the sum of all their levels in dB.
+    """The largest magnitude that a `prefilter` gives over at most 1,024 samples, and the sum of all their levels in dB.
 
     A float's bits, read as an integer, are its logarithm to within 0.3 dB, and cost nothing.
     Unsigned indices spare numba the test for negative ones, which would stop it vectorising.
     """
-    a, b, c = taps.step, taps.step + taps.step, taps.step + taps.step + taps.step
-    centre, wa, wb, wc = taps.weights[0], taps.weights[1], taps.weights[2], taps.weights[3]
+    a, b, c = taps.lags[0], taps.lags[1], taps.lags[2]
+    centre, wa, wb, wc = taps.centre, taps.weights[0], taps.weights[1], taps.weights[2]
     peak = total = int32(0)
     least = np.float32(DIGITAL_SILENCE).view(np.int32)  # whole-numbered samples often give exactly 0
     for i in range(stop - start):

@@ -26,6 +26,7 @@ class Samples:
         self._parts = [first.samples[:0].ravel()]
         self._channels, self._scale = first.samples.shape[1], np.float32(1 / FULL_SCALE[first.samples.dtype])
         self._first = self.stop = first.index
+        self._windows = np.empty(0, np.float32)  # kept, since new memory costs more than filling it
 
     def add(self, samples: np.ndarray) -> None:
         """Call `keep_from` before the caller can reuse the array."""
@@ -49,8 +50,11 @@ class Samples:
         self._parts[-1] = self._parts[-1].copy()
 
     def around(self, centres: np.ndarray, reach: int, channels: int) -> np.ndarray:
-        """Floats shaped (centres, channels, 2 * reach)."""
-        windows = np.empty((len(centres), channels, 2 * reach), np.float32)
+        """Floats shaped (centres, channels, 2 * reach), which last until the next call."""
+        size = len(centres) * channels * 2 * reach
+        if len(self._windows) < size:
+            self._windows = np.empty(size, np.float32)
+        windows = self._windows[:size].reshape(len(centres), channels, 2 * reach)
         _fill_windows(self.source(), centres - reach, windows)
         return windows
 

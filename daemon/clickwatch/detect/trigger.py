@@ -8,7 +8,7 @@ from numba import uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from clickwatch.detect import filters
-from clickwatch.detect.filters import Record, apply, dot, first_reaching, height, prefiltered
+from clickwatch.detect.filters import Record, apply, dot, filtered_lanes, first_reaching, height, prefiltered
 from clickwatch.settings.detector import DetectorSettings, Passband
 from clickwatch.values.clicks import HIGH_BAND, LOW_BAND, MAIN_BAND
 from clickwatch.values.jit import helper
@@ -37,7 +37,7 @@ TRIGGER = np.dtype(
         ("weight", "f4"),  # of a click's power here, against that in other bands
         ("full_scale_db", "f4"),
         ("fir", filters.FIR),
-        ("prefilter", filters.PREFILTER),
+        ("prefilter", filters.FIR),
         # The rest changes with the frame.
         ("noise", "f4"),
         ("earlier_noise", "f4"),  # the last frame's
@@ -143,7 +143,7 @@ def _loud_samples(trigger: Record, x: np.ndarray, start: int, stop: int) -> int:
     count = 0
     for tile in range(start // TILE, (stop - 1) // TILE + 1):
         first, end = max(tile * TILE, start), min((tile + 1) * TILE, stop)
-        if trigger.ready[tile] or prefiltered(trigger.prefilter, x, first, end)[0] >= trigger.level:
+        if trigger.ready[tile] or reaching(filtered_lanes(trigger.prefilter, x, tile * TILE), trigger.level):
             _filter(trigger, x, first, end)
             found = reaching(load(trigger.filtered, tile * TILE), trigger.level)
             while found:

@@ -1,9 +1,11 @@
 """What a click looks like, as a row of numbers. None depends on how loud the recorder or the click is."""
 
 import numpy as np
+from numba import uint64
 
 from clickwatch.values.clicks import DB_PER_STEP, HZ_PER_BIN, LOW_BAND, WAVE_SAMPLES
 from clickwatch.values.jit import summing_helper, summing_kernel
+from clickwatch.values.logarithm import quick_log
 
 BAND_EDGES_KHZ = (2, 3, 4.5, 6.5, 9, 12, 15, 18, 21, 24, 29, 35, 42, 48, 56, 66, 78, 90, 105, 118, 130, 143, 160)
 BAND_EDGES = (np.array(BAND_EDGES_KHZ) * 1000 / HZ_PER_BIN).astype(np.int64)  # in columns of a spectrum
@@ -23,8 +25,8 @@ def features_of(table: np.ndarray, spectra: np.ndarray, waves: np.ndarray) -> np
         click, spectrum, wave, row = table[index], spectra[index], waves[index], features[index]
         for band in range(BANDS):
             power = np.float32(0)
-            for step in spectrum[BAND_EDGES[band] : BAND_EDGES[band + 1]]:
-                power += POWERS[step]
+            for column in range(BAND_EDGES[band], min(BAND_EDGES[band + 1], len(spectrum))):
+                power += POWERS[spectrum[uint64(column)]]
             row[band] = FLOOR + power / (BAND_EDGES[band + 1] - BAND_EDGES[band])
         middle, per_us = WAVE_SAMPLES // 2, click.rate / 1e6
         for span in range(SPANS):
@@ -39,7 +41,7 @@ def features_of(table: np.ndarray, spectra: np.ndarray, waves: np.ndarray) -> np
         rest[5], rest[6] = click.duration_us, click.rate
         rest[7], rest[8], rest[9] = _width(spectrum, 12), _width(spectrum, 20), _width(spectrum, 30)
         for feature in range(LOGARITHMS):
-            row[feature] = np.log(row[feature])
+            row[feature] = quick_log(row[feature])
 
         half = min(round(HALF_US * per_us), middle - 1)
         rise = _radians(wave[middle : middle + half + 1]) - _radians(wave[middle - half : middle + 1])

@@ -8,7 +8,8 @@ import numpy as np
 
 from clickwatch.groups.features import features_of
 from clickwatch.values.clicks import GROUPS, NUISANCES, Clicks
-from clickwatch.values.jit import kernel, summing_helper
+from clickwatch.values.jit import helper, kernel
+from clickwatch.values.lanes import LANES, add_scaled, load, store
 
 WEIGHTS = "look.json"
 # A click with less of a chance gets no group. Whales are counted by their click rate, which strays would raise.
@@ -31,34 +32,32 @@ def mark_unknown(clicks: Clicks) -> None:
 
 @cache
 def _layers() -> tuple[np.ndarray, ...]:
-    """Each has a row of weights for each input, and then a row of biases."""
+    """Each has a row of weights for each input, and then a row of biases. Rows are padded to whole LANES."""
     layers = json.loads(files(__package__).joinpath(WEIGHTS).read_bytes())
-    return tuple(np.array(layer, np.float32) for layer in layers)
+    return tuple(np.pad(np.array(layer, np.float32), ((0, 0), (0, -len(layer[0]) % LANES))) for layer in layers)
 
 
-@summing_helper
+@helper
 def _apply(layer: np.ndarray, inputs: np.ndarray, least: float, outputs: np.ndarray) -> None:
-    for output in range(len(outputs)):
-        outputs[output] = layer[-1, output]
-    for index in range(len(inputs)):
-        value = inputs[index]
-        if value != 0:
-            for output in range(len(outputs)):
-                outputs[output] += value * layer[index, output]
-    for output in range(len(outputs)):
-        outputs[output] = max(outputs[output], least)
+    """Inputs under `least` count as that."""
+    biases = len(layer) - 1
+    for first in range(0, len(outputs), LANES):
+        total = load(layer[biases], first)
+        for index in range(biases):
+            total = add_scaled(total, max(inputs[index], np.float32(least)), load(layer[index], first))
+        store(outputs, first, total)
 
 
 @kernel
 def _classify(features: np.ndarray, first: np.ndarray, second: np.ndarray, last: np.ndarray, table: np.ndarray) -> None:
     """One click at a time, since a matrix product's rounding depends on how many there are."""
     inner, outer = np.empty(first.shape[1], np.float32), np.empty(second.shape[1], np.float32)
-    odds = np.empty(CLASSES, np.float32)
+    odds = np.empty(last.shape[1], np.float32)
     for index in range(len(table)):
         click = table[index]
-        _apply(first, features[index], 0.0, inner)
+        _apply(first, features[index], -np.inf, inner)
         _apply(second, inner, 0.0, outer)
-        _apply(last, outer, -1e9, odds)
+        _apply(last, outer, 0.0, odds)
         group, nuisance, total = 0, GROUP_COUNT, 0.0
         for each in range(CLASSES):
             if each < GROUP_COUNT and odds[each] > odds[group]:

@@ -12,7 +12,7 @@ from clickwatch_replay.recordings.samples import reading
 from clickwatch_replay.recordings.timeline import Piece
 from clickwatch_replay.recordings.tones import LONGEST_S, tones_end
 
-BLOCK_S = 4.0
+BLOCK_S = 10.0  # each block costs every stage some fixed time
 PACED_BLOCK_S = 0.05  # of the wall clock
 MOST_SAMPLES = 2**21  # in a block, over all channels
 
