@@ -23,7 +23,7 @@ def replay_row(job: str, scene: Scene, scratch: Path) -> Row:
     replay("moment", "compiling")
     (start_up_s, _), (whole_s, peak_mb) = replay("moment", "starting"), replay("audio", "store")
     per_s = sum(len(source.times_us) for source in scene.sources) / scene.seconds
-    note = f"{per_s:.0f} clicks/s, {peak_mb} MB; target 200 times"
+    note = f"{per_s:.0f} clicks/s, {peak_mb} MB; target 300 times"
     return Row(job, whole_s - start_up_s, "real time", scene.seconds, note)
 
 
