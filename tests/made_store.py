@@ -56,7 +56,7 @@ def add_bin(
             {"topic": type_topic(label), "label": label, "certainty": 0.9, "final": True, "node": node}
             | {"start_us": start_us, "click_count": len(source), "modal_ici_s": 0.1, **of[label]}
         )
-    with StoreWriter(folder, Settings(station=station)) as writer:
+    with StoreWriter(folder, Settings(station=station, store={"noise_clicks_per_minute": None})) as writer:
         writer.begin_run()
         writer.write(output)
 

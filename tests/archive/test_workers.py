@@ -15,8 +15,9 @@ import pytest
 from clickwatch.archive.workers import ATTEMPTS, LocalWorkers
 
 BUSY_PARENT = """
-import contextlib, time
+import contextlib, signal, time
 from clickwatch.archive.workers import LocalWorkers
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with Ctrl-C ignored
 with contextlib.suppress(KeyboardInterrupt), contextlib.closing(LocalWorkers(2)) as workers:
     workers.submit(lambda: (print("busy", flush=True), time.sleep(600))).result()
 """

@@ -61,7 +61,7 @@ def test_the_ring_marks_the_block_after_a_loss():
 
 @pytest.mark.parametrize(
     ("modules", "heavy"),
-    [("audio.child", "numpy"), ("service.forward, clickwatch.cli.commands.capture, clickwatch.settings.load", "numba")],
+    [("audio.child", "numpy"), ("audio.sender, clickwatch.cli.commands.capture, clickwatch.settings.load", "numba")],
 )
 def test_capture_stays_light(modules, heavy):
     script = f"import sys, clickwatch.{modules}; sys.exit({heavy!r} in sys.modules)"
