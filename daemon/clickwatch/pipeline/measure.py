@@ -16,7 +16,7 @@ from clickwatch.groups.presence import Presence
 from clickwatch.pipeline import measurements as m
 from clickwatch.pipeline.click_events import GRID_US, ClickQueue
 from clickwatch.pipeline.noise import NoiseFilter
-from clickwatch.trains.stream import Separator
+from clickwatch.trains.stream import NOTHING, Separator
 from clickwatch.types.clusterer import Clusterer, Evidence
 from clickwatch.values.audio import Break
 from clickwatch.values.clicks import Clicks, Heard, join_records
@@ -106,7 +106,7 @@ class Measurer:
             self.stopped, self._next_second_us = False, floor_to(heard.start_us, SECOND_US) + SECOND_US
         self.heard_until_us = heard.end_us
         self.bins.add_frames(heard.frames)
-        self._queue.add(heard.clicks)
+        self._queue.add(heard.clicks.without_waves())
         while self._next_second_us <= self.heard_until_us:
             yield from self._step(self._next_second_us)
             self._next_second_us += SECOND_US
@@ -126,8 +126,10 @@ class Measurer:
         clicks = self._queue.take(until_us)
         if clicks and (tally := self.bins.at(int(clicks.time_us[-1]))):
             tally.add_clicks(clicks if tally.click_count else clicks.between(tally.start_us, until_us))
-        yield from self._detections(self.presence.step(clicks, until_us, last))
-        yield from self._counts_and_trains(self._separator.step(clicks or NO_CLICKS, until_us))
+        if detections := self.presence.step(clicks, until_us, last):
+            yield from self._detections(detections)
+        if (separated := self._separator.step(clicks or NO_CLICKS, until_us)) is not NOTHING:
+            yield from self._counts_and_trains(separated)
         if last:
             yield from self._counts_and_trains(self._separator.flush())
 

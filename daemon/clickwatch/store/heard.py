@@ -22,7 +22,7 @@ INSERT_CLICKS = "REPLACE INTO clicks VALUES (?, ?, ?, ?, ?, ?, ?)"
 def add_heard(db: sqlite3.Connection, output: Output, with_clicks: bool, noise_per_minute: int | None) -> None:
     checkpoint, by_minute = output.checkpoint, defaultdict[int, list[Clicks]](list)
     span = get_state(db, "span")  # The open one lives beside the checkpoint, which saves writing a page.
-    for stretch in stretches(output.heard):
+    for stretch in stretches(output.heard, ROW_CLICKS):
         if span and span[1] != stretch.start_us:
             db.execute("REPLACE INTO spans VALUES (?, ?)", span)
             span = None

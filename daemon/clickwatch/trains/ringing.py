@@ -18,9 +18,10 @@ class Ringing:
     def find(self, clicks: Clicks) -> tuple[np.ndarray, np.ndarray]:
         """The rows of those that ring, and for each the time of the click that it follows."""
         table = clicks.table
-        ringing, low, whale = table["echo"].copy(), table["band"] == LOW_BAND, table["group"] == SPERM
-        if not (low | whale).any():
+        low, whale = table["band"] == LOW_BAND, table["group"] == SPERM
+        if not np.count_nonzero(low | whale):
             return NO_ROWS, NO_ROWS
+        ringing = table["echo"].copy()
         for row in (whale & ~ringing).nonzero()[0].tolist():
             time_us, level_db = int(table["time_us"][row]), float(table["level_db"][row])
             weaker, lag_us = level_db < self._whale_db - WEAKER_DB, time_us - self._whale_us

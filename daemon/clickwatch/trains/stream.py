@@ -19,7 +19,7 @@ WINDOW_US = 14 * SECOND_US  # a method may sort again clicks up to this old: fiv
 GROUP_SHARE = 0.25  # of a train's clicks that must look like a group's; a tenth of snaps look like a dolphin's
 NO_TRAIN = -1
 FORGOTTEN_US = 1  # stands for the time of an echo's source that is no longer held
-NO_ROWS = np.empty(0, np.int64)
+NO_ROWS, NOTHING = np.empty(0, np.int64), Separated()
 
 IsNoise = Callable[[Train], bool]  # whether a train is from a known false source, such as the ship, and is not counted
 Present = Callable[[int, int], set[str]]  # the groups of toothed whales that are detected near a span of time
@@ -75,16 +75,16 @@ class Separator:
         if len(clicks):
             self._arrived.append(clicks)
         elif not self._arrived and not len(self._times):
-            return Separated()
+            return NOTHING
         self._until_us = until_us
         if (until_us - DELAY_US) % COUNT_US:
-            return Separated()
+            return NOTHING
         return self._settle(until_us - DELAY_US, final=False)
 
     def flush(self) -> Separated:
         """The audio has stopped: give out everything and forget it."""
         if not self._arrived and not len(self._times):
-            return Separated()
+            return NOTHING
         separated = self._settle(self._until_us + PART_US, final=True)
         self._reset()
         return separated
@@ -97,8 +97,8 @@ class Separator:
             self._times = self._clicks.time_us.copy()
             self._given = np.concatenate([self._given, np.zeros(len(self._times) - known, bool)])
         sortings = self._sort(known, len(self._times), self._until_us, final)
-        growing = frozenset().union(*(sorting.growing for sorting in sortings if not final))
-        machines = frozenset().union(*(sorting.machines for sorting in sortings))
+        growing = frozenset(name for sorting in sortings if not final for name in sorting.growing)
+        machines = frozenset(name for sorting in sortings for name in sorting.machines)
         cut_us = floor_to(settled_us, PART_US)
         settled = slice(*self._times.searchsorted((self._settled_us, settled_us)).tolist())
         echoes_us = self._times[settled][self._sources_us[settled] != 0]
@@ -154,8 +154,9 @@ class Separator:
             return []
         names, cut = self._names[waiting].tolist(), int(times.searchsorted(cut_us))
         ended = set(names) - growing
-        due = sorted(ended.union(names[: waiting.searchsorted(cut)]))
-        echoes_us, sources = self._echoes() if due else (NO_ROWS, NO_ROWS)
+        if not (due := sorted(ended.union(names[: waiting.searchsorted(cut)]))):
+            return []
+        echoes_us, sources = self._echoes()
         for name in due:
             members = (self._names == name).nonzero()[0]
             if len(members) < (2 if name in self._ids else self._settings.min_clicks):

@@ -18,6 +18,7 @@ from clickwatch.trains.stream import FORGOTTEN_US, GROUP_SHARE, NO_ROWS, NO_TRAI
 from clickwatch.trains.window import Window
 from clickwatch.values.click_times import are_among
 from clickwatch.values.clicks import Clicks
+from clickwatch.values.jit import kernel
 from clickwatch.values.time import SECOND_US
 
 ELSEWHERE = 2**30  # the `source` of a click that another group's tracker has taken; like an echo, it is then left alone
@@ -130,17 +131,40 @@ class Tracker:
 
     def _sorting(self, now: float) -> Sorting:
         cues, names = self.cues, np.where(self.confirmed, self.names, NO_TRAIN)[self.owners]
-        echoes, sources_us = cues["source"].nonzero()[0], np.zeros(len(cues), np.int64)
-        sources = echoes - cues["source"][echoes]
-        sources_us[echoes] = np.where(sources >= 0, cues["time_us"][np.maximum(sources, 0)], FORGOTTEN_US)
+        rows, sources_us = np.empty((2, len(cues)), np.int64)
+        growing = np.zeros(SLOTS + 1, bool)
+        size = _read_out(self._states, cues, self.owners, now, rows, sources_us, growing)
+        sorting = Sorting(self._rows[rows[:size]], names[rows[:size]], sources_us[:size])
         self.machine *= self.confirmed
-        ours = cues["source"] != ELSEWHERE
-        sorting = Sorting(self._rows[ours], names[ours], sources_us[ours])
         if not self.confirmed.any():
             return sorting
         live = int(cues["time"].searchsorted(now - LONGEST_WAIT_S))
         mark_machines(cues, self.owners, live, self.confirmed, self.machine)
-        slow = cues["time"][:live] > now - LONGEST_FADE_PERIODS * self._states["period"][:live]
-        slots = np.bincount(np.concatenate([self.owners[live:], self.owners[:live][slow]]) + 1, minlength=SLOTS + 1)[1:]
-        growing = frozenset(self.names[slots.nonzero()[0]].tolist())
-        return sorting._replace(growing=growing, machines=frozenset(self.names[self.machine > 0].tolist()))
+        machines = frozenset(self.names[self.machine > 0].tolist())
+        return sorting._replace(growing=frozenset(self.names[growing].tolist()), machines=machines)
+
+
+@kernel
+def _read_out(
+    states: np.ndarray,
+    cues: np.ndarray,
+    owners: np.ndarray,
+    now: float,
+    rows: np.ndarray,
+    sources_us: np.ndarray,
+    growing: np.ndarray,
+) -> int:
+    """List the clicks that no other tracker has, and the time of any click that each repeats. Returns how many.
+
+    Also mark the slots whose tracks may yet get more clicks.
+    """
+    size = 0
+    for row in range(len(cues)):
+        click = cues[row]
+        if owners[row] != FREE:
+            growing[owners[row]] |= now - click.time <= max(LONGEST_WAIT_S, LONGEST_FADE_PERIODS * states[row].period)
+        if click.source != ELSEWHERE:
+            source_us = cues[row - click.source].time_us if click.source <= row else FORGOTTEN_US
+            rows[size], sources_us[size] = row, source_us if click.source else 0
+            size += 1
+    return size

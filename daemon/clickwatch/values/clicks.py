@@ -100,6 +100,10 @@ class Clicks:
         first, stop = self.time_us.searchsorted((start_us, end_us))
         return self[first:stop]
 
+    def without_waves(self) -> "Clicks":
+        """Far less to hold and to copy."""
+        return Clicks(self.table, self.spectra, np.empty((len(self), 0), np.int8))
+
     def relative_spectra_db(self) -> np.ndarray:
         """Each spectrum with its peak at 0 dB."""
         return self.spectra * np.float32(-DB_PER_STEP)
@@ -127,13 +131,14 @@ class Heard:
         return Heard(frames, self.clicks.between(start_us, end_us))
 
 
-def stretches(heard: Sequence[Heard]) -> Iterator[Heard]:
-    """Join what was heard without a break or a change in the spectra's width."""
+def stretches(heard: Sequence[Heard], enough_clicks: float = np.inf) -> Iterator[Heard]:
+    """Join what was heard without a break or a change in the spectra's width, bar the parts that have enough clicks."""
     first, width = 0, 0
     for stop, (part, following) in enumerate(zip_longest(heard, heard[1:]), 1):
         width = part.clicks.spectra.shape[1] if len(part.clicks) else width
         alike = following and (not width or not len(following.clicks) or following.clicks.spectra.shape[1] == width)
-        if not (alike and following.start_us == part.end_us):
+        joins = alike and following.start_us == part.end_us
+        if not (joins and max(len(part.clicks), len(following.clicks)) < enough_clicks):
             run = heard[first:stop]
             yield Heard(join_records([each.frames for each in run]), Clicks.join([each.clicks for each in run]))
             first, width = stop, 0
