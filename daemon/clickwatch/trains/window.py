@@ -2,7 +2,7 @@
 
 import numpy as np
 
-ROOM = 3  # times the records held
+ROOM = 1.5  # times the records held
 
 
 class Window:
@@ -14,7 +14,7 @@ class Window:
         self._first += old
         if self._stop + new > len(self._room):
             kept = self._room[self._first : self._stop]
-            self._room, self._first, self._stop = np.zeros(ROOM * (len(kept) + new), kept.dtype), 0, len(kept)
+            self._room, self._first, self._stop = np.zeros(int(ROOM * (len(kept) + new)), kept.dtype), 0, len(kept)
             self._room[: len(kept)].view(np.uint8)[:] = kept.view(np.uint8)  # NumPy would copy field by field
         self._stop += new
         return self._room[self._first : self._stop]
