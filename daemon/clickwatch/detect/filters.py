@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 from numba import int32, uint64
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from clickwatch.values.jit import helper, summing_helper
-from clickwatch.values.lanes import LANES, add_scaled, largest, load, reaching, store, zeros
+from clickwatch.values.lanes import LANES, add_scaled, first_lane, largest, load, reaching, store, zeros
 
 Record = Any  # one row of a structured array, inside a kernel
 
@@ -158,7 +157,7 @@ def first_reaching(x: np.ndarray, start: int, level: np.float32) -> int:
     """Where the magnitude first reaches a level, which it must do."""
     while not reaching(load(x, start), level):
         start += LANES
-    return start + trailing_zeros(reaching(load(x, start), level))
+    return start + first_lane(reaching(load(x, start), level))
 
 
 @summing_helper

@@ -5,14 +5,13 @@ A band works at the lowest rate that holds it, and positions here count its own 
 
 import numpy as np
 from numba import uint64
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from clickwatch.detect import filters
 from clickwatch.detect.filters import Record, apply, dot, filtered_lanes, first_reaching, height, prefiltered
 from clickwatch.settings.detector import DetectorSettings, Passband
 from clickwatch.values.clicks import HIGH_BAND, LOW_BAND, MAIN_BAND
 from clickwatch.values.jit import helper
-from clickwatch.values.lanes import LANES, load, reaching
+from clickwatch.values.lanes import LANES, first_lane, load, reaching
 
 SPAN, TILE = 512, LANES  # samples pre-filtered at once, and band-passed at once
 LONGEST = 2**17  # samples in a frame and its margins, at the highest rate
@@ -147,7 +146,7 @@ def _loud_samples(trigger: Record, x: np.ndarray, start: int, stop: int) -> int:
             _filter(trigger, x, first, end)
             found = reaching(load(trigger.filtered, tile * TILE), trigger.level)
             while found:
-                trigger.loud[count] = at = tile * TILE + trailing_zeros(found)
+                trigger.loud[count] = at = tile * TILE + first_lane(found)
                 count += first <= at < end
                 found &= found - 1  # clears the lowest bit
     return count

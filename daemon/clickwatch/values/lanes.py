@@ -10,10 +10,12 @@ import numba.extending
 from llvmlite import ir
 from numba import types
 from numba.core.cgutils import get_or_insert_function
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 LANES = 64
 FLOATS, INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 intrinsic: Any = numba.extending.intrinsic  # each is given its arguments' types, and returns a signature and an emitter
+first_lane: Any = trailing_zeros  # of those whose bits are set
 
 
 class _LanesType(types.Type):
