@@ -10,7 +10,8 @@ from clickwatch.values.jit import helper
 from clickwatch.values.lanes import LANES, add_scaled, load, store, zeros
 
 GROUP = 4  # samples in, for each `quarters` out
-TOP, TOP_EDGE = 0.9, 1 / 6  # of the band's top: the gain halves at the first, as steeply as at a bottom at the second
+TOP = 0.9  # of the band's top, where the gain has halved
+TOP_EDGE = 1 / 6  # of the band's top; the edge there is at most about this wide, so it ends by half the rate
 
 
 def resampling_taps(rate: int, low_hz: float, high_hz: float, quarters: int) -> np.ndarray:
