@@ -175,7 +175,7 @@ class Classifier:
         method = self._method(*key)
         if isinstance(method, str):
             return [Verdict(UNKNOWN, reason=method)] * len(nodes)
-        return [self._verdict(method.templates[best], *fit) for best, *fit in method.match(nodes)]
+        return [self._verdict(method.templates[match[0]], *match[1:]) for match in method.match(nodes)]
 
     def _verdict(self, template: Template, certainty: float, distance: float, fits: bool) -> Verdict:
         if certainty < self.settings.min_certainty:
