@@ -4,7 +4,8 @@ import numpy as np
 
 from clickwatch.groups.features import moments
 from clickwatch.groups.look import GROUP_COUNT, WHOLE
-from clickwatch.values.clicks import GROUPS, HZ_PER_BIN, MAIN_BAND
+from clickwatch.groups.pulses import SERIES, pulses_of
+from clickwatch.values.clicks import GROUPS, HZ_PER_BIN, LOW_BAND, MAIN_BAND
 from clickwatch.values.jit import kernel
 
 CUE = np.dtype(
@@ -15,10 +16,13 @@ CUE = np.dtype(
         ("energy_db", "f4"),  # unlike a sharp click's height, this does not depend on where the samples fall
         ("snr_db", "f4"),
         ("pitch", "f4"),  # natural logarithm of the frequency in the middle of its spectrum's top
+        ("pulses", "u1"),  # how many it has, and how far apart; measured only for sperm whales
+        ("spacing_us", "i2"),
     ],
     align=True,
 )
-POSSIBLE, LIKELY = 0.05, 0.5  # chances with which a click may join a run, and may count without one
+POSSIBLE, LIKELY = 0.05, 0.5  # chances with which a click may join a run, and is counted outside one
+SURE = 0.85  # and with which it counts without a rhythm
 DOLPHIN, SPERM = GROUPS.index("dolphin"), GROUPS.index("sperm")
 AS_SPERM = 0.35  # the share of a click's likeness to a sperm whale's that also counts for a dolphin
 
@@ -39,7 +43,13 @@ def cues_of(table: np.ndarray, spectra: np.ndarray) -> np.ndarray:
             cue = cues[group, count]
             cue.chance, cue.rival = click.likeness[group] / WHOLE, (whales - click.likeness[group]) / WHOLE
             cue.time_us, cue.energy_db, cue.snr_db, cue.pitch = click.time_us, energy_db, click.snr_db, pitch
-        if click.band == MAIN_BAND:  # a big dolphin's far clicks look like a sperm whale's, so rhythm must decide
+            cue.pulses, cue.spacing_us = 1, 0
+        own = cues[SPERM, count]
+        if click.band == LOW_BAND or own.chance >= LIKELY:
+            own.pulses, own.spacing_us = pulses_of(table, index)
+        if own.pulses == SERIES:  # this tells more than the look of the first pulse
+            own.chance, own.rival, cues[DOLPHIN, count].chance = max(own.chance, SURE), 0, 0
+        elif click.band == MAIN_BAND:  # a big dolphin's far clicks look like a sperm whale's, so rhythm must decide
             cue, sperm = cues[DOLPHIN, count], click.likeness[SPERM] / WHOLE
             cue.chance, cue.rival = cue.chance + AS_SPERM * sperm, cue.rival - sperm
         count += 1

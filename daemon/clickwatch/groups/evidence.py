@@ -9,17 +9,18 @@ from math import inf, log
 
 import numpy as np
 
-from clickwatch.groups.cues import LIKELY, POSSIBLE
+from clickwatch.groups.cues import LIKELY, POSSIBLE, SURE
 from clickwatch.groups.echoes import first_arrivals, possible, steady_echoes
 from clickwatch.groups.habits import Habits
 from clickwatch.groups.machines import LEAST_CLICKS, gaps, keeps_slow_time, machine_of, middle, sounds_like
+from clickwatch.groups.pulses import BY_CHANCE, SERIES, same_spacing
 from clickwatch.groups.reasons import KNOWN
 from clickwatch.groups.rhythm import best_run
+from clickwatch.values.click_times import NONE, are_among, union
 from clickwatch.values.clicks import join_records
 from clickwatch.values.time import SECOND_US
 
 ENOUGH = 12.5  # odds of about 270,000 to one, since every second of a deployment is tested
-SURE = 0.85  # the chance, from its look, with which a click counts without a rhythm
 PLAUSIBLE = 0.15  # no rhythm makes up for a run in which fewer than a quarter have this chance
 MOST_CLICKS, MOST_RUNS = 600, 7  # in one test; the loudest clicks are taken
 # To save time among twice this many likely clicks, the latest are tried alone first. They need twice the evidence.
@@ -30,7 +31,10 @@ MISTAKEN = 0.1  # the share of such a source's clicks that may take on the look 
 UNLIKE_MISTAKEN = 0.03  # and of other noise, up to one click in a window
 PURITY = 2.5  # without a rhythm, lookalikes must outnumber such a source's other clicks this many times
 SLOWNESS = 9  # evidence lost by a run that is e times as slow as the group's usual ones
-LONGEST_CODA = 8  # clicks
+LONGEST_CODA = 10  # clicks
+QUICKEST_US = 20_000.0  # interval in a dolphin's train, outside a buzz
+STRAY_PULSES = 0.05  # clicks in a window of noise that are expected to have a given spacing
+MOST_PAIRS = 5  # evidence from two pulses at a steady spacing, which an echo can give too
 
 IsKnown = Callable[[np.ndarray], bool]  # whether the clicks at these times are from a known false source
 
@@ -58,7 +62,7 @@ def _weigh_runs(cues: np.ndarray, habits: Habits, now_us: int, is_known: IsKnown
     finding, left = Finding(), possible(cues, habits)
     if len(left) > MOST_CLICKS:
         left = left.take(np.sort(np.argpartition(-left["snr_db"], MOST_CLICKS)[:MOST_CLICKS]))
-    runs = left[:0]
+    runs, series = left[:0], left.compress(left["pulses"] == SERIES)
     for _ in range(MOST_RUNS):
         if len(left) < LEAST_CLICKS:
             break
@@ -71,22 +75,56 @@ def _weigh_runs(cues: np.ndarray, habits: Habits, now_us: int, is_known: IsKnown
             left = left.compress(~echoes)
             continue
         if not machine and not _too_fast(run, habits, now_us):
-            ratio += _prior(run, left, habits)
+            ratio += _prior(run, left, habits) + min(_steady_pulses(run), MOST_PAIRS)
             if len(runs) and ratio <= 0:
                 break
             runs, rhythm = join_records([runs, run]), rhythm + ratio
             shown_us = _shown(runs, left.compress(outside), cues, rhythm, habits)
             if shown_us is not None and is_known(shown_us):
                 machine, sure, runs, rhythm = KNOWN, True, runs[:0], 0.0
+            elif shown_us is not None and len(quick_us := _in_quick_trains(shown_us, cues, habits)):
+                outside &= ~are_among(left["time_us"], quick_us)
+                runs, rhythm = runs[:0], 0.0
             elif shown_us is not None or ratio <= 0:
                 finding.animal_us = shown_us
                 break
         if machine:
             outside &= ~sounds_like(left, run)
+            series = series.compress(~are_among(series["time_us"], left["time_us"][~outside]))
         if sure:
             finding.machines.append((machine, left["time_us"][~outside]))
         left = left.compress(outside)
+    if finding.animal_us is None and _steady_pulses(series) >= ENOUGH:  # codas, creaks and crowds need no rhythm
+        shown_us = same_spacing(series)["time_us"].copy()
+        finding.animal_us = None if is_known(shown_us) else shown_us
     return finding
+
+
+def _steady_pulses(cues: np.ndarray) -> float:
+    """The evidence that these clicks' later pulses come from one head."""
+    if np.count_nonzero(pulsed := cues["pulses"] > 1) < LEAST_CLICKS:
+        return 0.0
+    count = len(same_spacing(cues.compress(pulsed)))
+    return _excess(count, STRAY_PULSES + BY_CHANCE * (np.count_nonzero(pulsed) - count)) if count > 2 else 0.0
+
+
+def _in_quick_trains(shown_us: np.ndarray, cues: np.ndarray, habits: Habits) -> np.ndarray:
+    """The clicks of long trains that are too quick for the group, if those hold most of the clicks that showed it.
+
+    Every second or third click of a dolphin, or those few that look wrong, can pass for a slower whale's.
+    """
+    quick_us = NONE
+    if habits.usual_s[0]:
+        left = cues.compress(cues["pulses"] < SERIES)
+        left["chance"] = 1
+        for _ in range(MOST_RUNS):
+            rows, ratio = best_run(left, QUICKEST_US, 2 * habits.usual_s[0] * SECOND_US, 1.0, 1.0)
+            if ratio < ENOUGH:
+                break
+            if len(rows) > LONGEST_CODA and _interval_s(left.take(rows)) < habits.usual_s[0]:
+                quick_us = union([quick_us, left["time_us"][rows]])
+            left = np.delete(left, rows)
+    return quick_us if are_among(shown_us, quick_us).mean() > 0.5 else NONE
 
 
 def _interval_s(run: np.ndarray) -> float:
@@ -94,10 +132,10 @@ def _interval_s(run: np.ndarray) -> float:
 
 
 def _too_fast(run: np.ndarray, habits: Habits, now_us: int) -> bool:
-    """A quick run may be a sperm whale's coda only if it has ended soon."""
+    """A quick run may be a sperm whale's coda only if it has ended soon, and its clicks have later pulses."""
     if len(run) < LEAST_CLICKS or not habits.usual_s[0] or _interval_s(run) >= habits.usual_s[0]:
         return False
-    return len(run) > LONGEST_CODA or now_us - run["time_us"][-1] < SECOND_US
+    return len(run) > LONGEST_CODA or now_us - run["time_us"][-1] < SECOND_US or not _steady_pulses(run)
 
 
 def _prior(run: np.ndarray, among: np.ndarray, habits: Habits) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 
 from clickwatch.groups.cues import LIKELY
 from clickwatch.groups.habits import Habits
+from clickwatch.groups.pulses import SERIES
 from clickwatch.groups.reasons import CLOCK, SPIKES
 
 # An animal's timing errors add up, so the longer its run, the farther it strays from any fixed beat.
@@ -21,19 +22,25 @@ LEAST_CLICKS, SURE_CLICKS = 3, 7  # in a run that is tested, and in one that can
 CLOCK_US = 1_500_000  # an animal can keep time for less than this
 SLOW_TIMER_US = 10_000  # by which a slow sounder's pings can miss their beat
 SAME_PITCH = 0.02  # a machine's other pulses and echoes are within this share of its frequency
+CRYSTAL_PITCH = 0.002  # and a sounder's within this, so more of its run may be put down to echoes
+UNSURE_LOOK = 0.6  # a mean chance under which a run must also swing in level, as an animal's does when it turns
 
 
 def machine_of(run: np.ndarray, habits: Habits, now_us: int) -> tuple[str, bool]:
     """What machine a run of cues may be from, if any, and whether it is long enough to be sure."""
     times_us = run["time_us"]
-    if _keeps_time(times_us):
+    if _keeps_time(run):
         span_us = times_us[-1] - times_us[0]
         still_running = now_us - times_us[-1] < 3 * span_us / (len(run) - 1)
         if span_us >= CLOCK_US or still_running:
             return CLOCK, span_us >= CLOCK_US
     # A spike is broadband, so it never has a look that suffices by itself.
-    if isfinite(habits.most_look) and _repeats_itself(run):
-        return SPIKES, len(run) >= SURE_CLICKS
+    if isfinite(habits.most_look) and len(run) > LEAST_CLICKS and middle(run["pulses"]) < SERIES:
+        spread_db = hypot(SAME_LEVEL_DB, NOISE_DB * 10 ** (-middle(run["snr_db"]) / 20))
+        if _repeats_itself(run, spread_db):
+            return SPIKES, len(run) >= SURE_CLICKS
+        if run["chance"].sum() < UNSURE_LOOK * len(run) and _agree(run["energy_db"], 2.5 * spread_db, share=0.85):
+            return SPIKES, False
     return "", False
 
 
@@ -56,8 +63,9 @@ def keeps_slow_time(times_us: np.ndarray, longest_us: float) -> bool:
     return bool(np.any((on_beat.mean(axis=1) >= MOST) & (pairs >= LEAST_CLICKS)))
 
 
-def _keeps_time(times_us: np.ndarray) -> bool:
-    """Whether these times lie on a fixed beat. Some may be missing, and a long run may stray onto echoes."""
+def _keeps_time(run: np.ndarray) -> bool:
+    """Whether its clicks lie on a fixed beat. Some may be missing, and a long run may stray onto echoes."""
+    times_us = run["time_us"]
     if len(times_us) < LEAST_CLICKS:
         return False
     intervals_us = gaps(times_us)
@@ -72,6 +80,7 @@ def _keeps_time(times_us: np.ndarray) -> bool:
     if len(times_us) >= SURE_CLICKS and _agree(intervals_us / steps, within_us):
         return True
     if outliers := len(beats) // SURE_CLICKS:
+        outliers *= 2 if _agree(run["pitch"], CRYSTAL_PITCH) else 1
         nearest = np.abs(strays_us - middle(strays_us)).argsort()[:-outliers]
         strays_us = _off_beat(beats[nearest], since_us[nearest])
     return bool(strays_us @ strays_us < allowed_us**2 * (len(strays_us) - 2))
@@ -83,11 +92,8 @@ def _off_beat(beats: np.ndarray, times_us: np.ndarray) -> np.ndarray:
     return times_us - beats * (beats @ times_us / (beats @ beats))
 
 
-def _repeats_itself(run: np.ndarray) -> bool:
+def _repeats_itself(run: np.ndarray, spread_db: float) -> bool:
     """Whether its level is as steady as the background lets it be, or its pitch, level and beat are all nearly so."""
-    if len(run) <= LEAST_CLICKS:
-        return False
-    spread_db = hypot(SAME_LEVEL_DB, NOISE_DB * 10 ** (-middle(run["snr_db"]) / 20))
     levels_db = (run["energy_db"] - middle(run["energy_db"])).clip(-3 * spread_db, 3 * spread_db)
     if len(run) >= 2 * SURE_CLICKS and middle(run["chance"]) < LIKELY and middle(np.abs(levels_db)) < spread_db / 1.5:
         return True  # half of the run is spikes, and it strays onto other noise
@@ -110,8 +116,8 @@ def _correlation(values: np.ndarray) -> float:
     return values[1:] @ values[:-1] / (values @ values or 1)
 
 
-def _agree(values: np.ndarray, within: float) -> bool:
-    return int(np.count_nonzero(np.abs(values - middle(values)) < within)) >= MOST * len(values)
+def _agree(values: np.ndarray, within: float, share: float = MOST) -> bool:
+    return int(np.count_nonzero(np.abs(values - middle(values)) < within)) >= share * len(values)
 
 
 def middle(values: np.ndarray) -> float:
