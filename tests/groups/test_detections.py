@@ -164,3 +164,26 @@ def test_a_minute_that_closed_during_a_gap_is_not_sent_again_after_a_crash():
     (final,), events = finals(stored.events), second.drain().events
     assert not on_topic(events, "detection")
     assert [event["click_count"] for event in finals(events, "encounter")] == [final["click_count"]]
+
+
+@pytest.mark.parametrize(("seed", "seconds"), [(178, 75), (307, 45)])
+def test_a_recorders_spikes_are_no_dolphin_when_a_ships_noise_blurs_their_level(seed, seconds):
+    scene = Scene(seconds, 96_000, seed=seed)
+    scene.recorder_spikes()
+    scene.ship()
+    assert not on_topic(events_of(scene.blocks()), "detection")
+
+
+@pytest.mark.parametrize(("seed", "kind"), enumerate("ABCDEFG"))
+def test_each_type_of_dolphin_is_announced_within_three_seconds(seed, kind):
+    scene = Scene(8, seed=seed)
+    first_s = (scene.dolphin(kind, start_s=3 + seed / 7).times_us[0] - scene.start_us) / SECOND_US
+    announced_s = on_topic(timed_events(scene), "detection")[0]["at_s"]
+    assert announced_s // 1 - first_s <= 3  # it is sent on the second, and this audio comes in half seconds
+
+
+def test_the_survey_ships_echosounder_is_noise_beside_dolphins():
+    (scene,) = named_scenes("survey", seconds=16, rate=200_000)
+    pings_us = scene.sources[-1].times_us
+    trains = on_topic(events_of(scene.blocks()), "train")
+    assert {each["label"] for each in trains if share_near(each["click_times_us"], pings_us, 1000) > 0.5} == {"noise"}

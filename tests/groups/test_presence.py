@@ -1,5 +1,7 @@
 """Presence and encounters from made-up clicks."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -14,9 +16,9 @@ from clickwatch.values.time import MINUTE_US, SECOND_US
 from made_clicks import START_US, made, mixed
 
 
-def lookalikes(group, times_s, seed=0):
-    levels_db = np.random.default_rng(seed).normal(130, 3, len(times_s))
-    likeness = 250 * (np.array(GROUPS) == group)
+def lookalikes(group, times_s, seed=0, level_db=130, likeness=250):
+    levels_db = np.random.default_rng(seed).normal(level_db, 3, len(times_s))
+    likeness = likeness * (np.array(GROUPS) == group)
     return made(times_s, levels_db, likeness=likeness, spectrum_peak_db=levels_db, snr_db=levels_db - 100)
 
 
@@ -44,6 +46,27 @@ def test_a_train_is_found_among_as_many_random_lookalikes():
 def test_four_clicks_show_a_beaked_whale_and_two_do_not():
     assert [event["final"] for event in detections(lookalikes("beaked", [1, 1.41, 1.85, 2.25]))] == [False, True]
     assert not detections(lookalikes("beaked", [1, 1.41]))
+
+
+def test_the_loudest_grains_of_sand_are_no_porpoise_among_fainter_doubtful_ones():
+    loudest = lookalikes("nbhf", [3.1, 4.4, 8.6, 8.85, 9.9, 11.7])
+    fainter = lookalikes("nbhf", np.sort(np.random.default_rng(0).uniform(1, 9, 14)), level_db=112, likeness=90)
+    assert detections(loudest)
+    assert not detections(mixed(loudest, fainter))
+
+
+@pytest.mark.parametrize(("khz", "groups"), [(19, set()), (65, {"beaked"})])
+def test_only_a_small_high_pitched_beaked_whale_clicks_as_quickly_as_a_dolphin(khz, groups):
+    clicks = lookalikes("beaked", 1 + np.cumsum(np.random.default_rng(0).lognormal(np.log(0.12), 0.03, 60)))
+    spectra = np.full((len(clicks), 201), 255, np.uint8)
+    spectra[:, 2 * khz] = 0
+    clicks.table["low_hz"], clicks.table["high_hz"] = 10_000, 90_000
+    assert {event["group"] for event in detections(replace(clicks, spectra=spectra))} == groups
+
+
+def test_a_sounder_is_known_by_its_pitch_when_its_run_strays_onto_echoes():
+    times_s = 1 + 0.657 * np.arange(16) + 0.027 * np.isin(np.arange(16), (1, 6, 14))
+    assert not [event for event in detections(lookalikes("beaked", times_s)) if event["final"]]
 
 
 def test_a_detection_is_retracted_when_its_clicks_turn_out_to_be_a_machines():

@@ -17,6 +17,7 @@ CUE = np.dtype(
         ("snr_db", "f4"),
         ("pitch", "f4"),  # natural logarithm of the frequency in the middle of its spectrum's top
         ("pulses", "u1"),  # how many it has, and how far apart; measured only for sperm whales
+        ("rings", "?"),  # for milliseconds, as a far sperm whale's does
         ("spacing_us", "i2"),
     ],
     align=True,
@@ -24,6 +25,9 @@ CUE = np.dtype(
 POSSIBLE, LIKELY = 0.05, 0.5  # chances with which a click may join a run, and is counted outside one
 SURE = 0.85  # and with which it counts without a rhythm
 DOLPHIN, SPERM = GROUPS.index("dolphin"), GROUPS.index("sperm")
+# A click could be from the same source as some others if its pitch is this near theirs, and it is not this much weaker.
+ALIKE_PITCH, ALIKE_DB = 0.35, 6
+RINGING_DB, AUDIBLE_DB = -14, 9  # the least sound after a click that rings: against its peak, and the background
 AS_SPERM = 0.35  # the share of a click's likeness to a sperm whale's that also counts for a dolphin
 
 
@@ -43,10 +47,11 @@ def cues_of(table: np.ndarray, spectra: np.ndarray) -> np.ndarray:
             cue = cues[group, count]
             cue.chance, cue.rival = click.likeness[group] / WHOLE, (whales - click.likeness[group]) / WHOLE
             cue.time_us, cue.energy_db, cue.snr_db, cue.pitch = click.time_us, energy_db, click.snr_db, pitch
-            cue.pulses, cue.spacing_us = 1, 0
+            cue.pulses, cue.spacing_us, cue.rings = 1, 0, False
         own = cues[SPERM, count]
         if click.band == LOW_BAND or own.chance >= LIKELY:
             own.pulses, own.spacing_us = pulses_of(table, index)
+            own.rings = click.band == LOW_BAND and click.after_db > max(RINGING_DB, AUDIBLE_DB - click.snr_db)
         if own.pulses == SERIES:  # this tells more than the look of the first pulse
             own.chance, own.rival, cues[DOLPHIN, count].chance = max(own.chance, SURE), 0, 0
         elif click.band == MAIN_BAND:  # a big dolphin's far clicks look like a sperm whale's, so rhythm must decide
@@ -54,3 +59,9 @@ def cues_of(table: np.ndarray, spectra: np.ndarray) -> np.ndarray:
             cue.chance, cue.rival = cue.chance + AS_SPERM * sperm, cue.rival - sperm
         count += 1
     return cues[:, :count]
+
+
+def alike(own: np.ndarray, rest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Those of the rest that are loud enough to be from the same source, and those of them that have its pitch."""
+    loud = rest.compress(rest["energy_db"] > own["energy_db"].sum() / len(own) - ALIKE_DB)
+    return loud, loud.compress(np.abs(loud["pitch"] - own["pitch"].sum() / len(own)) < ALIKE_PITCH)

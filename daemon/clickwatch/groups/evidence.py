@@ -1,6 +1,6 @@
 """Whether the last few seconds show a group: the look of the clicks and their rhythm, weighed together.
 
-Evidence is the natural logarithm of a likelihood ratio. Its constants were set on simulated scenes.
+The constants were set on simulated scenes.
 """
 
 from collections.abc import Callable
@@ -9,32 +9,28 @@ from math import inf, log
 
 import numpy as np
 
-from clickwatch.groups.cues import LIKELY, POSSIBLE, SURE
+from clickwatch.groups import sperm
+from clickwatch.groups.cues import ALIKE_DB, LIKELY, POSSIBLE, SURE, alike
 from clickwatch.groups.echoes import first_arrivals, possible, steady_echoes
 from clickwatch.groups.habits import Habits
 from clickwatch.groups.machines import LEAST_CLICKS, gaps, keeps_slow_time, machine_of, middle, sounds_like
-from clickwatch.groups.pulses import BY_CHANCE, SERIES, same_spacing
+from clickwatch.groups.odds import ENOUGH, excess
+from clickwatch.groups.quick_trains import LONGEST_CODA, in_quick_trains, is_quick
 from clickwatch.groups.reasons import KNOWN
 from clickwatch.groups.rhythm import best_run
-from clickwatch.values.click_times import NONE, are_among, union
+from clickwatch.values.click_times import are_among
 from clickwatch.values.clicks import join_records
 from clickwatch.values.time import SECOND_US
 
-ENOUGH = 12.5  # odds of about 270,000 to one, since every second of a deployment is tested
 PLAUSIBLE = 0.15  # no rhythm makes up for a run in which fewer than a quarter have this chance
 MOST_CLICKS, MOST_RUNS = 600, 7  # in one test; the loudest clicks are taken
 # To save time among twice this many likely clicks, the latest are tried alone first. They need twice the evidence.
 FIRST_TRIED = 80
-# A click could be from the same source as some others if its pitch is this near theirs, and it is not this much weaker.
-ALIKE_PITCH, ALIKE_DB = 0.35, 6
 MISTAKEN = 0.1  # the share of such a source's clicks that may take on the look of a group
 UNLIKE_MISTAKEN = 0.03  # and of other noise, up to one click in a window
 PURITY = 2.5  # without a rhythm, lookalikes must outnumber such a source's other clicks this many times
+SAND_PITCH, SAND_SHARE = 0.1, 1.5  # nor may its doubtful ones of any level, this near in pitch, outnumber them so
 SLOWNESS = 9  # evidence lost by a run that is e times as slow as the group's usual ones
-LONGEST_CODA = 10  # clicks
-QUICKEST_US = 20_000.0  # interval in a dolphin's train, outside a buzz
-STRAY_PULSES = 0.05  # clicks in a window of noise that are expected to have a given spacing
-MOST_PAIRS = 5  # evidence from two pulses at a steady spacing, which an echo can give too
 
 IsKnown = Callable[[np.ndarray], bool]  # whether the clicks at these times are from a known false source
 
@@ -62,7 +58,7 @@ def _weigh_runs(cues: np.ndarray, habits: Habits, now_us: int, is_known: IsKnown
     finding, left = Finding(), possible(cues, habits)
     if len(left) > MOST_CLICKS:
         left = left.take(np.sort(np.argpartition(-left["snr_db"], MOST_CLICKS)[:MOST_CLICKS]))
-    runs, series = left[:0], left.compress(left["pulses"] == SERIES)
+    runs, unexplained = left[:0], left
     for _ in range(MOST_RUNS):
         if len(left) < LEAST_CLICKS:
             break
@@ -75,14 +71,14 @@ def _weigh_runs(cues: np.ndarray, habits: Habits, now_us: int, is_known: IsKnown
             left = left.compress(~echoes)
             continue
         if not machine and not _too_fast(run, habits, now_us):
-            ratio += _prior(run, left, habits) + min(_steady_pulses(run), MOST_PAIRS)
+            ratio += _prior(run, left, habits)
             if len(runs) and ratio <= 0:
                 break
             runs, rhythm = join_records([runs, run]), rhythm + ratio
             shown_us = _shown(runs, left.compress(outside), cues, rhythm, habits)
             if shown_us is not None and is_known(shown_us):
                 machine, sure, runs, rhythm = KNOWN, True, runs[:0], 0.0
-            elif shown_us is not None and len(quick_us := _in_quick_trains(shown_us, cues, habits)):
+            elif shown_us is not None and len(quick_us := in_quick_trains(shown_us, cues, habits)):
                 outside &= ~are_among(left["time_us"], quick_us)
                 runs, rhythm = runs[:0], 0.0
             elif shown_us is not None or ratio <= 0:
@@ -90,41 +86,22 @@ def _weigh_runs(cues: np.ndarray, habits: Habits, now_us: int, is_known: IsKnown
                 break
         if machine:
             outside &= ~sounds_like(left, run)
-            series = series.compress(~are_among(series["time_us"], left["time_us"][~outside]))
+            unexplained = unexplained.compress(~are_among(unexplained["time_us"], left["time_us"][~outside]))
         if sure:
             finding.machines.append((machine, left["time_us"][~outside]))
         left = left.compress(outside)
-    if finding.animal_us is None and _steady_pulses(series) >= ENOUGH:  # codas, creaks and crowds need no rhythm
-        shown_us = same_spacing(series)["time_us"].copy()
-        finding.animal_us = None if is_known(shown_us) else shown_us
+    if finding.animal_us is None and habits.has_pulses:
+        shown_us = _without_rhythm(unexplained, cues, habits)
+        finding.animal_us = None if shown_us is None or is_known(shown_us) else shown_us
     return finding
 
 
-def _steady_pulses(cues: np.ndarray) -> float:
-    """The evidence that these clicks' later pulses come from one head."""
-    if np.count_nonzero(pulsed := cues["pulses"] > 1) < LEAST_CLICKS:
-        return 0.0
-    count = len(same_spacing(cues.compress(pulsed)))
-    return _excess(count, STRAY_PULSES + BY_CHANCE * (np.count_nonzero(pulsed) - count)) if count > 2 else 0.0
-
-
-def _in_quick_trains(shown_us: np.ndarray, cues: np.ndarray, habits: Habits) -> np.ndarray:
-    """The clicks of long trains that are too quick for the group, if those hold most of the clicks that showed it.
-
-    Every second or third click of a dolphin, or those few that look wrong, can pass for a slower whale's.
-    """
-    quick_us = NONE
-    if habits.usual_s[0]:
-        left = cues.compress(cues["pulses"] < SERIES)
-        left["chance"] = 1
-        for _ in range(MOST_RUNS):
-            rows, ratio = best_run(left, QUICKEST_US, 2 * habits.usual_s[0] * SECOND_US, 1.0, 1.0)
-            if ratio < ENOUGH:
-                break
-            if len(rows) > LONGEST_CODA and _interval_s(left.take(rows)) < habits.usual_s[0]:
-                quick_us = union([quick_us, left["time_us"][rows]])
-            left = np.delete(left, rows)
-    return quick_us if are_among(shown_us, quick_us).mean() > 0.5 else NONE
+def _without_rhythm(cues: np.ndarray, window: np.ndarray, habits: Habits) -> np.ndarray | None:
+    if (series := sperm.pulsed(cues)) is not None:
+        return series["time_us"].copy()
+    if sperm.is_crowd(cues, window) and not len(in_quick_trains(cues["time_us"], window, habits)):
+        return cues["time_us"].copy()
+    return None
 
 
 def _interval_s(run: np.ndarray) -> float:
@@ -133,9 +110,9 @@ def _interval_s(run: np.ndarray) -> float:
 
 def _too_fast(run: np.ndarray, habits: Habits, now_us: int) -> bool:
     """A quick run may be a sperm whale's coda only if it has ended soon, and its clicks have later pulses."""
-    if len(run) < LEAST_CLICKS or not habits.usual_s[0] or _interval_s(run) >= habits.usual_s[0]:
+    if len(run) < LEAST_CLICKS or not habits.usual_s[0] or not is_quick(run, habits):
         return False
-    return len(run) > LONGEST_CODA or now_us - run["time_us"][-1] < SECOND_US or not _steady_pulses(run)
+    return len(run) > LONGEST_CODA or now_us - run["time_us"][-1] < SECOND_US or not sperm.paired(run)
 
 
 def _prior(run: np.ndarray, among: np.ndarray, habits: Habits) -> float:
@@ -153,6 +130,7 @@ def _shown(
 
     `others` are the possible clicks that are in no run, and `window` holds the impossible ones too.
     """
+    rhythm += sperm.paired(runs) if habits.has_pulses else 0
     if rhythm + habits.most_look < ENOUGH and max(rhythm, 0) + habits.most_look_alone < ENOUGH:
         return None
     rest = join_records([others, window.compress(window["chance"] < POSSIBLE)])
@@ -165,7 +143,11 @@ def _shown(
     sure, longest_us = cues["chance"] >= SURE, habits.longest_s * SECOND_US
     own, rest = cues.compress(sure), cues.compress(~sure)
     own = own.take(own["time_us"].argsort())
-    if not len(own) or len(own) < PURITY * len(_alike(own, rest)[1]):
+    if not len(own) or len(own) < PURITY * len(alike(own, rest)[1]):
+        return None
+    # The loudest grains of sand can look sure, but the fainter ones at their pitch give them away.
+    same_pitch = np.abs(rest["pitch"] - middle(own["pitch"])) < SAND_PITCH
+    if SAND_SHARE * len(own) < np.count_nonzero(same_pitch & (rest["chance"] >= POSSIBLE)):
         return None
     if rhythm + min(_look(own, rest, habits), habits.most_look_alone) < ENOUGH:
         return None
@@ -175,24 +157,14 @@ def _shown(
 
 def _look(own: np.ndarray, rest: np.ndarray, habits: Habits) -> float:
     """The evidence of some clicks' look, against the lookalikes that the rest of the window would give by chance."""
-    loud, alike = _alike(own, rest)
+    loud, like = alike(own, rest)
     # Some clicks of any animal look like another group's, and they keep its rhythm.
-    both = join_records([own, alike])
+    both = join_records([own, like])
     if np.count_nonzero(both["chance"] >= both["rival"].clip(min=PLAUSIBLE)) < np.count_nonzero(both["rival"] > LIKELY):
         return -inf
     chances = np.sort(own["chance"])
     if (best := chances[3 * len(own) // 4]) < habits.least_chance:
         return habits.doubt * log(best / habits.least_chance) if best >= PLAUSIBLE else -inf
-    mistaken = MISTAKEN * (len(alike) - alike["chance"].sum()) + min(UNLIKE_MISTAKEN * len(loud), 1)
-    return _excess(float(chances.sum()), float(habits.strays + loud["chance"].sum() + mistaken))
-
-
-def _alike(own: np.ndarray, rest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Those of the rest that are loud enough to be from the same source, and those of them that have its pitch."""
-    loud = rest.compress(rest["energy_db"] > own["energy_db"].sum() / len(own) - ALIKE_DB)
-    return loud, loud.compress(np.abs(loud["pitch"] - own["pitch"].sum() / len(own)) < ALIKE_PITCH)
-
-
-def _excess(count: float, expected: float) -> float:
-    """The evidence, by Poisson's law, that so many lookalikes are not the few that any sound gives by chance."""
-    return count * log(count / expected) - count + expected if count > expected else 0.0
+    mistaken = MISTAKEN * (len(like) - like["chance"].sum()) + min(UNLIKE_MISTAKEN * len(loud), 1)
+    evidence = excess(float(chances.sum()), float(habits.strays + loud["chance"].sum() + mistaken))
+    return sperm.in_company(evidence, own, both) if habits.has_pulses else evidence

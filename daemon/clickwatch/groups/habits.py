@@ -10,6 +10,7 @@ class Habits:
     shortest_s: float  # interval in a run
     longest_s: float
     usual_s: tuple[float, float] = (0, inf)  # intervals
+    least_cycles: float = 0  # of its own pitch in an interval, where the larger, lower species click more slowly
     variety: float = 1.0  # how much more than a dolphin's one click differs from the next
     repeat_s: float  # a click this soon after another is part of it
     echo_s: float  # and so is a weaker one this soon
@@ -22,6 +23,7 @@ class Habits:
     # stand out from the rest, and for lookalikes that are merely many.
     most_look: float = inf
     most_look_alone: float = inf
+    has_pulses: bool = False  # whether the signs in sperm.py apply
 
 
 HABITS = {
@@ -43,7 +45,9 @@ HABITS = {
     ),
     "nbhf": Habits(shortest_s=0.003, longest_s=0.5, repeat_s=0.002, echo_s=0.008),
     # A whale's narrow beam swings far between its slow clicks.
-    "beaked": Habits(shortest_s=0.09, longest_s=0.9, variety=2.5, repeat_s=0.01, echo_s=0.05, strays=0.05),
+    "beaked": Habits(
+        shortest_s=0.09, longest_s=0.9, least_cycles=3000, variety=2.5, repeat_s=0.01, echo_s=0.05, strays=0.05
+    ),
     "sperm": Habits(
         shortest_s=0.1,
         longest_s=2.6,
@@ -55,5 +59,6 @@ HABITS = {
         doubt=5,
         most_look=10,
         most_look_alone=3,
+        has_pulses=True,
     ),
 }

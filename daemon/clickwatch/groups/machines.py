@@ -23,7 +23,8 @@ CLOCK_US = 1_500_000  # an animal can keep time for less than this
 SLOW_TIMER_US = 10_000  # by which a slow sounder's pings can miss their beat
 SAME_PITCH = 0.02  # a machine's other pulses and echoes are within this share of its frequency
 CRYSTAL_PITCH = 0.002  # and a sounder's within this, so more of its run may be put down to echoes
-UNSURE_LOOK = 0.6  # a mean chance under which a run must also swing in level, as an animal's does when it turns
+CERTAIN_LOOK = 0.998  # a mean chance that no simulated recorder reaches, so a slight change of level clears the run
+UNSURE_LOOK, SWING_DB = 0.6, 1.9  # under this mean chance, a run's level must swing this far, as when an animal turns
 
 
 def machine_of(run: np.ndarray, habits: Habits, now_us: int) -> tuple[str, bool]:
@@ -36,10 +37,9 @@ def machine_of(run: np.ndarray, habits: Habits, now_us: int) -> tuple[str, bool]
             return CLOCK, span_us >= CLOCK_US
     # A spike is broadband, so it never has a look that suffices by itself.
     if isfinite(habits.most_look) and len(run) > LEAST_CLICKS and middle(run["pulses"]) < SERIES:
-        spread_db = hypot(SAME_LEVEL_DB, NOISE_DB * 10 ** (-middle(run["snr_db"]) / 20))
-        if _repeats_itself(run, spread_db):
+        if _repeats_itself(run):
             return SPIKES, len(run) >= SURE_CLICKS
-        if run["chance"].sum() < UNSURE_LOOK * len(run) and _agree(run["energy_db"], 2.5 * spread_db, share=0.85):
+        if run["chance"].sum() < UNSURE_LOOK * len(run) and _agree(run["energy_db"], SWING_DB, share=0.85):
             return SPIKES, False
     return "", False
 
@@ -92,13 +92,16 @@ def _off_beat(beats: np.ndarray, times_us: np.ndarray) -> np.ndarray:
     return times_us - beats * (beats @ times_us / (beats @ beats))
 
 
-def _repeats_itself(run: np.ndarray, spread_db: float) -> bool:
+def _repeats_itself(run: np.ndarray) -> bool:
     """Whether its level is as steady as the background lets it be, or its pitch, level and beat are all nearly so."""
+    spread_db = hypot(SAME_LEVEL_DB, NOISE_DB * 10 ** (-middle(run["snr_db"]) / 20))
     levels_db = (run["energy_db"] - middle(run["energy_db"])).clip(-3 * spread_db, 3 * spread_db)
     if len(run) >= 2 * SURE_CLICKS and middle(run["chance"]) < LIKELY and middle(np.abs(levels_db)) < spread_db / 1.5:
         return True  # half of the run is spikes, and it strays onto other noise
     if _correlation(levels_db) > 2.8 / len(run) ** 0.5 and levels_db.std() > SAME_LEVEL_DB / 2:
         return False  # it swings slowly, as when an animal turns; chance does that once in 400 runs
+    if run["chance"].sum() > CERTAIN_LOOK * len(run) and levels_db.std() > 0.75 * spread_db:
+        return False
     if _agree(run["energy_db"], spread_db):
         return True
     intervals_us = gaps(run["time_us"])

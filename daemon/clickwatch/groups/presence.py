@@ -33,7 +33,9 @@ class Presence:
                 watch.add(cues[place], last_us, chances[place])
         events = []
         for watch in self._watches.values():
-            if (shown_us := watch.test(now_us, last, self._is_known)) is not None:
+            # A sperm whale's creak has a dolphin's rhythm, so beside one a dolphin must also have the look.
+            wary = watch.group == "dolphin" and self._watches["sperm"].is_showing(now_us)
+            if (shown_us := watch.test(now_us, last, self._is_known, wary)) is not None:
                 events += self._announce(watch, shown_us[shown_us >= self.closed_until_us])
         return events
 

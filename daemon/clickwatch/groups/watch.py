@@ -1,6 +1,7 @@
 """The recent clicks of one group, tested as they come."""
 
 from bisect import bisect_left
+from math import inf
 
 import numpy as np
 
@@ -28,6 +29,7 @@ class Watch:
         self._cues: list[np.ndarray] = []
         self._lasts_us: list[int] = []  # the last time in each of those
         self._possible_us = self._rests_until_us = 0
+        self._showed_us = -inf
         self.shown, self.machines, self.in_trains = Times(), Times(), Times()
         self.reason = ""  # what the latest machine was
         self.announced: dict[int, DetectionEvent] = {}  # by the start of each open minute
@@ -38,20 +40,26 @@ class Watch:
         if best_chance >= POSSIBLE:
             self._possible_us = last_us
 
-    def test(self, now_us: int, last: bool, is_known: IsKnown) -> np.ndarray | None:
-        """The clicks that show the group now, if it is due for a test."""
+    def test(self, now_us: int, last: bool, is_known: IsKnown, wary: bool) -> np.ndarray | None:
+        """The clicks that show the group now, if it is due for a test. When `wary`, only likely clicks can."""
         if self._possible_us < now_us - REST_US or (now_us <= self._rests_until_us and not last):
             return None
         cues = self._between(now_us - self._window_us, now_us)
+        if wary:
+            cues["chance"] *= cues["chance"] >= LIKELY  # in a copy
         finding = weigh(cues, self._habits, now_us, is_known)
         for reason, times_us in finding.machines:
             self.reason = reason
             self.machines.add(times_us)
         if finding.animal_us is not None:
             self.shown.add(finding.animal_us)
+            self._showed_us = now_us
         if finding.animal_us is not None or (self._window_us >= LONG_WINDOW_US and _others(cues) > CROWD):
             self._rests_until_us = floor_to(now_us - 1, REST_US) + REST_US
         return finding.animal_us
+
+    def is_showing(self, now_us: int) -> bool:
+        return now_us - self._showed_us <= REST_US
 
     def is_near(self, start_us: int, end_us: int) -> bool:
         return any(part[0] - NEAR_US < end_us and start_us <= part[-1] + NEAR_US for part in self.shown.parts[::-1])
@@ -81,4 +89,4 @@ class Watch:
 
 
 def _others(cues: np.ndarray) -> int:
-    return np.count_nonzero(cues["chance"] < LIKELY)
+    return int(np.count_nonzero(cues["chance"] < LIKELY))
