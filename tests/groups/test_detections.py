@@ -174,7 +174,7 @@ def test_a_recorders_spikes_are_no_dolphin_when_a_ships_noise_blurs_their_level(
     assert not on_topic(events_of(scene.blocks()), "detection")
 
 
-@pytest.mark.parametrize(("seed", "kind"), enumerate("ABCDEFG"))
+@pytest.mark.parametrize(("seed", "kind"), list(enumerate("ABCDEFG")))
 def test_each_type_of_dolphin_is_announced_within_three_seconds(seed, kind):
     scene = Scene(8, seed=seed)
     first_s = (scene.dolphin(kind, start_s=3 + seed / 7).times_us[0] - scene.start_us) / SECOND_US

@@ -24,7 +24,7 @@ def paired(cues: np.ndarray) -> float:
 def in_company(look: float, own: np.ndarray, with_others: np.ndarray) -> float:
     """Correct the evidence of a run's look. Lookalikes count against it, but they may be echoes and companions."""
     company = excess_share(float(with_others["chance"].sum()), len(with_others), NOISE_CHANCE)
-    ringing = excess_share(np.count_nonzero(own["rings"]), len(own), NOISE_RINGS)
+    ringing = excess_share(int(own["rings"].sum()), len(own), NOISE_RINGS)
     return max(look, min(company, MOST_HINT)) + min(ringing, MOST_HINT)
 
 
