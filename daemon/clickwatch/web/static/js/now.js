@@ -15,9 +15,11 @@ const FRAME_MS = 45;
 function healthFacts({ status, now_us, position, effort }) {
   const known = (value, text) => value != null && text(value);
   const level = (value) => format.level(value, status.level_reference);
+  // A lost input keeps its last rate, but has no channels.
+  const channels = status.channels?.length ? `, ${format.count(status.channels.length, "channel")}` : "";
   return [
     ["Audio time", known(now_us, (us) => `${format.shortDay(us)} ${format.second(us)} UTC`)],
-    ["Input", known(status.rate, (rate) => `${rate / 1000} kHz, ${format.count(status.channels.length, "channel")}`)],
+    ["Input", known(status.rate, (rate) => `${rate / 1000} kHz${channels}`)],
     ["Background", known(status.noise_db, level)],
     ["Threshold", known(status.threshold_db, level)],
     ["Delay", known(status.lag_s, (lag) => Math.abs(lag) < 3600 && `${lag.toFixed(1)} s`)],
