@@ -65,7 +65,7 @@ def test_only_a_small_high_pitched_beaked_whale_clicks_as_quickly_as_a_dolphin(k
 
 
 def test_a_sounder_is_known_by_its_pitch_when_its_run_strays_onto_echoes():
-    times_s = 1 + 0.657 * np.arange(16) + 0.027 * np.isin(np.arange(16), (1, 6, 14))
+    times_s = 1 + 0.657 * np.arange(16) + 0.027 * np.isin(np.arange(16), (1, 5, 9, 13))
     assert not [event for event in detections(lookalikes("beaked", times_s)) if event["final"]]
 
 

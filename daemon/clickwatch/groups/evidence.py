@@ -130,11 +130,11 @@ def _shown(
 
     `others` are the possible clicks that are in no run, and `window` holds the impossible ones too.
     """
-    rhythm += sperm.paired(runs) if habits.has_pulses else 0
-    if rhythm + habits.most_look < ENOUGH and max(rhythm, 0) + habits.most_look_alone < ENOUGH:
+    pairs = sperm.paired(runs) if habits.has_pulses else 0
+    if rhythm + pairs + habits.most_look < ENOUGH and max(rhythm, 0) + habits.most_look_alone < ENOUGH:
         return None
     rest = join_records([others, window.compress(window["chance"] < POSSIBLE)])
-    if len(runs) and rhythm + min(_look(runs, rest, habits), habits.most_look) >= ENOUGH:
+    if len(runs) and rhythm + pairs + min(_look(runs, rest, habits), habits.most_look) >= ENOUGH:
         return np.sort(runs["time_us"])
     rhythm = max(rhythm, 0)
     if rhythm + habits.most_look_alone < ENOUGH:
@@ -143,7 +143,7 @@ def _shown(
     sure, longest_us = cues["chance"] >= SURE, habits.longest_s * SECOND_US
     own, rest = cues.compress(sure), cues.compress(~sure)
     own = own.take(own["time_us"].argsort())
-    if not len(own) or len(own) < PURITY * len(alike(own, rest)[1]):
+    if len(own) < LEAST_CLICKS or len(own) < PURITY * len(alike(own, rest)[1]):
         return None
     # The loudest grains of sand can look sure, but the fainter ones at their pitch give them away.
     same_pitch = np.abs(rest["pitch"] - middle(own["pitch"])) < SAND_PITCH
