@@ -27,6 +27,7 @@ SURE = 0.85  # and with which it counts without a rhythm
 DOLPHIN, SPERM = GROUPS.index("dolphin"), GROUPS.index("sperm")
 # A click could be from the same source as some others if its pitch is this near theirs, and it is not this much weaker.
 ALIKE_PITCH, ALIKE_DB = 0.35, 6
+HIGHEST_PULSED_HZ = 14_000  # above it, even pulses are more often a dolphin's echoes in shallow water
 RINGING_DB, AUDIBLE_DB = -14, 9  # the least sound after a click that rings: against its peak, and the background
 AS_SPERM = 0.35  # the share of a click's likeness to a sperm whale's that also counts for a dolphin
 
@@ -49,7 +50,7 @@ def cues_of(table: np.ndarray, spectra: np.ndarray) -> np.ndarray:
             cue.time_us, cue.energy_db, cue.snr_db, cue.pitch = click.time_us, energy_db, click.snr_db, pitch
             cue.pulses, cue.spacing_us, cue.rings = 1, 0, False
         own = cues[SPERM, count]
-        if click.band == LOW_BAND or own.chance >= LIKELY:
+        if click.band == LOW_BAND or (own.chance >= LIKELY and column * HZ_PER_BIN < HIGHEST_PULSED_HZ):
             own.pulses, own.spacing_us = pulses_of(table, index)
             own.rings = click.band == LOW_BAND and click.after_db > max(RINGING_DB, AUDIBLE_DB - click.snr_db)
         if own.pulses == SERIES:  # this tells more than the look of the first pulse
