@@ -187,3 +187,17 @@ def test_the_survey_ships_echosounder_is_noise_beside_dolphins():
     pings_us = scene.sources[-1].times_us
     trains = on_topic(events_of(scene.blocks()), "train")
     assert {each["label"] for each in trains if share_near(each["click_times_us"], pings_us, 1000) > 0.5} == {"noise"}
+
+
+@pytest.mark.parametrize("sperm_whale", [False, True])
+def test_pilot_whales_off_their_beam_count_as_dolphins_and_hide_no_sperm_whale(sperm_whale):
+    counts = []
+    for seed in range(4):
+        scene = Scene(18, 96_000, rig=RIGS["moored"], seed=seed)
+        for _ in range(2):
+            scene.swimmer("pilot_whale", range_m=300)
+        if sperm_whale:
+            scene.swimmer("sperm_whale", range_m=2000)
+        counts += [event["groups"] for event in on_topic(events_of(scene.blocks()), "animals")[2:]]
+    assert {"sperm" in each for each in counts} == {sperm_whale}
+    assert sperm_whale or counts.count({"dolphin": 2}) >= 0.7 * len(counts)

@@ -12,7 +12,7 @@ from clickwatch.settings.detector import DetectorSettings
 from clickwatch.settings.load import load_settings
 from clickwatch.trains import highest_count, separate, whole_trains
 from clickwatch.values.audio import HIGHEST_RATE, LOWEST_RATE
-from clickwatch.values.clicks import CLICK, GROUPS, HZ_PER_BIN, Clicks
+from clickwatch.values.clicks import CLICK, GROUP_CODES, GROUPS, HZ_PER_BIN, Clicks
 from clickwatch.values.errors import InputError
 from clickwatch.values.time import SECOND_US
 
@@ -103,7 +103,7 @@ def group_clicks(
     clicks.table["excess_db"] -= clicks.table["excess_db"].min()  # the weakest click shows where the trigger was
 
     if group:
-        clicks.table["group"] = 1 + GROUPS.index(group)
+        clicks.table["group"] = GROUP_CODES[group]
 
     separated = separate(clicks, settings.trains, (lambda start_us, end_us: {group}) if group else None)
     labels = np.full(len(order), -1)

@@ -8,7 +8,7 @@ import numpy as np
 from clickwatch.groups.cues import cues_of
 from clickwatch.groups.watch import Watch
 from clickwatch.values.click_times import Times, are_among, without
-from clickwatch.values.clicks import GROUPS, Clicks
+from clickwatch.values.clicks import GROUP_CODES, GROUPS, LOW_BAND, Clicks
 from clickwatch.values.events.sounds import DetectionEvent
 from clickwatch.values.time import MINUTE_US, SECOND_US
 from clickwatch.values.trains import MEMORY_US, Train
@@ -38,6 +38,17 @@ class Presence:
             if (shown_us := watch.test(now_us, last, self._is_known, wary)) is not None:
                 events += self._announce(watch, shown_us[shown_us >= self.closed_until_us])
         return events
+
+    def in_context(self, clicks: Clicks, now_us: int) -> Clicks:
+        """Far off its beam a dolphin looks like a sperm whale, so among dolphins alone such a click is theirs."""
+        if not self._watches["dolphin"].is_showing(now_us) or self._watches["sperm"].is_showing(now_us):
+            return clicks
+        table = clicks.table
+        if not (off_axis := (table["group"] == GROUP_CODES["sperm"]) & (table["band"] != LOW_BAND)).any():
+            return clicks
+        table = table.copy()
+        table["group"][off_axis] = GROUP_CODES["dolphin"]
+        return Clicks(table, clicks.spectra, clicks.waves)
 
     def groups(self, start_us: int, end_us: int) -> set[str]:
         """Those that are present at some time between these."""

@@ -128,7 +128,8 @@ class Measurer:
             tally.add_clicks(clicks if tally.click_count else clicks.between(tally.start_us, until_us))
         if detections := self.presence.step(clicks, until_us, last):
             yield from self._detections(detections)
-        if (separated := self._separator.step(clicks or NO_CLICKS, until_us)) is not NOTHING:
+        clicks = self.presence.in_context(clicks, until_us) if clicks else NO_CLICKS
+        if (separated := self._separator.step(clicks, until_us)) is not NOTHING:
             yield from self._counts_and_trains(separated)
         if last:
             yield from self._counts_and_trains(self._separator.flush())

@@ -11,7 +11,7 @@ from clickwatch.results.days import DAY_MINUTES, Day, DayActivity, days
 from clickwatch.results.hearing import FORMAT_1_GROUP
 from clickwatch.results.presence import ABSENT, POSSIBLE, PRESENT, Columns, Steps
 from clickwatch.results.selection import Row, Selection
-from clickwatch.values.clicks import GROUPS
+from clickwatch.values.clicks import GROUP_CODES, GROUPS
 from clickwatch.values.events import NOISE
 from clickwatch.values.time import HOUR_US, MINUTE_US
 
@@ -84,7 +84,7 @@ class _Details:
                 label, _, corrected, group = found.labels[code]
                 own = counted & (found.codes == code)
                 if group and not corrected:  # a cluster also takes in snaps and knocks, which would inflate a density
-                    own &= in_a_train | (looks == GROUPS.index(group) + 1)
+                    own &= in_a_train | (looks == GROUP_CODES[group])
                 self.loud_clicks[label, group] += np.bincount(minutes[own], minlength=DAY_MINUTES)
 
     def added_to(self, columns: Columns, steps: Steps, subject: Subject, positive: np.ndarray) -> Columns:

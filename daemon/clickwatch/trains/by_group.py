@@ -11,9 +11,9 @@ from clickwatch.trains.counting import count_animals
 from clickwatch.trains.ringing import Ringing
 from clickwatch.trains.stream import COUNT_US, NO_ROWS, NO_TRAIN, AnimalCount, Present, Sorting
 from clickwatch.trains.tracker import Tracker
-from clickwatch.values.clicks import GROUPS, Clicks
+from clickwatch.values.clicks import GROUP_CODES, GROUPS, Clicks
 
-DOLPHIN, NBHF = 1 + GROUPS.index("dolphin"), 1 + GROUPS.index("nbhf")  # values of a click's `group`
+DOLPHIN, NBHF = GROUP_CODES["dolphin"], GROUP_CODES["nbhf"]
 RINGING = 1 + len(GROUPS)  # a further value, used only here
 # In a step of 3 s. Fewer clicks that look like no whale's are stray snaps, and more are a reef or a ship.
 FEWEST_UNGROUPED, MOST_UNGROUPED = 3, 60

@@ -6,7 +6,7 @@ import numpy as np
 
 from clickwatch.settings.detector import MAIN_HZ
 from clickwatch.settings.trains import TrainSettings
-from clickwatch.values.clicks import DB_PER_STEP, GROUPS, HZ_PER_BIN, LOW_BAND, Clicks
+from clickwatch.values.clicks import DB_PER_STEP, GROUP_CODES, HZ_PER_BIN, LOW_BAND, Clicks
 from clickwatch.values.jit import helper, kernel, summing_helper
 from clickwatch.values.time import SECOND_US
 
@@ -72,7 +72,7 @@ def fill_cues(
         rows,
         origin_us,
         *used,
-        1 + GROUPS.index(group),
+        GROUP_CODES[group],
         group in SLOW_GROUPS,
         *COMPARED_HZ.get(group, (0.0, 0.0)),
     )

@@ -3,9 +3,9 @@
 import numpy as np
 
 from clickwatch.trains.stream import FORGOTTEN_US, NO_ROWS
-from clickwatch.values.clicks import GROUPS, LOW_BAND, Clicks
+from clickwatch.values.clicks import GROUP_CODES, LOW_BAND, Clicks
 
-SPERM = 1 + GROUPS.index("sperm")
+SPERM = GROUP_CODES["sperm"]
 # A real click rings for about 100 ms. The detector flags nearly all of that in its low band, but none elsewhere.
 SOON_US, RINGING_US, WEAKER_DB = 50_000, 200_000, 4.0
 

@@ -11,7 +11,7 @@ from clickwatch.types.band import Band
 from clickwatch.types.clusters import APPROACH_S, LONG_TRAIN, GroupClicks
 from clickwatch.types.metric import distances
 from clickwatch.types.summary import BinClicks, Cluster
-from clickwatch.values.clicks import GROUPS, Clicks
+from clickwatch.values.clicks import GROUP_CODES, GROUPS, Clicks
 from clickwatch.values.events.sounds import DetectionEvent
 from clickwatch.values.nodes import Node, without_clicks
 from clickwatch.values.trains import Train
@@ -114,11 +114,11 @@ def _group_codes(heard: BinClicks, detections: Sequence[DetectionEvent]) -> np.n
     looks, codes = heard.clicks.table["group"], np.zeros(len(heard.times_us), np.uint8)
     for detection in detections:
         during = slice(*heard.times_us.searchsorted((detection["start_us"], detection["end_us"] + 1)))
-        code = GROUPS.index(detection["group"]) + 1
+        code = GROUP_CODES[detection["group"]]
         codes[during][looks[during] == code] = code
     for train, rows in heard.trains:
         if train.group:
-            codes[rows] = codes[heard.rows_at(train.echo_times_us)] = GROUPS.index(train.group) + 1
+            codes[rows] = codes[heard.rows_at(train.echo_times_us)] = GROUP_CODES[train.group]
     codes[heard.machine] = 0
     return codes
 

@@ -13,6 +13,7 @@ WAVE_SAMPLES = 200
 MAIN_BAND, LOW_BAND, HIGH_BAND = range(3)  # see `DetectorSettings.bands_at`
 FAULTS = ("clipping", "dither only", "repeated buffer")
 GROUPS = ("dolphin", "nbhf", "beaked", "sperm")  # of toothed whales; nbhf is narrow-band, high-frequency
+GROUP_CODES = {group: code for code, group in enumerate(GROUPS, 1)}  # values of a click's `group`; 0 is none
 NUISANCES = ("snaps", "pings", "ringing", "knocks")  # what else a click may look like
 
 # Levels are dB re 1 µPa when calibrated, otherwise dB re full scale.
@@ -150,7 +151,7 @@ def of_detection(table: np.ndarray, detection: Mapping[str, Any]) -> np.ndarray:
     ends = (table["time_us"] == detection["start_us"]) | (
         table["time_us"] == detection["end_us"]
     )  # whatever they look like
-    return ends | (during & (table["group"] == 1 + GROUPS.index(detection["group"])) & ~table["echo"])
+    return ends | (during & (table["group"] == GROUP_CODES[detection["group"]]) & ~table["echo"])
 
 
 def _widened(spectra: np.ndarray, columns: int) -> np.ndarray:
