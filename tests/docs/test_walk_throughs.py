@@ -32,14 +32,19 @@ class Terminal(ExitStack):
             command = command.replace("clickwatch run", f"clickwatch run --publish {self.endpoints['5556']}")
             command = command.replace("clickwatch dashboard", "clickwatch dashboard --port 0")
             command = re.sub("^clickwatch", f"exec {shlex.quote(sys.executable)} -m clickwatch", command)
-            environment = os.environ | {"XDG_CONFIG_HOME": str(self.folder)}
-            process = self.enter_context(subprocess.Popen(command, shell=True, cwd=self.folder, env=environment))
-            self.callback(process.kill)
             if line.endswith("&"):
-                self.background.append(process)
-            else:
-                assert process.wait(PATIENCE_S) == 0, line
+                self.background.append(self._start(command))
+                continue
+            deadline = time.monotonic() + PATIENCE_S / 5
+            while self._start(command).wait(PATIENCE_S):  # a person types more slowly than a background command starts
+                assert self.background and time.monotonic() < deadline, line
         assert [process.args for process in self.background if process.poll() is not None] == []
+
+    def _start(self, command):
+        environment = os.environ | {"XDG_CONFIG_HOME": str(self.folder)}
+        process = self.enter_context(subprocess.Popen(command, shell=True, cwd=self.folder, env=environment))
+        self.callback(process.kill)
+        return process
 
     def has_rows(self, excerpt):
         """Whether some table in the folder has these rows, among others and with further columns."""

@@ -22,7 +22,7 @@ from clickwatch.store.library_file import read_library, write_library
 from clickwatch.store.writer import append_events
 from clickwatch.types.library import Library
 from clickwatch.values.clicks import GROUPS
-from clickwatch.values.time import SECOND_US
+from clickwatch.values.time import BIN_US, SECOND_US, floor_to
 from clickwatch.web import edits, history, review
 from clickwatch_replay.simulate import START_US, Scene, named_scenes
 
@@ -188,17 +188,25 @@ def test_all_readers_agree_after_random_replays_relabels_and_corrections(audio, 
     check_files(store, tmp_path / "out")
 
 
+def present_types(store):
+    """Bins' starts and labels. The `types` table also lists clusters whose minutes a person has overruled."""
+    minutes = [row for row in rows(store, "minutes") if row["dpm"] and row["label"] not in (None, "(species)")]
+    return {(floor_to(row["start_us"], BIN_US), row["label"]) for row in minutes}
+
+
 def check_dashboard(store, summary):
     bins, types, encounters = (rows(store, name) for name in ("bins", "types", "encounters"))
     period, gaps = history.history(summary), rows(store, "gaps")
     day = history.day(summary, period["start_us"])
     assert pick(day, "start_us effort_s masked_s click_count") == pick(bins, "start_us effort_s masked_s click_count")
+    typed = present_types(store)
     for row, cell in zip(bins, day, strict=True):
         shown, fields = review.five_minutes(summary, row["start_us"]), "label group click_count"
         here = [each for each in types if each["start_us"] == row["start_us"]]
         assert pick([shown["totals"]], "effort_s max_animals") == pick([row], "effort_s max_animals")
         assert Counter(pick(shown["clusters"], fields)) == Counter(pick([e for e in here if e["automatic"]], fields))
-        assert set(cell["labels"]) == {each["label"] for each in here} - {"noise"}
+        present = {label for start_us, label in typed if start_us == row["start_us"]}
+        assert set(cell["labels"]) == present <= {each["label"] for each in here}
         assert pick([event for event in shown["events"] if event["topic"] == "gap"], "start_us end_us") == pick(
             [gap for gap in gaps if gap["start_us"] < row["end_us"] and gap["end_us"] > row["start_us"]],
             "start_us end_us",
@@ -223,7 +231,8 @@ def check_dashboard(store, summary):
 
 
 def check_report(store):
-    page, types = report(store), [row for row in rows(store, "types") if row["label"] != "noise"]
+    page, present = report(store), present_types(store)
+    types = [row for row in rows(store, "types") if (row["start_us"], row["label"]) in present]
     counted = []
     for label in {row["label"] for row in types}:
         own = [row for row in types if row["label"] == label]

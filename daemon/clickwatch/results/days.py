@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clickwatch.results.bins import bin_rows
-from clickwatch.results.detections import LEAST_CLICKS, detection_rows, validated_count
+from clickwatch.results.detections import LEAST_CLICKS, detection_rows, overruled_minutes, validated_count
 from clickwatch.results.encounters import format_1_encounters
 from clickwatch.results.hearing import FORMAT_1_GROUP, AudibleMinutes, Hearing, Listening, is_format_1
 from clickwatch.results.minutes import BIN_MINUTES
@@ -101,15 +101,9 @@ class Day:
         if not clicks.any():  # a type that a person added has no times of its own
             positive = detected if detected.any() else np.arange(BIN_MINUTES) == self._best_minute(minutes)
             return (np.arange(BIN_MINUTES) == positive.argmax()) * (cluster.click_count or 0), positive
-        clicks = clicks * ~self._overruled(cluster)
+        clicks = clicks * ~overruled_minutes(self.selection, cluster)
         positive = detected & (clicks > 0)
         return clicks, positive if positive.any() else clicks >= np.clip(clicks.max(), 1, LEAST_CLICKS)
-
-    def _overruled(self, cluster: StoredCluster) -> np.ndarray:
-        """The minutes of its bin in which a person found its group's detection to be wrong."""
-        checks, starts_us = self.selection.labels.checks.minutes, range(cluster.start_us, cluster.end_us, MINUTE_US)
-        found = (checks.get((start_us, cluster.group or "")) for start_us in starts_us)
-        return np.array([bool(check and check.found != cluster.group) for check in found])
 
     def _best_minute(self, minutes: slice) -> int:
         return int(self.hearing.listened_s[minutes].round(3).argmax())

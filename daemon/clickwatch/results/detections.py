@@ -66,6 +66,22 @@ def validated_count(selection: Selection, cluster: StoredCluster) -> int:
     return (cluster.click_count or 0) if check and not check.implied else 0
 
 
+def overruled_minutes(selection: Selection, cluster: StoredCluster) -> np.ndarray:
+    """The minutes of its bin in which a person found its group's detection to be wrong."""
+    checks, starts_us = selection.labels.checks.minutes, range(cluster.start_us, cluster.end_us, MINUTE_US)
+    found = (checks.get((start_us, cluster.group or "")) for start_us in starts_us)
+    return np.array([bool(check and check.found != cluster.group) for check in found])
+
+
+def is_overruled(selection: Selection, cluster: StoredCluster) -> bool:
+    """Whether all its clicks lie in such minutes, so that it does not show its type."""
+    if not (overruled := overruled_minutes(selection, cluster)).any():
+        return False
+    shares = _node_shares(selection.between(cluster.start_us, cluster.end_us))
+    own_us = [row["minute_us"] for row in shares if row["node"] == (cluster.part_us, cluster.node)]
+    return bool(own_us) and all(overruled[(minute_us - cluster.start_us) // MINUTE_US] for minute_us in own_us)
+
+
 def implied_corrections(selection: Selection, check: Event) -> list[Event]:
     """What to store with a `check` event, so that a bin's types agree with its groups.
 
