@@ -71,8 +71,10 @@ def test_a_watch_from_alarm_to_all_clear_and_its_report(page, stack, start):
     show(page, stack, station := start("station=Bow", "alarm.quiet_s=90"))
     page.get_by_label("Notification").check()
     page.get_by_role("link", name="History").click()
+    until(page, lambda: "No answer yet" not in page.inner_text("body"), station.poll)
     page.evaluate("notified = []; tones = 0")
     hear(station, dolphins(0, 5))
+    says(page, "Dolphins heard", station)
     expect(page.locator(".alarm.new", has_text="Dolphins heard")).to_be_visible()
     expect(page).to_have_title(re.compile("^ALARM"))
     until(page, lambda: page.evaluate("tones") > 4, station.poll)  # it repeats
