@@ -5,13 +5,14 @@ import numpy as np
 from clickwatch.groups.cues import POSSIBLE
 from clickwatch.groups.habits import Habits
 from clickwatch.groups.machines import LEAST_CLICKS
-from clickwatch.values.jit import kernel
+from clickwatch.values.jit import helper, kernel, variable
 from clickwatch.values.time import SECOND_US
 
 ECHO_DB = 4  # a click that is this much weaker than one just before may be its echo
 SAME_LAG_US = 2_500  # by which the swimming and the waves change an echo's lag from one click to the next
 LONGEST_LAG_US = 1_500_000  # from the surface, to a hydrophone 1,100 m down
 FEW_CLICKS = 100  # among more, too many would keep a lag by chance
+FIRST_ROW = variable(0)
 
 
 def possible(cues: np.ndarray, habits: Habits) -> np.ndarray:
@@ -19,18 +20,28 @@ def possible(cues: np.ndarray, habits: Habits) -> np.ndarray:
     return cues.take(first_arrivals(cues, habits.repeat_s * SECOND_US, habits.echo_s * SECOND_US))
 
 
-def steady_echoes(run: np.ndarray, cues: np.ndarray) -> np.ndarray:
-    """Which clicks keep the same lag from three of a run's in a row."""
-    times_us, run_us, echoes = cues["time_us"], run["time_us"], np.zeros(len(cues), bool)
-    if len(run) + LEAST_CLICKS <= len(cues) <= FEW_CLICKS:
-        lags_us = times_us - run_us[1:-1, None]
-        wanted_us = lags_us + np.stack([run_us[:-2], run_us[2:]])[:, :, None]
-        rows = times_us.searchsorted(wanted_us - SAME_LAG_US).clip(max=len(cues) - 1)
-        steady = (np.abs(times_us[rows] - wanted_us) < SAME_LAG_US).all(axis=0)
-        steady &= (np.abs(lags_us) < LONGEST_LAG_US) & (lags_us != 0)
-        echoes[rows[:, steady]] = True
-        echoes |= steady.any(axis=0)
-    return echoes
+@kernel
+def mark_steady_echoes(run: np.ndarray, cues: np.ndarray, echoes: np.ndarray) -> None:
+    """Mark the clicks that keep the same lag from three of a run's in a row."""
+    if not len(run) + LEAST_CLICKS <= len(cues) <= FEW_CLICKS:
+        return
+    for place in range(1, len(run) - 1):
+        before = after = FIRST_ROW
+        for row in range(len(cues)):
+            lag_us = cues[row].time_us - run[place].time_us
+            if 0 < abs(lag_us) < LONGEST_LAG_US:
+                before, is_before = _near(cues, before, run[place - 1].time_us + lag_us)
+                after, is_after = _near(cues, after, run[place + 1].time_us + lag_us)
+                if is_before and is_after:
+                    echoes[before] = echoes[row] = echoes[after] = True
+
+
+@helper
+def _near(cues: np.ndarray, row: int, time_us: int) -> tuple[int, bool]:
+    """The first click from `row` on that is not too early for this time, and whether it is near."""
+    while row < len(cues) - 1 and cues[row].time_us < time_us - SAME_LAG_US:
+        row += 1
+    return row, abs(cues[row].time_us - time_us) < SAME_LAG_US
 
 
 @kernel

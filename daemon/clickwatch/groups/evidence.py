@@ -11,13 +11,14 @@ import numpy as np
 
 from clickwatch.groups import sperm
 from clickwatch.groups.cues import ALIKE_DB, LIKELY, POSSIBLE, SURE, alike
-from clickwatch.groups.echoes import first_arrivals, possible, steady_echoes
+from clickwatch.groups.echoes import first_arrivals, mark_steady_echoes, possible
 from clickwatch.groups.habits import Habits
-from clickwatch.groups.machines import LEAST_CLICKS, gaps, keeps_slow_time, machine_of, middle, sounds_like
+from clickwatch.groups.machines import LEAST_CLICKS, keeps_slow_time, machine_of, sounds_like
 from clickwatch.groups.odds import ENOUGH, excess
 from clickwatch.groups.quick_trains import LONGEST_CODA, in_quick_trains, is_quick
 from clickwatch.groups.reasons import KNOWN
 from clickwatch.groups.rhythm import best_run
+from clickwatch.groups.statistics import gaps, middle
 from clickwatch.values.click_times import are_among
 from clickwatch.values.clicks import join_records
 from clickwatch.values.time import SECOND_US
@@ -64,10 +65,12 @@ def _weigh_runs(cues: np.ndarray, habits: Habits, now_us: int, is_known: IsKnown
             break
         limits_us = habits.shortest_s * SECOND_US, habits.longest_s * SECOND_US
         rows, ratio = best_run(left, *limits_us, habits.variety, habits.crowding)
-        run, outside = left.take(rows), np.ones(len(left), bool)
-        outside[rows] = False
+        run, echoes = left.take(rows), np.zeros(len(left), bool)
+        outside = ~echoes
+        mark_steady_echoes(run, left, echoes)
+        outside[rows] = echoes[rows] = False
         machine, sure = machine_of(run, habits, now_us)
-        if not machine and np.count_nonzero(echoes := steady_echoes(run, left) & outside) >= LEAST_CLICKS:
+        if not machine and np.count_nonzero(echoes) >= LEAST_CLICKS:
             left = left.compress(~echoes)
             continue
         if not machine and not _too_fast(run, habits, now_us):

@@ -8,6 +8,16 @@ from clickwatch.groups.cues import LIKELY
 from clickwatch.groups.habits import Habits
 from clickwatch.groups.pulses import SERIES
 from clickwatch.groups.reasons import CLOCK, SPIKES
+from clickwatch.groups.statistics import (
+    gaps,
+    lower_median,
+    mean,
+    middle,
+    remove_line,
+    share_agreeing,
+    variance_and_correlation,
+)
+from clickwatch.values.jit import helper, kernel
 
 # An animal's timing errors add up, so the longer its run, the farther it strays from any fixed beat.
 TIMER_ERROR_US = 1_200  # rms about the beat: what a sounder's software and a rolling boat add
@@ -15,7 +25,7 @@ MOST_STRAY = 0.02  # that error is allowed up to this share of the interval
 LEAST_STRAY = 0.0018  # share of the interval, times the root of a run's length, by which the steadiest animal strays
 MANY_CLICKS, INDEPENDENT = 24, 0.2  # in so long a run, one click's lateness and the next correlate more in an animal
 TIMER_SHARE, LOOSE_TIMER_SHARE = 0.005, 0.02  # by which a sounder's intervals differ, and a memory card's
-MOST = 0.65  # the share of a run's clicks that must show a sign
+MOST, NEARLY_ALL = 0.65, 0.85  # the share of a run's clicks that must show a sign, and a weak one
 SAME_LEVEL_DB = 0.6  # between a recorder's spikes, in a quiet sea
 NOISE_DB = 6.1  # what the background adds to it at a signal-to-noise ratio of 1: 20 / ln 10 / √2
 LEAST_CLICKS, SURE_CLICKS = 3, 7  # in a run that is tested, and in one that cannot keep its level by chance
@@ -29,18 +39,19 @@ UNSURE_LOOK, SWING_DB = 0.6, 1.9  # under this mean chance, a run's level must s
 
 def machine_of(run: np.ndarray, habits: Habits, now_us: int) -> tuple[str, bool]:
     """What machine a run of cues may be from, if any, and whether it is long enough to be sure."""
-    times_us = run["time_us"]
-    if _keeps_time(run):
+    if len(run) < LEAST_CLICKS:
+        return "", False
+    keeps_time, repeats_itself, barely_swings = _signs(run, np.empty((7, len(run))))
+    if keeps_time:
+        times_us = run["time_us"]
         span_us = times_us[-1] - times_us[0]
         still_running = now_us - times_us[-1] < 3 * span_us / (len(run) - 1)
         if span_us >= CLOCK_US or still_running:
             return CLOCK, span_us >= CLOCK_US
     # A spike is broadband, so it never has a look that suffices by itself.
-    if isfinite(habits.most_look) and len(run) > LEAST_CLICKS and middle(run["pulses"]) < SERIES:
-        if _repeats_itself(run):
-            return SPIKES, len(run) >= SURE_CLICKS
-        if run["chance"].sum() < UNSURE_LOOK * len(run) and _agree(run["energy_db"], SWING_DB, share=0.85):
-            return SPIKES, False
+    may_be_spikes = isfinite(habits.most_look) and len(run) > LEAST_CLICKS
+    if may_be_spikes and (repeats_itself or barely_swings) and middle(run["pulses"]) < SERIES:
+        return SPIKES, repeats_itself and len(run) >= SURE_CLICKS
     return "", False
 
 
@@ -63,73 +74,73 @@ def keeps_slow_time(times_us: np.ndarray, longest_us: float) -> bool:
     return bool(np.any((on_beat.mean(axis=1) >= MOST) & (pairs >= LEAST_CLICKS)))
 
 
-def _keeps_time(run: np.ndarray) -> bool:
-    """Whether its clicks lie on a fixed beat. Some may be missing, and a long run may stray onto echoes."""
-    times_us = run["time_us"]
-    if len(times_us) < LEAST_CLICKS:
-        return False
-    intervals_us = gaps(times_us)
-    usual_us = middle(intervals_us)
-    steps = np.maximum(np.rint(intervals_us / usual_us), 1)
-    beats, since_us = np.concatenate([[0.0], steps]).cumsum(), (times_us - times_us[0]).astype(float)
-    allowed_us = max(min(TIMER_ERROR_US, MOST_STRAY * usual_us), LEAST_STRAY * len(beats) ** 0.5 * usual_us)
-    strays_us = _off_beat(beats, since_us)
-    if len(times_us) >= MANY_CLICKS and _correlation(strays_us) < INDEPENDENT:
+@kernel
+def _signs(run: np.ndarray, rows: np.ndarray) -> tuple[bool, bool, bool]:
+    """Whether it keeps time, whether it repeats itself, and whether it has a doubtful look and a level that holds."""
+    levels_db, snrs_db, pitches, chances, intervals_us = rows[0], rows[1], rows[2], rows[3], rows[4][1:]
+    for i in range(len(run)):
+        levels_db[i], snrs_db[i], pitches[i], chances[i] = run[i].energy_db, run[i].snr_db, run[i].pitch, run[i].chance
+        if i:
+            intervals_us[i - 1] = run[i].time_us - run[i - 1].time_us
+    spread_db = hypot(SAME_LEVEL_DB, NOISE_DB * 10 ** (-lower_median(snrs_db) / 20))
+    repeats_itself = _repeats_itself(levels_db, spread_db, pitches, chances, intervals_us, rows[5])
+    barely_swings = mean(chances) < UNSURE_LOOK and share_agreeing(levels_db, SWING_DB) >= NEARLY_ALL
+    return _keeps_time(intervals_us, pitches, rows[5], rows[6]), repeats_itself, barely_swings
+
+
+@helper
+def _keeps_time(intervals_us: np.ndarray, pitches: np.ndarray, beats: np.ndarray, strays_us: np.ndarray) -> bool:
+    """Whether its clicks lie on a fixed beat. Some may be missing, and a long run may stray onto echoes.
+
+    The last two arrays are working space, and each interval is left as that of one beat.
+    """
+    size, usual_us = len(pitches), lower_median(intervals_us)
+    beats[0] = strays_us[0] = 0
+    for i in range(size - 1):
+        steps = max(np.rint(intervals_us[i] / usual_us), 1.0)
+        beats[i + 1], strays_us[i + 1] = beats[i] + steps, strays_us[i] + intervals_us[i]
+        intervals_us[i] /= steps
+    remove_line(beats, strays_us)
+    if size >= MANY_CLICKS and variance_and_correlation(strays_us)[1] < INDEPENDENT:
         return True  # as a propeller's bubbles do, however widely they scatter
     within_us = min(max(TIMER_ERROR_US, TIMER_SHARE * usual_us), 2 * TIMER_SHARE * usual_us)
-    if len(times_us) >= SURE_CLICKS and _agree(intervals_us / steps, within_us):
+    if size >= SURE_CLICKS and share_agreeing(intervals_us, within_us) >= MOST:
         return True
-    if outliers := len(beats) // SURE_CLICKS:
-        outliers *= 2 if _agree(run["pitch"], CRYSTAL_PITCH) else 1
-        nearest = np.abs(strays_us - middle(strays_us)).argsort()[:-outliers]
-        strays_us = _off_beat(beats[nearest], since_us[nearest])
-    return bool(strays_us @ strays_us < allowed_us**2 * (len(strays_us) - 2))
+    outliers = size // SURE_CLICKS * (2 if share_agreeing(pitches, CRYSTAL_PITCH) >= MOST else 1)
+    kept, middle_us = size - outliers, lower_median(strays_us)
+    for last in range(size - 1, kept - 1, -1):
+        furthest = last
+        for i in range(last):
+            if abs(strays_us[i] - middle_us) > abs(strays_us[furthest] - middle_us):
+                furthest = i
+        beats[furthest], strays_us[furthest] = beats[last], strays_us[last]
+    remove_line(beats[:kept], strays_us[:kept])
+    allowed_us = max(min(TIMER_ERROR_US, MOST_STRAY * usual_us), LEAST_STRAY * np.sqrt(size) * usual_us)
+    return variance_and_correlation(strays_us[:kept])[0] * kept < allowed_us * allowed_us * (kept - 2)
 
 
-def _off_beat(beats: np.ndarray, times_us: np.ndarray) -> np.ndarray:
-    """How far each time lies from the straight line that fits them best."""
-    beats, times_us = beats - beats.sum() / len(beats), times_us - times_us.sum() / len(beats)
-    return times_us - beats * (beats @ times_us / (beats @ beats))
-
-
-def _repeats_itself(run: np.ndarray) -> bool:
+@helper
+def _repeats_itself(
+    levels_db: np.ndarray,
+    spread_db: float,
+    pitches: np.ndarray,
+    chances: np.ndarray,
+    intervals_us: np.ndarray,
+    offsets_db: np.ndarray,
+) -> bool:
     """Whether its level is as steady as the background lets it be, or its pitch, level and beat are all nearly so."""
-    spread_db = hypot(SAME_LEVEL_DB, NOISE_DB * 10 ** (-middle(run["snr_db"]) / 20))
-    levels_db = (run["energy_db"] - middle(run["energy_db"])).clip(-3 * spread_db, 3 * spread_db)
-    if len(run) >= 2 * SURE_CLICKS and middle(run["chance"]) < LIKELY and middle(np.abs(levels_db)) < spread_db / 1.5:
+    size, usual_db, doubtful = len(levels_db), lower_median(levels_db), lower_median(chances) < LIKELY
+    if size >= 2 * SURE_CLICKS and doubtful and share_agreeing(levels_db, spread_db / 1.5) >= 0.5:
         return True  # half of the run is spikes, and it strays onto other noise
-    if _correlation(levels_db) > 2.8 / len(run) ** 0.5 and levels_db.std() > SAME_LEVEL_DB / 2:
+    for i in range(size):
+        offsets_db[i] = min(max(levels_db[i] - usual_db, -3 * spread_db), 3 * spread_db)
+    variance, correlation = variance_and_correlation(offsets_db)
+    if correlation > 2.8 / np.sqrt(size) and np.sqrt(variance) > SAME_LEVEL_DB / 2:
         return False  # it swings slowly, as when an animal turns; chance does that once in 400 runs
-    if run["chance"].sum() > CERTAIN_LOOK * len(run) and levels_db.std() > 0.75 * spread_db:
+    if mean(chances) > CERTAIN_LOOK and np.sqrt(variance) > 0.75 * spread_db:
         return False
-    if _agree(run["energy_db"], spread_db):
+    if share_agreeing(levels_db, spread_db) >= MOST:
         return True
-    intervals_us = gaps(run["time_us"])
-    return (
-        len(run) >= SURE_CLICKS
-        and _agree(run["pitch"], SAME_PITCH)
-        and _agree(run["energy_db"], 2 * spread_db)
-        and (middle(run["chance"]) < LIKELY or _agree(intervals_us, LOOSE_TIMER_SHARE * middle(intervals_us)))
-    )
-
-
-def _correlation(values: np.ndarray) -> float:
-    """Of each value with the next."""
-    values = values - values.sum() / len(values)
-    return values[1:] @ values[:-1] / (values @ values or 1)
-
-
-def _agree(values: np.ndarray, within: float, share: float = MOST) -> bool:
-    return int(np.count_nonzero(np.abs(values - middle(values)) < within)) >= share * len(values)
-
-
-def middle(values: np.ndarray) -> float:
-    """The lower median, which is always one of the values."""
-    ordered = values.copy()
-    ordered.sort()
-    return ordered.item((len(values) - 1) // 2)
-
-
-def gaps(times_us: np.ndarray) -> np.ndarray:
-    """NumPy's `diff` takes four times as long on a run's few values."""
-    return times_us[1:] - times_us[:-1]
+    if size < SURE_CLICKS or min(share_agreeing(pitches, SAME_PITCH), share_agreeing(levels_db, 2 * spread_db)) < MOST:
+        return False
+    return doubtful or share_agreeing(intervals_us, LOOSE_TIMER_SHARE * lower_median(intervals_us)) >= MOST

@@ -6,10 +6,10 @@ import numpy as np
 
 from clickwatch.groups.cues import alike
 from clickwatch.groups.habits import Habits
-from clickwatch.groups.machines import gaps, middle
 from clickwatch.groups.odds import ENOUGH
 from clickwatch.groups.pulses import SERIES
 from clickwatch.groups.rhythm import best_run
+from clickwatch.groups.statistics import gaps, middle
 from clickwatch.values.click_times import NONE, are_among, union
 from clickwatch.values.time import SECOND_US
 

@@ -1,6 +1,9 @@
 """The run of clicks that is most like one source's, and how much likelier it is for a source than for chance."""
 
+from typing import Any
+
 import numpy as np
+from numba import uint64
 
 from clickwatch.values.jit import helper, kernel
 
@@ -23,25 +26,27 @@ HOPELESS, CERTAIN = 0.02, 1e250  # likelihood ratios that are not worth followin
 
 
 @helper
-def _likeness(cues: np.ndarray, one: int, other: int, variety: float) -> float:
-    level = (cues[one].energy_db - cues[other].energy_db) / LEVEL_STEP_DB
-    pitch = (cues[one].pitch - cues[other].pitch) / PITCH_STEP
-    return 1 / (1 + (level * level + pitch * pitch) / (variety * variety)) ** 2
+def _change(earlier: Any, interval_us: float) -> tuple[float, float, float]:
+    """An interval after a step: as one beat, how far that is from the expected one, and the chance of any miss."""
+    missed = 1.5 * earlier.beat_us < interval_us
+    beat_us = interval_us * (0.5 if missed else 1.0)
+    return beat_us, 2 * (beat_us - earlier.beat_us) / (beat_us + earlier.beat_us), MISSED if missed else 1.0
 
 
 @helper
-def _extend(steps: np.ndarray, click: int, back: int, before: int, interval_us: float, gain: float) -> None:
-    """Let a step follow the one `before`, if that is better than what it has."""
-    step, earlier = steps[click, back], steps[click - back, before]
-    if 1.5 * earlier.beat_us < interval_us:
-        interval_us, gain = interval_us / 2, gain * MISSED
-    change = 2 * (interval_us - earlier.beat_us) / (interval_us + earlier.beat_us)
-    width = 1.6 * earlier.spread  # Student's t with three degrees of freedom
-    ratio = earlier.ratio * gain * 2 / (np.pi * width * (1 + (change / width) ** 2) ** 2)
-    if ratio > step.ratio:
-        spread = earlier.spread + SPREAD_RATE * (min(1.25 * abs(change), 3 * earlier.spread) - earlier.spread)
-        step.ratio, step.before, step.spread = min(ratio, CERTAIN), before, min(max(spread, LEAST_SPREAD), MOST_SPREAD)
-        step.beat_us = earlier.beat_us + BEAT_RATE * (interval_us - earlier.beat_us)
+def _ratio_after(earlier: Any, interval_us: float) -> float:
+    """The run's ratio if this interval follows that step, by Student's t with three degrees of freedom."""
+    _, change, chance = _change(earlier, interval_us)
+    width = 1.6 * earlier.spread
+    return earlier.ratio * (chance * (2 / np.pi) * width**3 / (width * width + change * change) ** 2)
+
+
+@helper
+def _follow(step: Any, earlier: Any, interval_us: float) -> None:
+    beat_us, change, _ = _change(earlier, interval_us)
+    spread = earlier.spread + SPREAD_RATE * (min(1.25 * abs(change), 3 * earlier.spread) - earlier.spread)
+    step.spread = min(max(spread, LEAST_SPREAD), MOST_SPREAD)
+    step.beat_us = earlier.beat_us + BEAT_RATE * (beat_us - earlier.beat_us)
 
 
 @kernel
@@ -53,33 +58,39 @@ def best_run(
     Each step is weighed against the chance of finding as good a one among the like clicks that it passes over, so dense
     or bursty noise gains nothing from its numbers.
     """
-    steps, best_back = np.zeros((len(cues), NEIGHBOURS + 1), STEP), np.zeros(len(cues), np.int64)
-    top, end = 0.0, 0
-    for click in range(1, len(cues)):
-        passed, mirrored, doubt = 0.0, 1, min(1.0, (2 * cues[click].chance) ** 0.25)
+    steps, best_back = np.empty((len(cues), NEIGHBOURS + 1), STEP), np.empty(len(cues), np.int64)
+    top, end, level_scale, pitch_scale = 0.0, 0, 1 / (LEVEL_STEP_DB * variety), 1 / (PITCH_STEP * variety)
+    for click in range(len(cues)):
+        cue, own, best, most = cues[uint64(click)], steps[uint64(click)], 0, 0.0
+        for step in own:
+            step.ratio, step.beat_us, step.spread, step.before = 0.0, 1.0, FIRST_SPREAD, 0
+        passed, mirrored, doubt = CHANCE_DENSITY, 1, min(1.0, np.sqrt(np.sqrt(2 * cue.chance)))
         for back in range(1, min(click, NEIGHBOURS) + 1):
-            last = click - back
-            interval_us = float(cues[click].time_us - cues[last].time_us)
+            last, previous = cues[uint64(click - back)], steps[uint64(click - back)]
+            interval_us = cue.time_us - last.time_us
             if interval_us > longest_us:
                 break
-            likeness = _likeness(cues, click, last, variety)
-            gain = doubt * likeness / (CHANCE_DENSITY + passed)
+            level, pitch = (cue.energy_db - last.energy_db) * level_scale, (cue.pitch - last.pitch) * pitch_scale
+            likeness = 1 / (1 + level * level + pitch * pitch) ** 2
+            gain = doubt * likeness / passed
             passed += crowding * likeness
             if gain < HOPELESS or interval_us < shortest_us:
                 continue
-            step = steps[click, back]
-            step.ratio, step.beat_us, step.spread = min(gain, 1.0), interval_us, FIRST_SPREAD
             # Only the two steps that are about as long as this one, and the best of all, can lead up to it.
-            mirrored, reach = max(mirrored - 2, 1), min(last, NEIGHBOURS)
-            while mirrored < reach and cues[last].time_us - cues[last - mirrored].time_us < interval_us:
+            mirrored, reach = max(mirrored - 2, 1), min(click - back, NEIGHBOURS)
+            while mirrored < reach and last.time_us - cues[uint64(click - back - mirrored)].time_us < interval_us:
                 mirrored += 1
-            for before in (mirrored - 1, mirrored, best_back[last]):
-                if steps[last, before].ratio > 0:
-                    _extend(steps, click, back, before, interval_us, gain)
-            if step.ratio > steps[click, best_back[click]].ratio:
-                best_back[click] = back
-        if steps[click, best_back[click]].ratio >= top:
-            top, end = steps[click, best_back[click]].ratio, click
+            step, ratio, before = own[uint64(back)], min(gain, 1.0), 0
+            for each in (mirrored - 1, mirrored, best_back[uint64(click - back)]):
+                after = gain * _ratio_after(previous[uint64(each)], interval_us)
+                before, ratio = each if after > ratio else before, max(after, ratio)
+            step.ratio, step.before, step.beat_us = min(ratio, CERTAIN), before, interval_us
+            if before:
+                _follow(step, previous[uint64(before)], interval_us)
+            best, most = back if step.ratio > most else best, max(step.ratio, most)
+        best_back[click] = best
+        if most >= top:
+            top, end = most, click
     rows, count, back = np.empty(len(cues), np.int64), 0, best_back[end]
     while top:
         count += 1

@@ -3,9 +3,10 @@
 import numpy as np
 
 from clickwatch.groups.cues import alike
-from clickwatch.groups.machines import LEAST_CLICKS, gaps
+from clickwatch.groups.machines import LEAST_CLICKS
 from clickwatch.groups.odds import ENOUGH, excess, excess_share
 from clickwatch.groups.pulses import BY_CHANCE, SERIES, same_spacing
+from clickwatch.groups.statistics import gaps
 
 STRAY_PULSES = 0.05  # clicks in a window of noise that are expected to have a given spacing
 # Noise can give each of these signs, so each gives no more evidence than this: two pulses, as any steady echo makes;
