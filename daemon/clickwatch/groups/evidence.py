@@ -25,8 +25,8 @@ from clickwatch.values.time import SECOND_US
 
 PLAUSIBLE = 0.15  # no rhythm makes up for a run in which fewer than a quarter have this chance
 MOST_CLICKS, MOST_RUNS = 600, 7  # in one test; the loudest clicks are taken
-# To save time among twice this many likely clicks, the latest are tried alone first. They need twice the evidence.
-FIRST_TRIED = 80
+# To save time in a school, this many of the loudest in the window's later half go first. They need twice the evidence.
+FIRST_TRIED, SCHOOL_CLICKS, SCHOOL_SHARE = 70, 140, 0.25  # a school has so many likely clicks, and this share of all
 MISTAKEN = 0.1  # the share of such a source's clicks that may take on the look of a group
 UNLIKE_MISTAKEN = 0.03  # and of other noise, up to one click in a window
 PURITY = 2.5  # without a rhythm, lookalikes must outnumber such a source's other clicks this many times
@@ -44,21 +44,23 @@ class Finding:
 
 def weigh(cues: np.ndarray, habits: Habits, now_us: int, is_known: IsKnown) -> Finding:
     """`cues` are those of every click in the window, whatever it looks like."""
-    if len(likely := (cues["chance"] >= LIKELY).nonzero()[0]) >= 2 * FIRST_TRIED:
-        finding = _weigh_runs(cues[likely[-FIRST_TRIED] :], habits, now_us, is_known, rhythm=-ENOUGH)
+    if np.count_nonzero(cues["chance"] >= LIKELY) >= max(SCHOOL_CLICKS, SCHOOL_SHARE * len(cues)):
+        finding = _weigh_runs(cues[len(cues) // 2 :], FIRST_TRIED, habits, now_us, is_known, rhythm=-ENOUGH)
         if finding.animal_us is not None and not finding.machines:
             return finding
-    return _weigh_runs(cues, habits, now_us, is_known)
+    return _weigh_runs(cues, MOST_CLICKS, habits, now_us, is_known)
 
 
-def _weigh_runs(cues: np.ndarray, habits: Habits, now_us: int, is_known: IsKnown, rhythm: float = 0) -> Finding:
-    """Runs are taken out one after another, and their evidence is added to `rhythm`.
+def _weigh_runs(
+    cues: np.ndarray, most: int, habits: Habits, now_us: int, is_known: IsKnown, rhythm: float = 0
+) -> Finding:
+    """Runs are taken out of the `most` loudest one after another, and their evidence is added to `rhythm`.
 
     Machines and echoes are set aside, and the runs of animals add up, so that one animal does not hide another.
     """
     finding, left = Finding(), possible(cues, habits)
-    if len(left) > MOST_CLICKS:
-        left = left.take(np.sort(np.argpartition(-left["snr_db"], MOST_CLICKS)[:MOST_CLICKS]))
+    if len(left) > most:
+        left = left.take(np.sort(np.argpartition(-left["snr_db"], most)[:most]))
     runs, unexplained = left[:0], left
     for _ in range(MOST_RUNS):
         if len(left) < LEAST_CLICKS:

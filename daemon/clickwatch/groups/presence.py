@@ -33,10 +33,10 @@ class Presence:
                 watch.add(cues[place], last_us, chances[place])
         events = []
         for watch in self._watches.values():
-            # A sperm whale's creak has a dolphin's rhythm, so beside one a dolphin must also have the look.
-            wary = watch.group == "dolphin" and self._watches["sperm"].is_showing(now_us)
-            if (shown_us := watch.test(now_us, last, self._is_known, wary)) is not None:
-                events += self._announce(watch, shown_us[shown_us >= self.closed_until_us])
+            if watch.is_due(now_us, last):
+                showing = {group for group, each in self._watches.items() if each.is_showing(now_us)}
+                if (shown_us := watch.test(now_us, self._is_known, showing)) is not None:
+                    events += self._announce(watch, shown_us[shown_us >= self.closed_until_us])
         return events
 
     def in_context(self, clicks: Clicks, now_us: int) -> Clicks:

@@ -14,10 +14,12 @@ from clickwatch.values.clicks import join_records
 from clickwatch.values.events.sounds import DetectionEvent
 from clickwatch.values.time import SECOND_US, floor_to
 
-REST_US = 3 * SECOND_US  # a group that has shown is not tested again in the same cell of this grid
 NEAR_US = 10 * SECOND_US  # a group is taken to be present this long before and after the clicks that show it
+REST_US = 3 * SECOND_US  # a group that has shown is not tested again in the same cell of this grid
 # Nor is one whose window is long and crowded with others' clicks: one second more seldom changes the answer.
 LONG_WINDOW_US, CROWD = 5 * REST_US, 300
+# The grid is coarser for a group that this many clicks show up to the last second, and in a crowd of dolphins' clicks.
+LONG_REST_US, PLENTY = 2 * REST_US, 20
 
 
 class Watch:
@@ -28,8 +30,7 @@ class Watch:
         self._window_us = round(self._habits.window_s * SECOND_US)
         self._cues: list[np.ndarray] = []
         self._lasts_us: list[int] = []  # the last time in each of those
-        self._possible_us = self._rests_until_us = 0
-        self._showed_us = -inf
+        self._possible_us = self._tested_us = self._rests_until_us = self._shows_until_us = -inf
         self.shown, self.machines, self.in_trains = Times(), Times(), Times()
         self.reason = ""  # what the latest machine was
         self.announced: dict[int, DetectionEvent] = {}  # by the start of each open minute
@@ -40,26 +41,36 @@ class Watch:
         if best_chance >= POSSIBLE:
             self._possible_us = last_us
 
-    def test(self, now_us: int, last: bool, is_known: IsKnown, wary: bool) -> np.ndarray | None:
-        """The clicks that show the group now, if it is due for a test. When `wary`, only likely clicks can."""
-        if self._possible_us < now_us - REST_US or (now_us <= self._rests_until_us and not last):
-            return None
-        cues = self._between(now_us - self._window_us, now_us)
-        if wary:
+    def is_due(self, now_us: int, last: bool) -> bool:
+        """It needs a click that may be its own, and is recent or has not been tested."""
+        return self._possible_us > min(now_us - REST_US, self._tested_us) and (last or now_us > self._rests_until_us)
+
+    def test(self, now_us: int, is_known: IsKnown, showing: set[str]) -> np.ndarray | None:
+        """The clicks that show the group now, if any do, beside the groups that are `showing`."""
+        cues, self._tested_us = self._between(now_us - self._window_us, now_us), now_us
+        # A sperm whale's creak has a dolphin's rhythm, so beside one a dolphin must also have the look.
+        if self.group == "dolphin" and "sperm" in showing:
             cues["chance"] *= cues["chance"] >= LIKELY  # in a copy
         finding = weigh(cues, self._habits, now_us, is_known)
         for reason, times_us in finding.machines:
             self.reason = reason
             self.machines.add(times_us)
-        if finding.animal_us is not None:
-            self.shown.add(finding.animal_us)
-            self._showed_us = now_us
-        if finding.animal_us is not None or (self._window_us >= LONG_WINDOW_US and _others(cues) > CROWD):
-            self._rests_until_us = floor_to(now_us - 1, REST_US) + REST_US
-        return finding.animal_us
+        if (shown_us := finding.animal_us) is not None:
+            self.shown.add(shown_us)
+            self._rest(
+                now_us, long=len(shown_us) >= PLENTY and now_us - shown_us[-1] < SECOND_US and not finding.machines
+            )
+            self._shows_until_us = max(now_us + REST_US, self._rests_until_us + SECOND_US)
+        elif self._window_us >= LONG_WINDOW_US and _others(cues) > CROWD:
+            self._rest(now_us, long="dolphin" in showing)
+        return shown_us
+
+    def _rest(self, now_us: int, long: bool) -> None:
+        grid_us = LONG_REST_US if long else REST_US
+        self._rests_until_us = floor_to(now_us - 1, grid_us) + grid_us
 
     def is_showing(self, now_us: int) -> bool:
-        return now_us - self._showed_us <= REST_US
+        return now_us <= self._shows_until_us
 
     def is_near(self, start_us: int, end_us: int) -> bool:
         return any(part[0] - NEAR_US < end_us and start_us <= part[-1] + NEAR_US for part in self.shown.parts[::-1])
