@@ -14,7 +14,7 @@ import numpy as np
 
 from clickwatch.store.records import Clip
 from clickwatch.values.audio import Block
-from clickwatch.values.clicks import Heard, join_records, of_detection
+from clickwatch.values.clicks import GROUPS, Heard, join_records, of_detection
 from clickwatch.values.events import Event
 from clickwatch.values.nodes import Node
 from clickwatch.values.time import BIN_US, MINUTE_US, SECOND_US, floor_to
@@ -22,11 +22,13 @@ from clickwatch.values.time import BIN_US, MINUTE_US, SECOND_US, floor_to
 BAND_HZ = 5_000
 PART_US = 30 * SECOND_US
 BETTER = 1.25  # a window must beat the one it replaces by this factor, which keeps copying rare
-AUDIO_BYTES = 4_000_000  # looked through at a time
+AUDIO_BYTES = 20_000_000  # held, and looked through together when the oldest must go
 BIN_BYTES = 24_000_000  # of windows
 LAG_US = SECOND_US  # the detector is less than this behind its audio
 DETECTION_SHARE = 0.5  # of the clip length; a bin has five detections for each cluster, and disks are small
-KEYS = 1_000  # more than the bands, the parts or the minutes' groups of a bin
+PARTS, MINUTES = BIN_US // PART_US, BIN_US // MINUTE_US
+# A window is kept under a key: the number of a part, or after those of a minute and group, or after those of a band.
+FIRST_BAND_KEY = PARTS + MINUTES * (1 + len(GROUPS))
 
 
 class Candidate(NamedTuple):
@@ -51,7 +53,7 @@ class Evidence:
     def __init__(self, clip_s: float) -> None:
         self._clip_us = round(clip_s * SECOND_US)
         self._blocks: deque[Block] = deque()
-        self._fresh_bytes = 0
+        self._held_bytes = self._needed_from_us = 0
         self._tables: list[np.ndarray] = []
         self._heard_until_us = 0
         self._bins: defaultdict[int, dict[int, Candidate]] = defaultdict(dict)
@@ -64,10 +66,20 @@ class Evidence:
         if self._blocks and not (alike and last.index + len(last) == block.index):
             self._look(self._heard_until_us + self._clip_us)
             self._blocks.clear()
-        elif self._fresh_bytes >= AUDIO_BYTES:
-            self._look(self._heard_until_us)
+            self._held_bytes = self._needed_from_us = 0
+        self._make_room(block.samples.nbytes)
         self._blocks.append(block)
-        self._fresh_bytes += block.samples.nbytes
+        self._held_bytes += block.samples.nbytes
+
+    def _make_room(self, size: int) -> None:
+        """No more than is needed, so that the next block reuses that memory: fresh memory is slow."""
+        while self._blocks and self._held_bytes + size > AUDIO_BYTES:
+            if self._blocks[0].end_us >= self._needed_from_us:
+                self._look(self._heard_until_us)
+                self._needed_from_us = self._blocks[-1].end_us - self._clip_us - LAG_US
+                if self._blocks[0].end_us >= self._needed_from_us:
+                    return
+            self._held_bytes -= self._blocks.popleft().samples.nbytes
 
     def add_heard(self, heard: Heard) -> None:
         self._heard_until_us = heard.end_us
@@ -138,21 +150,16 @@ class Evidence:
             self._tables = [table[stop:]] if stop < len(table) else []
             if stop:
                 self._consider(table[:stop])
-        if until_us < self._heard_until_us:
-            return  # Later clicks still need their audio.
-        self._fresh_bytes = 0
-        while self._blocks and self._blocks[0].end_us < self._blocks[-1].end_us - self._clip_us - LAG_US:
-            self._blocks.popleft()
 
     def _consider(self, table: np.ndarray) -> None:
         times_us, cut = table["time_us"], dict[int, Block | None]()
-        for score, start_us, key in _scores(table, self._clip_us):
+        for score, start_us, key in _best_windows(table, self._clip_us):
             windows = self._bins[floor_to(start_us, BIN_US)]
             if key not in windows or score > BETTER * windows[key].score:
                 audio = cut[start_us] = cut.get(start_us) or self._cut(start_us)
                 if audio:
                     first, stop = times_us.searchsorted((start_us, start_us + self._clip_us))
-                    windows[key] = Candidate(score, table[first:stop].copy(), audio)
+                    windows[key] = Candidate(score, join_records([table[first:stop]]), audio)
                     _trim(windows)
 
     def _cut(self, start_us: int) -> Block | None:
@@ -206,17 +213,24 @@ def _clearest(shown: Sequence[tuple[Candidate, np.ndarray]]) -> tuple[Block, np.
     return best and (best[0].audio, best[1])
 
 
-def _scores(table: np.ndarray, window_us: int) -> Iterable[tuple[float, int, int]]:
-    """The summed signal-to-noise ratio, the window's start and the key, for each key in each window, best first."""
-    windows, in_bin_us = table["time_us"] // window_us, table["time_us"] % BIN_US
-    band, part = (table["peak_hz"] // BAND_HZ).astype(int), in_bin_us // PART_US
-    minute_and_group = in_bin_us // MINUTE_US + BIN_US // MINUTE_US * table["group"].astype(int)
-    keys = np.concatenate([band, KEYS + part, 2 * KEYS + minute_and_group])
-    pairs, members = np.unique(np.tile(windows - windows[0], 3) * 3 * KEYS + keys, return_inverse=True)
-    scores = np.bincount(members, np.tile(table["snr_db"], 3))
-    order = np.argsort(-scores)
-    starts_us = (pairs[order] // (3 * KEYS) + windows[0]) * window_us
-    return zip(scores[order].tolist(), starts_us.tolist(), (pairs[order] % (3 * KEYS)).tolist(), strict=True)
+def _best_windows(table: np.ndarray, window_us: int) -> list[tuple[float, int, int]]:
+    """For each key in each bin: the highest summed signal-to-noise ratio, its window's start, and the key."""
+    times_us, snrs_db = table["time_us"].copy(), table["snr_db"].astype(float)
+    is_first = np.diff(times_us // window_us, prepend=-1) > 0
+    starts_us, parts = times_us[is_first] // window_us * window_us, (times_us - times_us // BIN_US * BIN_US) // PART_US
+    minutes_and_groups = PARTS + parts // (PARTS // MINUTES) + MINUTES * table["group"].astype(int)
+    bands = FIRST_BAND_KEY + table["peak_hz"].astype(int) // BAND_HZ
+    width = int(bands.max()) + 1
+    rows = (is_first.cumsum() - 1) * width
+    sums = [np.bincount(rows + keys, snrs_db, len(starts_us) * width) for keys in (parts, minutes_and_groups, bands)]
+    scores, bins = np.sum(sums, axis=0).reshape(-1, width), starts_us // BIN_US
+    best = list[tuple[float, int, int]]()
+    for in_bin in (bins == each for each in set(bins.tolist())):
+        its_scores = scores[in_bin]
+        keys = np.flatnonzero(its_scores.any(axis=0))
+        windows = its_scores.argmax(axis=0)[keys]
+        best += zip(its_scores[windows, keys].tolist(), starts_us[in_bin][windows].tolist(), keys.tolist(), strict=True)
+    return sorted(best, reverse=True)
 
 
 def _trim(windows: dict[int, Candidate]) -> None:
