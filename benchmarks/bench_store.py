@@ -84,7 +84,7 @@ def bench_an_hour(scratch: Path) -> list[Row]:
 
     analyse()
     alone, kept = cpu_seconds(analyse), cpu_seconds(keep)
-    size = sum(file.stat().st_size for file in (scratch / "hour").iterdir())
+    size = sum(file.stat().st_size for file in (scratch / "hour").rglob("*"))
     note = f"{StoreReader(scratch / 'hour').last_seq():,} events, {size / 1e6:.0f} MB"
     return [Row("analyse an hour, with store, clips and JSON Lines", kept, "analysis alone", alone, note)]
 
@@ -103,13 +103,15 @@ def bench_wear(scratch: Path) -> list[Row]:
             statements: list[str] = []
             station.store._db.set_trace_callback(lambda text, seen=statements: seen.append(text[:6]))
             before, began = psutil.Process().io_counters().write_bytes, time.process_time()
-            for block in looped(samples, seconds, 0.2):
-                now_s[0] += 0.2
-                station.feed(block)
+            with mock.patch("os.fsync", wraps=os.fsync) as file_syncs:
+                for block in looped(samples, seconds, 0.2):
+                    now_s[0] += 0.2
+                    station.feed(block)
             used_s, written = time.process_time() - began, psutil.Process().io_counters().write_bytes - before
             folds = int.from_bytes((folder / "clickwatch.sqlite-wal").read_bytes()[12:16])  # three syncs each
         scale = DAY_S / seconds
-        note = f"{written * scale / 1e6:,.0f} MB and {(statements.count('COMMIT') + 3 * folds) * scale:,.0f} syncs"
+        syncs = statements.count("COMMIT") + 3 * folds + file_syncs.call_count
+        note = f"{written * scale / 1e6:,.0f} MB and {syncs * scale:,.0f} syncs"
         rows.append(Row(f"a live day, {name} throughout, hold_s {hold_s}", used_s * scale, "real time", DAY_S, note))
     return rows
 

@@ -58,7 +58,6 @@ def test_events_clicks_and_clips_are_those_of_a_serial_replay(stores):
     assert one.time_us.tolist() == other.time_us.tolist()
     assert (one.spectra.tobytes(), one.waves.tobytes()) == (other.spectra.tobytes(), other.waves.tobytes())
     assert [day.name for day in (stores / "batch" / "clicks").iterdir()] == ["2024-06-01"]
-    assert not (stores / "serial" / "clicks").exists()
 
 
 def test_animals_keep_all_their_detail_and_noise_a_sample_with_exact_counts(stores):
@@ -91,7 +90,7 @@ def test_a_quota_counts_and_drops_the_workers_files(tmp_path, archive, stores):
     shutil.copytree(stores / "batch", store := tmp_path / "store")
     later = shutil.copy(archive / named(950), tmp_path / named(3000))
     clickwatch.replay(later, store, settings={"store.quota_mb": 1})
-    assert not list(store.glob("clicks/*/*"))
+    assert all(int(file.name) > NOON + 600 * SECOND_US for file in store.glob("clicks/*/*"))
     assert stored_clicks(store).time_us[0] > NOON + 600 * SECOND_US
 
 

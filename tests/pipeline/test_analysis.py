@@ -81,7 +81,7 @@ def test_a_run_started_part_way_agrees_after_its_lead_in(crossing):
     def second_bin(events):
         """The id of a train is the time of its first click, which the late run has not heard."""
         return [
-            event | {"id": None}
+            {**event, "id": None}
             for event in events
             if event["topic"] != "encounter" and (event.get("start_us") or event["time_us"][0]) >= at(300)
         ]

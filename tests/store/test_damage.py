@@ -66,7 +66,7 @@ def blank_event(folder, event):
 DAMAGE = {
     "last page blank": lambda folder: blank(folder, -4096),
     "cut short": cut,
-    "old page blank": lambda folder: blank(folder, 100 * 1024),
+    "old page blank": lambda folder: blank_event(folder, list(StoreReader(folder).events("clicks"))[50]),
     "header blank": lambda folder: blank(folder, 0),
 }
 

@@ -50,8 +50,6 @@ def replay_plan(
     """With no pool everything runs in this process, and only then does `speed` apply."""
     check_store(store, plan, settings)
     with Station(settings, store, templates, publish, jsonl) as station:
-        if pool:
-            station.store.space.click_files.open_incoming()
         _replay_unheard(station, plan, pool, speed, progress)
     added = station.summary
     counts = added.clicks, added.events["train"], added.events["bin"], added.encounters

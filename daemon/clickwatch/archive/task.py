@@ -16,18 +16,15 @@ from clickwatch.settings import Settings
 from clickwatch.store.click_files import ClickFiles
 from clickwatch.store.evidence import Evidence
 from clickwatch.store.heard import sampled
-from clickwatch.store.numbers import prepacked
 from clickwatch.types.library import Library
 from clickwatch.values.audio import Block, Break
-from clickwatch.values.clicks import Clicks, Heard, stretches
+from clickwatch.values.clicks import Clicks, Heard, unbroken_runs
 from clickwatch.values.errors import InputError
 from clickwatch.values.output import Checkpoint, Output
 from clickwatch.values.time import MINUTE_US, floor_to
 from clickwatch.values.trains import MEMORY_US
 from clickwatch_replay.recordings.plan import Plan
 from clickwatch_replay.recordings.stream import blocks
-
-FILE_CLICKS = 300  # fewer in a minute are quicker to send than to write and sync
 
 
 @dataclass(frozen=True)
@@ -102,8 +99,6 @@ class _Run:
     def _keep(self, measurement: m.Measurement) -> None:
         result, has_clips = self._result, self._task.settings.store.clip_s
         match measurement:
-            case m.ClickCell(event):
-                measurement = m.ClickCell(prepacked(event, self._task.settings.station))
             case m.Detection(event) if event["final"] and has_clips:
                 result.clips += filter(None, [self._evidence.of_detection(event)])
             case m.Clusters(_, clusters, final=True) if has_clips:
@@ -143,27 +138,23 @@ class _Detail:
 
     def end(self, needed_us: int, now_us: int) -> None:
         self.release(min(needed_us, now_us))
-        for stretch in self._take_before(now_us):
-            self._output.heard.append(stretch)
-            self._output.click_count += len(stretch.clicks)
+        for heard in self._take_before(now_us):
+            self._output.heard.append(heard)
+            self._output.click_count += len(heard.clicks)
 
     def _release(self, heard: list[Heard], minute: int, is_whole: bool) -> None:
-        parts = [stretch.clicks for stretch in heard]
-        self._output.click_count += sum(map(len, parts))
-        if minute in self.detected or self._noise_per_minute is None:
-            parts = list(map(self._unwritten, parts))
-        elif is_whole:  # the store samples a minute that two tasks share
-            parts = sampled(parts, self._noise_per_minute)
-        for stretch, clicks in zip(heard, parts, strict=True):
-            span = stretch.frames[:1].copy()
-            span["end_us"] = stretch.end_us
-            self._output.heard.append(Heard(span, clicks))
-
-    def _unwritten(self, clicks: Clicks) -> Clicks:
-        if len(clicks) < FILE_CLICKS or not (file := self._files.write(clicks)):
-            return clicks
-        self._output.click_files.append(file)
-        return Clicks.empty()
+        self._output.click_count += sum(len(each.clicks) for each in heard)
+        keeps_all = minute in self.detected or self._noise_per_minute is None
+        if is_whole and not keeps_all:  # the store samples a minute that two tasks share
+            samples = sampled([each.clicks for each in heard], self._noise_per_minute or 0)
+            heard = [Heard(each.frames, sample) for each, sample in zip(heard, samples, strict=True)]
+        for run in unbroken_runs(heard):
+            parts, span = [each.clicks for each in run], run[0].frames[:1].copy()
+            span["end_us"] = run[-1].end_us
+            if keeps_all and (file := self._files.draft(parts)):
+                self._output.click_files.append(file)
+                parts = []
+            self._output.heard.append(Heard(span, Clicks.join(parts)))
 
     def _take_before(self, end_us: int) -> list[Heard]:
         taken = [each for each in self._held if each.start_us < end_us]
@@ -171,4 +162,4 @@ class _Detail:
         if taken and (last := taken[-1]).end_us > end_us:
             taken[-1] = last.trimmed(last.start_us, end_us)
             self._held.insert(0, last.trimmed(end_us, last.end_us))
-        return list(stretches(taken))
+        return taken

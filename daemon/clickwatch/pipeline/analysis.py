@@ -1,6 +1,6 @@
 """From what the detector heard to events: both halves built from the settings, and run one after the other."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from clickwatch.types.clusterer import Clusterer
 from clickwatch.types.library import Library
 from clickwatch.types.namer import Namer
 from clickwatch.values.audio import Break
-from clickwatch.values.clicks import Heard, stretches
+from clickwatch.values.clicks import Clicks, Heard, join_records, unbroken_runs
 from clickwatch.values.output import Checkpoint, Output
 from clickwatch.vessel.survey import Survey
 
@@ -35,8 +35,15 @@ def interpreter(settings: Settings, library: Library | None = None, memory: byte
     return Interpreter(namer, survey, Encounters(settings.bins.encounter_gap_s), Audibility(settings))
 
 
+def joined_for_measuring(heard: Sequence[Heard]) -> Iterator[Heard]:
+    """A minute at once is quicker than its seconds in turn. Only the store needs the waves."""
+    for run in unbroken_runs(heard):
+        clicks = Clicks.join([each.clicks.without_waves() for each in run if len(each.clicks)])
+        yield Heard(join_records([each.frames for each in run]), clicks)
+
+
 class Analysis:
-    """What is heard waits until a result is asked for: a minute at once is quicker than its seconds in turn."""
+    """What is heard waits until a result is asked for."""
 
     def __init__(self, settings: Settings, library: Library | None = None, memory: bytes | None = None) -> None:
         self._settings, self._output = settings, Output()
@@ -115,8 +122,8 @@ class Analysis:
 
     def _catch_up(self) -> None:
         waiting, self._waiting = self._waiting, []
-        for heard in stretches(waiting):
-            self._output.heard.append(heard)
+        self._output.heard += waiting
+        for heard in joined_for_measuring(waiting):
             self._output.click_count += len(heard.clicks)
             self._interpret(self._measurer.take(heard))
 

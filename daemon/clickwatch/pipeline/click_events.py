@@ -1,59 +1,96 @@
 """Clicks wait here until stream time reaches them, and leave as `clicks` events on a 200 ms grid."""
 
-from bisect import bisect_left
-from typing import cast
+from collections import deque
+from itertools import pairwise
 
+import msgpack
 import numpy as np
 
-from clickwatch.values.clicks import Clicks
+from clickwatch.values.clicks import Clicks, join_records
 from clickwatch.values.events import TOPICS
-from clickwatch.values.events.sounds import ClicksEvent
+from clickwatch.values.packed_event import PackedEvent
 
 GRID_US = 200_000
-DECIMALS = {"level_db": 2, "peak_hz": 0, "bandwidth_hz": 0, "duration_us": 0, "bearing_deg": 2}
+DECIMALS = 2
+# In msgpack a number is a byte for its type, and then its big-endian value. NumPy writes a whole column of those in a
+# tenth of the time that it takes to make and pack Python's numbers.
+NIL, FALSE = 0xC0, 0xC2
+TYPE_BYTES = {">f8": 0xCB, ">u2": 0xCD, ">u4": 0xCE, ">u8": 0xCF}
+WHOLE_NUMBERS = {"time_us": ">u8", "peak_hz": ">u4", "bandwidth_hz": ">u4", "duration_us": ">u2"}
 
 
 class ClickQueue:
     def __init__(self) -> None:
-        self._clicks = Clicks.empty()
-        self._columns: dict[str, list] = {name: [] for name in TOPICS["clicks"].fields}
-        self._times: list[int] = self._columns["time_us"]
-        self._published = self._taken = 0
+        self._added: deque[Clicks] = deque()
+        self._taken = 0  # of the first of those
+        self._events: deque[PackedEvent] = deque()
+        self._last_cell = Clicks.empty().table  # the clicks of the last event, which later ones may join
 
     def add(self, clicks: Clicks) -> None:
         if not len(clicks):
             return
-        done = min(self._published, self._taken)
-        self._clicks = Clicks.join([self._clicks[done:], clicks])
-        self._published -= done
-        self._taken -= done
-        for name, column in self._columns.items():
-            del column[:done]
-            column += _plain(clicks.table[name], DECIMALS.get(name))
+        self._added.append(clicks)
+        table = clicks.table
+        if self._events and self._events[-1].time_us // GRID_US == clicks.time_us[0] // GRID_US:
+            self._events.pop()
+            table = join_records([self._last_cell, table])
+        cells = table["time_us"] // GRID_US
+        edges = np.concatenate([[0], np.flatnonzero(cells[1:] != cells[:-1]) + 1, [len(table)]])
+        self._events += _events(table, edges)
+        self._last_cell = table[edges[-2] :]
 
-    def events(self, until_us: int) -> list[ClicksEvent]:
+    def events(self, until_us: int) -> list[PackedEvent]:
         """One for each cell of the grid that ends by then and has clicks."""
-        events = []
-        while self._published < len(self._times):
-            first = self._published
-            cell_end_us = (self._times[first] // GRID_US + 1) * GRID_US
-            if cell_end_us > until_us:
-                break
-            stop = self._published = bisect_left(self._times, cell_end_us, first)
-            columns = {name: column[first:stop] for name, column in self._columns.items()}
-            events.append(cast(ClicksEvent, {"topic": "clicks"} | columns))
+        events, edge_us = [], until_us - until_us % GRID_US
+        while self._events and self._events[0].time_us < edge_us:
+            events.append(self._events.popleft())
         return events
 
     def take(self, until_us: int) -> Clicks | None:
-        first, self._taken = self._taken, bisect_left(self._times, until_us, self._taken)
-        return self._clicks[first : self._taken] if self._taken > first else None
+        parts = []
+        while self._added:
+            clicks, first = self._added[0], self._taken
+            if (stop := int(clicks.time_us.searchsorted(until_us))) > first:
+                parts.append(clicks[first:stop])
+            if stop < len(clicks):
+                self._taken = max(first, stop)
+                break
+            self._added.popleft()
+            self._taken = 0
+        return Clicks.join(parts) if len(parts) > 1 else parts[0] if parts else None
 
 
-def _plain(values: np.ndarray, decimals: int | None) -> list:
-    if decimals is None:
-        return values.tolist()
-    if decimals == 0:
-        return np.rint(values).astype(np.int64).tolist()
-    rounded = values.astype(np.float64).round(decimals)
-    unknown = np.isnan(rounded)
-    return (np.where(unknown, None, rounded) if unknown.any() else rounded).tolist()  # type: ignore[call-overload]
+def _events(table: np.ndarray, edges: np.ndarray) -> list[PackedEvent]:
+    """One for the rows from each edge to the next."""
+    packer, pieces = msgpack.Packer(), []
+    headers = list(map(packer.pack_array_header, np.diff(edges).tolist()))
+    for name in TOPICS["clicks"].fields:
+        data, offsets = _packed_column(name, table[name], edges)
+        values = [data[first:stop] for first, stop in pairwise(offsets.tolist())]
+        pieces += [[packer.pack(name)] * len(headers), headers, values]
+    times_us, fields = table["time_us"][edges[:-1]].tolist(), map(b"".join, zip(*pieces, strict=True))
+    return [PackedEvent("clicks", *each) for each in zip(times_us, fields, strict=True)]
+
+
+def _packed_column(name: str, values: np.ndarray, edges: np.ndarray) -> tuple[bytes, np.ndarray]:
+    """The values in msgpack, and the offset of each edge in those bytes. NaN becomes nil."""
+    if values.dtype == bool:
+        return (values + np.uint8(FALSE)).tobytes(), edges
+    if name in WHOLE_NUMBERS:
+        rows = _typed_rows(values.round(), WHOLE_NUMBERS[name])
+        return rows.tobytes(), edges * rows.shape[1]
+    if (unknown := np.isnan(values)).all():
+        return bytes([NIL]) * len(values), edges
+    rows = _typed_rows(values.astype(np.float64).round(DECIMALS), ">f8")
+    if not unknown.any():
+        return rows.tobytes(), edges * rows.shape[1]
+    used = np.ones(rows.shape, bool)
+    rows[unknown, 0], used[unknown, 1:] = NIL, False
+    return rows[used].tobytes(), np.append(0, used.sum(axis=1).cumsum())[edges]
+
+
+def _typed_rows(values: np.ndarray, dtype: str) -> np.ndarray:
+    """A row of bytes for each value."""
+    rows = np.full((len(values), 1 + np.dtype(dtype).itemsize), TYPE_BYTES[dtype], np.uint8)
+    rows[:, 1:].view(dtype)[:, 0] = values
+    return rows

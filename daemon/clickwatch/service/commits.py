@@ -20,7 +20,7 @@ FAST_US = 2 * SECOND_US  # more audio than this between two checks is not arrivi
 QUIET_S = 60  # listening that brings no event is stored this often
 # Every commit syncs the disk, which wears out an SD card. While no animal is heard, noise is stored this often,
 # beyond a burst that lets the first clicks after a silence through at once.
-NOISE_S, BURST_COMMITS = 10, 50
+NOISE_S, BURST_COMMITS = 15, 50
 ANIMAL_S = 60  # an animal counts as heard for this long after an event that says so
 
 

@@ -7,16 +7,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import msgpack
 
 from clickwatch.store.database import NUMBERS_NAME, get_state, put_state
 from clickwatch.store.records import Packed, UnreadableRecord, unpack
 from clickwatch.values.events import EVENT_VERSION, Event, time_of_event
+from clickwatch.values.packed_event import PackedEvent
 
 NUMBERS_BYTES = 32 * 1024
-PREPACKED, NULL = "packed parts", msgpack.packb(None)
 INSERT_EVENT = "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?)"
 
 
@@ -47,30 +47,28 @@ class Numbers:
         return self.merged(given)
 
     def assign(self, events: Iterable[Event], station: str) -> list[Packed]:
-        pack, seq, packed = msgpack.Packer().pack, self.last_seq, []
+        packer, seq, packed = msgpack.Packer(), self.last_seq, []
         for event in events:
             topic = event["topic"]
             seq += 1
             topic_seq = self.topics[topic][0] + 1 if topic in self.topics else 1
             self.topics[topic] = [topic_seq, seq]
-            if PREPACKED in event:
-                before, between, after = event[PREPACKED]
-                time_us, body = event["time_us"], b"".join((before, pack(seq), between, pack(topic_seq), after))
+            time_us: int | None
+            if type(event) is PackedEvent:
+                time_us, body = event.time_us, event.packed(_envelope(topic, seq, topic_seq, station), packer)
             else:
-                time_us, body = time_of_event(event), pack(envelope(event, seq, topic_seq, station))
+                time_us, body = time_of_event(event), packer.pack(enveloped(event, seq, topic_seq, station))
             packed.append(Packed(seq, topic, topic_seq, time_us, body))
         return packed
 
 
-def prepacked(event: Event, station: str) -> Event:
-    """An event that is packed already, but for its two numbers, so that numbering it takes next to no time."""
-    parts = msgpack.packb(envelope(event, None, None, station)).split(NULL, 2)  # only the topic comes before them
-    return {"topic": event["topic"], "time_us": time_of_event(event), PREPACKED: parts}
-
-
-def envelope(event: Event, seq: int | None, topic_seq: int | None, station: str) -> Event:
-    common = {"topic": event["topic"], "seq": seq, "topic_seq": topic_seq, "station": station, "version": EVENT_VERSION}
+def enveloped(event: Event, seq: int | None, topic_seq: int | None, station: str) -> Event:
+    common = _envelope(event["topic"], seq, topic_seq, station)
     return {**common, **event, **common}  # They come first, and replace those of an event copied from another store.
+
+
+def _envelope(topic: str, seq: int | None, topic_seq: int | None, station: str) -> dict[str, Any]:
+    return {"topic": topic, "seq": seq, "topic_seq": topic_seq, "station": station, "version": EVENT_VERSION}
 
 
 def add_gone(db: sqlite3.Connection, topic: str, first_seq: int, last_seq: int) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import msgpack
 
 from clickwatch.store.database import DamagedStore, StoreError
-from clickwatch.store.numbers import envelope
+from clickwatch.store.numbers import enveloped
 from clickwatch.store.records import Clip, Packed
 from clickwatch.store.unstored import Unstored
 from clickwatch.store.writer import StoreWriter
@@ -58,7 +58,7 @@ class LiveWriter:
         try:
             packed = self._store.number(events) if events else []
         except OSError:  # A number might be given out again after a restart, so they get none.
-            bodies = (envelope({**event, "stored": False}, None, None, self._station) for event in events)
+            bodies = (enveloped({**event, "stored": False}, None, None, self._station) for event in events)
             return [Packed(0, body["topic"], 0, None, msgpack.packb(body)) for body in bodies]
         self._late.hold(packed)
         return [event.unstored() for event in packed]

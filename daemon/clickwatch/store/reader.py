@@ -12,7 +12,7 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from clickwatch.store.click_files import ClickFiles
+from clickwatch.store.click_files import ClickFiles, MissingClickFile
 from clickwatch.store.database import DamagedStore, connect, explained, get_state
 from clickwatch.store.migration import checkpoint_of
 from clickwatch.store.numbers import Numbers
@@ -178,15 +178,28 @@ class StoreReader:
         start_us, end_us = _range(start_us, end_us)
         next_us = self._rows("SELECT coalesce(max(first_us), ?1) FROM clicks WHERE first_us <= ?1", start_us)[0][0]
         query = "SELECT * FROM clicks WHERE first_us >= ? AND first_us < ? ORDER BY first_us"
-        files = ClickFiles(self.folder)
         while rows := self._page(query, next_us, end_us):
+            next_us = rows[-1][0] + 1
             # By width and format. A row in a file, whose width shows as 0, is a batch by itself.
             for _, alike in groupby(rows, lambda row: (len(row[4]) // max(row[2], 1) or -row[0], row[6])):
                 with explained(self.folder):
-                    clicks = clicks_of(list(map(files.filled, alike))).between(start_us, end_us)
+                    batch = self._filled(list(alike))
+                    clicks = clicks_of(batch).between(start_us, end_us) if batch else Clicks.empty()
                 if len(clicks):
                     yield clicks
-            next_us = rows[-1][0] + 1
+
+    def _filled(self, rows: list[tuple]) -> list[tuple]:
+        """With their arrays. Noise is thinned, and its file deleted, also while it is being read or backed up."""
+        try:
+            return list(map(ClickFiles(self.folder).filled, rows))
+        except MissingClickFile:
+            ((first_us, last_us, *_),) = rows
+            now = self._rows("SELECT * FROM clicks WHERE first_us BETWEEN ? AND ? ORDER BY 1", first_us, last_us)
+            if now != rows:
+                return now
+            if any(first <= first_us <= last for first, last in self.state("unsampled", [])):
+                return []
+            raise
 
     def clicks_kept_from_us(self) -> int | None:
         """Some or all clicks before this time were dropped for space. None if none were."""

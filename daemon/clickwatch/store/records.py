@@ -124,7 +124,7 @@ def unpack_fields(body: bytes) -> dict[str, Any]:
 
 def plain(value: np.ndarray | np.generic) -> Any:
     if isinstance(value, np.ndarray):
-        return msgpack.ExtType(ARRAY, msgpack.packb([value.dtype.str, value.tobytes()]))
+        return msgpack.ExtType(ARRAY, msgpack.packb([value.dtype.str, raw(value)]))
     return value.item()
 
 
@@ -133,8 +133,13 @@ def _array(_code: int, data: bytes) -> np.ndarray:
     return np.frombuffer(bytearray(values), dtype)
 
 
-def click_row(clicks: Clicks) -> tuple[int, int, int, bytes, bytes, bytes, int]:
-    arrays = clicks.table.tobytes(), clicks.spectra.tobytes(), clicks.waves.tobytes()
+def raw(array: np.ndarray) -> memoryview:
+    """Its bytes, with no copy if they are in order."""
+    return np.frombuffer(np.ascontiguousarray(array).data, np.uint8).data
+
+
+def click_row(clicks: Clicks) -> tuple[int, int, int, memoryview, memoryview, memoryview, int]:
+    arrays = raw(clicks.table), raw(clicks.spectra), raw(clicks.waves)
     return int(clicks.time_us[0]), int(clicks.time_us[-1]), len(clicks), *arrays, FORMAT_VERSION
 
 

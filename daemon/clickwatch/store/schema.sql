@@ -15,8 +15,9 @@ CREATE TABLE gone (topic TEXT, first_seq INTEGER, last_seq INTEGER NOT NULL, PRI
 -- `count` clicks from `first_us` to `last_us`, in the `format` that they were written in. `features` is a NumPy record
 -- for each (`clickwatch.values.clicks.CLICK`; format 1's ends with `clipped`, and is padded to 64 bytes). `spectra` is
 -- a byte for each 500 Hz, in steps of 0.25 dB under the click's peak. `waves` is 200 signed bytes of band-passed audio
--- around the peak. If all three are empty, the file in `clicks/` named by `first_us` holds the features, the waves and
--- then the spectra.
+-- around the peak. If all three are empty, the file in `clicks/` named by `first_us` holds a zero byte, the features,
+-- the waves and then the spectra. After a first byte of 1 these are one zlib stream, with the features' bytes transposed
+-- and each byte of a spectrum less the one before it.
 CREATE TABLE clicks (first_us INTEGER PRIMARY KEY, last_us INTEGER NOT NULL, count INTEGER NOT NULL, features BLOB NOT NULL, spectra BLOB NOT NULL, waves BLOB NOT NULL, format INTEGER NOT NULL DEFAULT 1);
 
 -- A node: its bin's `start_us`, its `position` in the bin, and a msgpack `body` with its mean spectrum, interval, label

@@ -43,7 +43,7 @@ class Space:
         whole = shutil.disk_usage(folder).total
         self._disk_reserve = round(min(settings.reserve_mb * MB, whole / 10))
         self._quota_reserve = round(min(settings.reserve_mb * MB, (self._quota or 0) / 10))
-        self._spare_file, self.click_files = folder / "ballast", ClickFiles(folder)
+        self._spare_file, self.click_files = folder / "ballast", ClickFiles(folder, compresses=live)
         self._told: set[str] = set()
         self._judges_from = monotonic() + (FIRST_LOOK_S if live else 0)
         self._rooms: deque[tuple[float, int]] = deque()  # the largest recent ones, each with when it was last true
@@ -150,10 +150,8 @@ class Space:
         needed = checkpoint.needs_from_us, checkpoint.heard_until_us
         for first_us, stop_us in ((-(2**62), needed[0]), (needed[1], 2**62)):
             if (oldest_us := _oldest_detail(db, first_us, stop_us)) is not None:
-                with transaction(db):
-                    in_files = _delete_detail(db, oldest_us, min(oldest_us + STEP_US, stop_us), stop_us)
-                for time_us in in_files:
-                    self.click_files.delete(time_us)
+                with self.click_files.changing(), transaction(db):
+                    self.click_files.drop(_delete_detail(db, oldest_us, min(oldest_us + STEP_US, stop_us), stop_us))
                 self._tell("click detail (bins, types and effort are kept)")
                 return True
         return False

@@ -59,7 +59,7 @@ class StoreWriter:
         with ExitStack() as stack:
             stack.enter_context(sole_writer(self.folder))
             stack.callback(self._connection.close)
-            stack.callback(self.space.click_files.close_incoming)
+            stack.callback(self.space.click_files.close)
             self.space.release_spare_if_full()
             finish_setting_aside(self.folder)
             database.create(self.folder, live)
@@ -90,6 +90,7 @@ class StoreWriter:
         self._number_file.prepare()
         with explained(self.folder):
             self.space.tune(self._db)
+            self.space.click_files.open(self._db)
             self._given = self._given.merged(self._number_file.read()).merged(Numbers.stored(self._db))
             self.state |= identity(self._db, self.folder)
 
@@ -157,16 +158,14 @@ class StoreWriter:
         return self._write(output, clips, late)
 
     def _write(self, output: Output, clips: Sequence[Clip], late: Unstored | None) -> list[Packed]:
-        db = self._db
+        db, files = self._db, self.space.click_files
         with self._writing():
             click_bytes = CLICK_BYTES * sum(len(heard.clicks) for heard in output.heard)
             click_bytes += CLICK_BYTES * sum(file.click_count for file in output.click_files)
             self._make_room(click_bytes)
             if clips and not self.space.make_room_for_clips(db, click_bytes + sum(c.samples.nbytes for c in clips)):
                 clips = ()
-            if self.keeps_detail:
-                self.space.click_files.adopt(output.click_files)
-            with transaction(db):
+            with files.changing(), transaction(db):
                 migrate(db)
                 numbers = Numbers.stored(db).caught_up(db, self._given.merged(self._number_file.read()))
                 self._add_run(numbers.last_seq + 1)
@@ -174,7 +173,7 @@ class StoreWriter:
                     late.store(db, self.keeps_detail)
                 events = self._add_events(numbers.assign(_add_nodes(db, output), self._settings.station))
                 numbers.store(db)
-                add_heard(db, output, self.keeps_detail, self._settings.store.noise_clicks_per_minute)
+                add_heard(db, files, output, self.keeps_detail, self._settings.store.noise_clicks_per_minute)
                 rows = ((clip.bin_us, clip.key, pack_fields(clip)) for clip in clips)
                 db.executemany("REPLACE INTO clips VALUES (?, ?, ?)", rows)
                 if output.memory is not None:

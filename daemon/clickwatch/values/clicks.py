@@ -89,9 +89,11 @@ class Clicks:
         return len(self.table)
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Clicks":
-        if isinstance(rows, np.ndarray) and rows.dtype.kind == "i":  # `take` is several times as fast as indexing
-            return Clicks(self.table.take(rows), self.spectra.take(rows, axis=0), self.waves.take(rows, axis=0))
-        return Clicks(self.table[rows], self.spectra[rows], self.waves[rows])
+        if isinstance(rows, slice):
+            return Clicks(self.table[rows], self.spectra[rows], self.waves[rows])
+        if (rows := np.asarray(rows)).dtype == bool:  # `take` is several times as fast as indexing
+            rows = np.flatnonzero(rows)
+        return Clicks(self.table.take(rows), self.spectra.take(rows, axis=0), self.waves.take(rows, axis=0))
 
     @property
     def time_us(self) -> np.ndarray:
@@ -132,16 +134,14 @@ class Heard:
         return Heard(frames, self.clicks.between(start_us, end_us))
 
 
-def stretches(heard: Sequence[Heard], enough_clicks: float = np.inf) -> Iterator[Heard]:
-    """Join what was heard without a break or a change in the spectra's width, bar the parts that have enough clicks."""
+def unbroken_runs(heard: Sequence[Heard]) -> Iterator[Sequence[Heard]]:
+    """Group what was heard without a break or a change in the spectra's width."""
     first, width = 0, 0
     for stop, (part, following) in enumerate(zip_longest(heard, heard[1:]), 1):
         width = part.clicks.spectra.shape[1] if len(part.clicks) else width
         alike = following and (not width or not len(following.clicks) or following.clicks.spectra.shape[1] == width)
-        joins = alike and following.start_us == part.end_us
-        if not (joins and max(len(part.clicks), len(following.clicks)) < enough_clicks):
-            run = heard[first:stop]
-            yield Heard(join_records([each.frames for each in run]), Clicks.join([each.clicks for each in run]))
+        if not (alike and following.start_us == part.end_us):
+            yield heard[first:stop]
             first, width = stop, 0
 
 
@@ -160,5 +160,5 @@ def _widened(spectra: np.ndarray, columns: int) -> np.ndarray:
 
 
 def join_records(parts: Sequence[np.ndarray]) -> np.ndarray:
-    """Concatenate structured arrays of one type; NumPy's own way spends ten times as long comparing their fields."""
-    return np.frombuffer(bytearray().join([part.tobytes() for part in parts]), parts[0].dtype)
+    """Concatenate structured arrays of one type; NumPy's own way, and even `tobytes`, goes field by field."""
+    return np.frombuffer(bytearray().join([np.ascontiguousarray(part).data for part in parts]), parts[0].dtype)

@@ -1,0 +1,35 @@
+"""An event whose fields are in msgpack already, for a topic with too many values to pack one by one."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import msgpack
+
+from clickwatch.values.events import TOPICS
+
+
+class PackedEvent(Mapping[str, Any]):
+    """It reads as any other event, but slowly: storing and publishing it need only its attributes."""
+
+    __slots__ = ("fields", "time_us", "topic")
+
+    def __init__(self, topic: str, time_us: int, fields: bytes) -> None:
+        """`fields` has a key and a value for each of the topic's own fields, and no header."""
+        self.topic, self.time_us, self.fields = topic, time_us, fields
+
+    def __reduce__(self) -> tuple:
+        return PackedEvent, (self.topic, self.time_us, self.fields)
+
+    def __getitem__(self, key: str) -> Any:
+        return self.topic if key == "topic" else msgpack.unpackb(self.packed({}, msgpack.Packer()))[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(("topic", *TOPICS[self.topic].fields))
+
+    def __len__(self) -> int:
+        return 1 + len(TOPICS[self.topic].fields)
+
+    def packed(self, envelope: dict[str, Any], packer: msgpack.Packer) -> bytes:
+        """One map of the envelope's fields and then its own."""
+        header = packer.pack_map_header(len(envelope) + len(TOPICS[self.topic].fields))
+        return header + packer.pack(envelope)[1:] + self.fields  # a map as short as an envelope has a one-byte header
