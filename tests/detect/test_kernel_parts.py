@@ -4,11 +4,45 @@ import numba
 import numpy as np
 import pytest
 
-from clickwatch.detect import faults, filters, resample
+from clickwatch.detect import background, faults, filters, resample
+from clickwatch.values import lanes
 from clickwatch.values.lanes import LANES
 from clickwatch.values.logarithm import quick_log
 
 compiled_resample = numba.njit(resample.resample)
+
+
+def test_lanes_agree_with_numpy():
+    @numba.njit
+    def work(x, out):
+        early, late = lanes.load(x, 0), lanes.load(x, LANES)
+        lanes.store(out[0], 0, lanes.add(lanes.multiply(early, late), lanes.full(3)))
+        lanes.store(out[1], 0, lanes.at_least(early, 2))
+        lanes.store(out[2], 0, lanes.pair_sums(early, late))
+        lanes.store(out[3], 0, lanes.running_sums(early))
+        return lanes.summed(early), lanes.above(early, late)
+
+    x, out = np.random.default_rng(0).integers(-9, 9, 2 * LANES).astype(np.float32), np.empty((4, LANES), np.float32)
+    total, bits = work(x, out)
+    early, late = x.reshape(2, LANES)
+    assert np.array_equal(out, [early * late + 3, early.clip(2), x.reshape(LANES, 2).sum(axis=1), early.cumsum()])
+    assert total == early.sum()
+    assert [bool(bits >> lane & 1) for lane in range(LANES)] == list(early > late)
+
+
+def test_a_filter_with_any_taps_agrees_with_numpy():
+    rng, apply = np.random.default_rng(0), numba.njit(lambda firs, x, start, y: filters.apply(firs[0], x, start, y))
+    x, y = rng.normal(size=400).astype(np.float32), np.empty(2 * LANES, np.float32)
+    for reach in range(1, 60, 3):
+        weights = rng.normal(size=2 * reach + 1) * (rng.random(2 * reach + 1) < 0.7)
+        apply(np.array([filters.packed(np.arange(-reach, reach + 1), weights)], filters.FIR), x, 100, y)
+        assert y == pytest.approx(np.correlate(x[100 - reach :], weights)[: len(y)], abs=1e-4)
+
+
+def test_dense_impulses_are_counted_up_to_the_frames_end_and_no_further():
+    raw = np.zeros(2_000 + LANES, np.float32)
+    raw[5::10] = 1
+    assert numba.njit(background.count_impulses)(raw[:2_000], 1e-4, np.empty(LANES, np.float32)) == 200
 
 
 def test_height_and_its_place_in_any_stretch():
@@ -18,7 +52,8 @@ def test_height_and_its_place_in_any_stretch():
         start, stop = np.sort(rng.choice(500, 2, replace=False))
         sizes = np.abs(x[start:stop])
         assert height(x, start, stop) == sizes.max()
-        assert first_reaching(x, start, sizes.max()) == start + sizes.argmax()
+        assert first_reaching(x, start, stop, sizes.max()) == start + sizes.argmax()
+        assert first_reaching(x, start, stop, np.nextafter(sizes.max(), np.float32(9))) == stop
 
 
 def test_a_repeat_is_found_wherever_it_lies_and_only_if_it_is_whole():
@@ -38,10 +73,12 @@ def test_quick_log_is_as_exact_as_a_float32():
 
 @pytest.mark.parametrize(("rate", "quarters"), [(96_000, 8), (200_000, 8), (384_000, 4), (500_000, 3), (1_000_000, 2)])
 def test_resampling_keeps_a_tone_in_the_band_in_place_and_stops_rumble(rate, quarters):
-    taps, reach = resample.resampling_taps(rate, 10_000, min(90_000, rate / 2), quarters), 301
-    seconds = np.arange(-resample.raw_reach(taps, reach), resample.raw_reach(taps, reach)) / rate
+    reach = 301
+    resampler = resample.resampler(rate, 10_000, min(90_000, rate / 2), quarters, reach)
+    raw_reach = resample.raw_reach(resampler.guard, quarters, reach)
+    seconds = np.arange(-raw_reach, raw_reach) / rate
     raw = np.sin(2 * np.pi * 30_000 * seconds + 1) + np.sin(2 * np.pi * 300 * seconds) + 10
     out = np.empty(2 * reach + 1, np.float32)
-    compiled_resample(taps, raw.astype(np.float32), np.zeros(resample.room(taps, reach), np.float32), out)
+    compiled_resample(resampler, raw.astype(np.float32), out)
     new_seconds = np.arange(-reach, reach + 1) / (rate * quarters / resample.GROUP)
     assert out == pytest.approx(np.sin(2 * np.pi * 30_000 * new_seconds + 1), abs=0.01)

@@ -5,6 +5,7 @@ from numba import int32, uint64
 
 from clickwatch.detect.filters import DIGITAL_SILENCE, Record, apply, dot
 from clickwatch.values.jit import helper
+from clickwatch.values.lanes import LANES, add, add_scaled, first_lane, load, reaching
 
 RUNS = 16  # short stretches, spread over the frame
 LEAST_RUN = 128  # samples; all runs together measure the noise to about 0.2 dB
@@ -83,10 +84,12 @@ def count_impulses(raw: np.ndarray, least_step: float, scratch: np.ndarray) -> i
     """The number of impulses if they fill much of the time, else 0.
 
     The band-pass smears such dense impulses into what seems background noise; a second difference keeps them apart.
+    There must be room for LANES after `raw`.
     """
     probes = scratch[:PROBES]
     for probe in range(PROBES):
-        probes[probe] = _second_difference(raw, 1 + int(probe * GOLDEN % 1 * (len(raw) - 2)))
+        at = 1 + int(probe * GOLDEN % 1 * (len(raw) - 2))
+        probes[probe] = abs(raw[at - 1] + raw[at + 1] - 2 * raw[at])
     median = 0.0
     for probe in range(PROBES):
         if count_under(probes, probes[probe]) <= PROBES // 2:
@@ -95,13 +98,11 @@ def count_impulses(raw: np.ndarray, least_step: float, scratch: np.ndarray) -> i
     if PROBES - count_under(probes, level) < DENSE_SHARE * PROBES:
         return 0
     count, last = 0, -QUIET_SAMPLES
-    for i in range(1, len(raw) - 1):
-        if _second_difference(raw, i) >= level:
-            count += i - last > QUIET_SAMPLES
-            last = i
+    for start in range(1, len(raw) - 1, LANES):
+        loud = reaching(add_scaled(add(load(raw, start - 1), load(raw, start + 1)), -2, load(raw, start)), level)
+        while loud:
+            at = start + first_lane(loud)
+            count += at - last > QUIET_SAMPLES and at < len(raw) - 1
+            last = at
+            loud &= loud - 1  # clears the lowest bit
     return count
-
-
-@helper
-def _second_difference(raw: np.ndarray, i: int) -> np.float32:
-    return abs(raw[uint64(i - 1)] - raw[uint64(i)] - raw[uint64(i)] + raw[uint64(i + 1)])

@@ -3,6 +3,7 @@
 import numpy as np
 
 from clickwatch.detect.delay import Delays
+from clickwatch.detect.samples import Excerpts
 from clickwatch.settings.array import ArraySettings
 from clickwatch.values.clicks import Clicks
 
@@ -27,12 +28,12 @@ class Bearings:
         ]
         self.reach = self._delays[-1][-1].reach
 
-    def measure(self, snippets: np.ndarray) -> np.ndarray:
-        """Degrees from ahead, or NaN, for raw audio shaped (clicks, channels, 2 * reach) and centred on each click."""
-        cosine = np.full(len(snippets), np.nan)
-        disputed = np.zeros(len(snippets), bool)
-        for channel in range(1, min(snippets.shape[1], len(self._delays) + 1)):
-            wider = self._cosines(snippets, channel)
+    def measure(self, excerpts: Excerpts) -> np.ndarray:
+        """Degrees from ahead, or NaN. Altered excerpts must be at least `reach` long on either side."""
+        cosine = np.full(len(excerpts.centres), np.nan)
+        disputed = np.zeros(len(cosine), bool)
+        for channel in range(1, len(self._delays) + 1):
+            wider = self._cosines(excerpts, channel)
             disputed |= np.abs(wider - cosine) > 2 * MOST_ERROR
             cosine = np.where(np.isnan(wider), cosine, wider)
         cosine[disputed] = np.nan
@@ -45,12 +46,12 @@ class Bearings:
             inside |= (bearings >= first) & (bearings <= last)
         return inside
 
-    def _cosines(self, snippets: np.ndarray, channel: int) -> np.ndarray:
+    def _cosines(self, excerpts: Excerpts, channel: int) -> np.ndarray:
         short, long = self._delays[channel - 1]
         longest_s = channel * self._travel_s
-        delay_s, error_s, lasting = short.measure(snippets, channel)
+        delay_s, error_s, lasting = short.measure(excerpts, np.arange(len(excerpts.centres)), channel)
         if lasting.any():
-            delay_s[lasting], error_s[lasting], _ = long.measure(snippets[lasting], channel)
+            delay_s[lasting], error_s[lasting], _ = long.measure(excerpts, np.flatnonzero(lasting), channel)
         return np.where(error_s <= MOST_ERROR * longest_s, delay_s / longest_s, np.nan)
 
 

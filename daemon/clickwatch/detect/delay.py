@@ -8,13 +8,14 @@ from math import ceil
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
-from clickwatch.detect.filters import dot
-from clickwatch.detect.resample import GROUP, raw_reach, resample, resampling_taps, room
+from clickwatch.detect.filters import FIR, apply, dot, packed
+from clickwatch.detect.resample import GROUP, Resampler, raw_reach, resample, resampler
+from clickwatch.detect.samples import Excerpts, read_excerpt
 from clickwatch.detect.spectrum import tukey
-from clickwatch.values.jit import kernel, summing_helper
-from clickwatch.values.lanes import LANES, add_scaled, load, store, zeros
+from clickwatch.values.jit import helper, kernel, summing_helper
+from clickwatch.values.lanes import LANES, above, add, first_lane, full, load, multiply, summed, zeros
 
 SAMPLES_PER_CYCLE = 4  # at the top of the band: enough to interpolate a correlation's crest
 TAPER = 0.5  # the tapered share of the window
@@ -33,11 +34,14 @@ LASTING = 0.4  # a sound outlasts the window if its ends hold this share of the 
 class Search(NamedTuple):
     """What the kernels need. Lengths are in samples at the new rate."""
 
-    taps: np.ndarray
-    window: np.ndarray
+    resampler: Resampler
+    width: int  # of the window
+    window: np.ndarray  # padded with zeros to whole LANES
+    template: np.ndarray  # one FIR, with a tap for each sample of the window
     longest: int  # delay
     near: float  # ONE_ARRIVAL_S
-    audio: np.ndarray  # rows to work in: the click, the second hydrophone, all the first, and scratch
+    raw: np.ndarray  # room for one hydrophone's samples at the old rate
+    audio: np.ndarray  # rows to work in: the click, the second hydrophone, all the first, and the correlation
     crests: np.ndarray  # the LAG and SCORE of each
     arrivals: np.ndarray  # the click's best matches, and those of one of them on the first hydrophone
 
@@ -47,38 +51,46 @@ class Delays:
         quarters = ceil(GROUP * SAMPLES_PER_CYCLE * high_hz / rate)  # the new sample rate, in quarters of the old
         self._rate = rate * quarters / GROUP
         half, longest = round(window_s / 2 * self._rate), ceil(longest_s * self._rate) + 1
-        taps, window = resampling_taps(rate, low_hz, high_hz, quarters), tukey(2 * half + 1, TAPER)
-        audio = np.zeros((4, room(taps, half + 2 * longest)), np.float32)
-        work = audio, np.empty((2 * longest, 2)), np.empty((2, ARRIVALS, 3))
-        self._search = Search(taps, window, longest, ONE_ARRIVAL_S * self._rate, *work)
-        self.reach = raw_reach(taps, half + 2 * longest)
+        resampling, window = resampler(rate, low_hz, high_hz, quarters, half + 2 * longest), tukey(2 * half + 1, TAPER)
+        template = np.array([packed(np.arange(len(window)), window)], FIR)
+        audio = np.zeros((4, len(window) + 4 * longest + 2 * LANES), np.float32)
+        self.reach = raw_reach(resampling.guard, quarters, half + 2 * longest)
+        padded, raw = np.pad(window, (0, -len(window) % LANES)), np.zeros(2 * self.reach, np.float32)
+        work = raw, audio, np.empty((2 * longest, 2)), np.empty((2, ARRIVALS, 3))
+        self._search = Search(resampling, len(window), padded, template, longest, ONE_ARRIVAL_S * self._rate, *work)
 
-    def measure(self, snippets: np.ndarray, channel: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each delay and its error in seconds (NaN with no clear match), and whether the sound outlasts the window.
-
-        The snippets are shaped (clicks, channels, 2 * reach or more), and delays are from channel 0.
+    def measure(self, excerpts: Excerpts, rows: np.ndarray, channel: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For those rows, each delay from channel 0 and its error in seconds (NaN with no clear match), and whether
+        the sound outlasts the window.
         """
-        delays, errors, lasting = np.empty(len(snippets)), np.empty(len(snippets)), np.empty(len(snippets), bool)
-        _measure(self._search, np.ascontiguousarray(snippets, np.float32), channel, delays, errors, lasting)
+        delays, errors, lasting = np.empty(len(rows)), np.empty(len(rows)), np.empty(len(rows), bool)
+        _measure(self._search, excerpts, rows, channel, delays, errors, lasting)
         return delays / self._rate, errors / self._rate, lasting
 
 
 @kernel
 def _measure(
-    search: Search, snippets: np.ndarray, channel: int, delays: np.ndarray, errors: np.ndarray, lasting: np.ndarray
+    search: Search,
+    excerpts: Excerpts,
+    rows: np.ndarray,
+    channel: int,
+    delays: np.ndarray,
+    errors: np.ndarray,
+    lasting: np.ndarray,
 ) -> None:
-    taps, audio, found, width = search.taps, search.audio, search.arrivals[0], len(search.window)
+    first: int = int64(0)  # type: ignore[assignment]  # numba would compile `_listen` again for a literal 0
+    audio, found, width = search.audio, search.arrivals[0], search.width
     click, heard, others = (
         audio[0, :width],
         audio[1, : width + 2 * search.longest],
         audio[2, : width + 4 * search.longest],
     )
-    for row in range(len(snippets)):
-        resample(taps, snippets[row, 0], audio[-1], click)
-        resample(taps, snippets[row, channel], audio[-1], heard)
+    for row in range(len(rows)):
+        _listen(search, excerpts, rows[row], first, click)
+        _listen(search, excerpts, rows[row], channel, heard)
         count = _find_arrivals(search, click, heard, found)
         if count > 1 and found[0, SCORE] - found[1, SCORE] < SAFE_LEAD:
-            resample(taps, snippets[row, 0], audio[-1], others)
+            _listen(search, excerpts, rows[row], first, others)
             for rank in range(count):
                 found[rank, SCORE] -= _rival_score(search, heard, others, found[rank, LAG])
         delays[row] = errors[row] = np.nan
@@ -93,11 +105,19 @@ def _measure(
         lasting[row] = (whole - inner) / (len(click) - len(middle)) > LASTING * inner / len(middle)
 
 
+@helper
+def _listen(search: Search, excerpts: Excerpts, row: int, channel: int, out: np.ndarray) -> None:
+    """Fill `out` with one hydrophone's audio round a click, at the new rate."""
+    raw = search.raw[: 2 * raw_reach(search.resampler.guard, len(search.resampler.phases), len(out) // 2)]
+    read_excerpt(excerpts, row, channel, raw)
+    resample(search.resampler, raw, out)
+
+
 @summing_helper
 def _rival_score(search: Search, heard: np.ndarray, others: np.ndarray, lag: float) -> float:
     """The best score that any other click on the first hydrophone has for the arrival at this lag."""
     start, rivals, best = round(lag) + search.longest, search.arrivals[1], 0.0
-    arrival = heard[start : start + len(search.window)]
+    arrival = heard[start : start + search.width]
     for rank in range(_find_arrivals(search, arrival, others[start : start + len(heard)], rivals)):
         if abs(rivals[rank, LAG] + lag) > search.near:
             best = max(best, rivals[rank, SCORE])
@@ -107,7 +127,7 @@ def _rival_score(search: Search, heard: np.ndarray, others: np.ndarray, lag: flo
 @summing_helper
 def _find_arrivals(search: Search, click: np.ndarray, heard: np.ndarray, found: np.ndarray) -> int:
     """Fill in the click's best matches, best first, with lags counted from the middle. Returns how many there are."""
-    crests = search.crests[: _score_crests(click, heard, search.window, search.audio[-1], search.crests)]
+    crests = search.crests[: _score_crests(search, click, heard)]
     for rank in range(ARRIVALS):
         best, top = 0.0, 0.0
         for crest in range(len(crests)):
@@ -129,36 +149,41 @@ def _find_arrivals(search: Search, click: np.ndarray, heard: np.ndarray, found: 
 
 
 @summing_helper
-def _score_crests(
-    click: np.ndarray, heard: np.ndarray, window: np.ndarray, match: np.ndarray, crests: np.ndarray
-) -> int:
+def _score_crests(search: Search, click: np.ndarray, heard: np.ndarray) -> int:
     """Correlate, then fill in the lag and score of each crest. Returns how many there are.
 
     There must be room for LANES after `heard`.
     """
-    own, span = 0.0, len(heard) - len(window) + 1
-    for tap in range(len(window)):
-        own += window[tap] * click[tap] * click[tap]
-    for start in range(0, span, LANES):
-        total = zeros()
-        for tap in range(len(window)):
-            total = add_scaled(total, window[tap] * click[tap], load(heard, start + tap))
-        store(match, start, total)
-    count, faintest = 0, np.float32(FAINTEST * own)
-    for lag in range(1, span - 1):
-        left, top, right = match[uint64(lag - 1)], match[uint64(lag)], match[uint64(lag + 1)]
-        if (top <= faintest) | (top <= left) | (top < right):  # one branch is easier to predict than three
-            continue
-        energy, stretch = np.float32(0), heard[lag:]
-        for tap in range(len(window)):
-            energy += window[tap] * stretch[tap] ** 2
-        # Three samples fix a cosine, which fits a crest far better than a parabola does.
-        cos_step = min(max((left + right) / (2.0 * top), -0.9), 0.99999)
-        tan_phase = (right - left) / (2 * top * np.sqrt(1 - cos_step**2))
-        misfit = LEAST_MISFIT + max(1 - top**2 * (1 + tan_phase**2) / (own * energy), 0.0)
-        if misfit < WORST_MISFIT:
-            misfit += LEVEL_MISFIT * (np.log(energy / own) / 2) ** 2
-            crests[count, LAG] = lag + np.arctan(tan_phase) / np.arccos(cos_step)
-            crests[count, SCORE] = SCORE_SCALE * np.log(WORST_MISFIT / misfit)
-            count += 1
+    window, template, match, crests = search.window, search.template[0], search.audio[-1], search.crests
+    own, span = 0.0, len(heard) - len(click) + 1
+    for tap in range(template.taps):
+        at = uint64(template.offsets[tap])
+        template.weights[tap] = window[at] * click[at]
+        own += template.weights[tap] * click[at]
+    apply(template, heard, 0, match[:span])
+    count, faintest = 0, full(FAINTEST * own)
+    for start in range(1, span - 1, LANES):
+        tops = load(match, start)
+        places = above(tops, faintest) & above(tops, load(match, start - 1)) & ~above(load(match, start + 1), tops)
+        while places:
+            lag = start + first_lane(places)
+            if lag >= span - 1:
+                break
+            places &= places - 1  # clears the lowest bit
+            left, top, right = match[uint64(lag - 1)], match[uint64(lag)], match[uint64(lag + 1)]
+            squares = zeros()
+            for tap in range(0, len(window), LANES):
+                stretch = load(heard, lag + tap)
+                squares = add(squares, multiply(multiply(load(window, tap), stretch), stretch))
+            energy = summed(squares)
+            # Three samples fix a cosine, which fits a crest far better than a parabola does.
+            cos_step = min(max((left + right) / (2.0 * top), -0.9), 0.99999)
+            crest_squared = top**2 + (right - left) ** 2 / (4 * (1 - cos_step**2))
+            misfit = LEAST_MISFIT + max(1 - crest_squared / (own * energy), 0.0)
+            if misfit < WORST_MISFIT:
+                tan_phase = (right - left) / (2 * top * np.sqrt(1 - cos_step**2))
+                misfit += LEVEL_MISFIT * (np.log(energy / own) / 2) ** 2
+                crests[count, LAG] = lag + np.arctan(tan_phase) / np.arccos(cos_step)
+                crests[count, SCORE] = SCORE_SCALE * np.log(WORST_MISFIT / misfit)
+                count += 1
     return count

@@ -1,5 +1,6 @@
 """Clicks in one unbroken stream, found in frames of 100 ms on a grid fixed in UTC."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -8,7 +9,7 @@ from clickwatch.detect.bearing import Bearings
 from clickwatch.detect.faults import LONGEST_BUFFER, PATTERN
 from clickwatch.detect.features import Features
 from clickwatch.detect.reach import REACH_SAMPLES, reach_hz
-from clickwatch.detect.samples import Samples
+from clickwatch.detect.samples import Excerpts, Samples
 from clickwatch.detect.scan import FRAMES_PER_S, Scanner
 from clickwatch.detect.timeline import Timeline
 from clickwatch.detect.tones import segment_at, without_tones
@@ -18,7 +19,7 @@ from clickwatch.values.clicks import FRAME, Clicks, Heard
 from clickwatch.values.errors import InputError
 
 PIECE = 2**21  # samples searched in one call
-BEARING_BATCH = 64
+TONAL_BATCH = 64  # clicks whose audio is cleaned at once, for their bearings
 REACH_EVERY_S = 10
 DEAD = "dead input"
 
@@ -95,15 +96,25 @@ class Detector:
         """Add bearings, and drop the clicks that the settings reject."""
         keep = self._features.accepted(clicks.table)
         for number, bearings in enumerate(self._bearings):
-            for with_tones in (False, True):
-                rows = np.flatnonzero(keep & (picks["trigger"] == number) & (tonal == with_tones))
-                for first in range(0, len(rows), BEARING_BATCH):
-                    batch = rows[first : first + BEARING_BATCH]
-                    reach = bearings.reach + with_tones * segment_at(self.rate)
-                    raw = self._samples.around(picks["at"][batch], reach, self._hydrophones)
-                    found = bearings.measure(without_tones(raw, self.rate) if with_tones else raw)
-                    clicks.table["bearing_deg"][batch], keep[batch] = found, ~bearings.vetoed(found)
+            for rows, excerpts in self._excerpts(
+                picks["at"], keep & (picks["trigger"] == number), tonal, bearings.reach
+            ):
+                found = bearings.measure(excerpts)
+                clicks.table["bearing_deg"][rows], keep[rows] = found, ~bearings.vetoed(found)
         return clicks if keep.all() else clicks[keep]
+
+    def _excerpts(
+        self, centres: np.ndarray, wanted: np.ndarray, tonal: np.ndarray, reach: int
+    ) -> Iterator[tuple[np.ndarray, Excerpts]]:
+        """The wanted clicks' rows and audio, in batches. Tones are cut out of it."""
+        if not wanted.any():
+            return
+        source, plain, with_tones = self._samples.source(), *(np.flatnonzero(wanted & each) for each in (~tonal, tonal))
+        yield plain, Excerpts(source, centres[plain])
+        for first in range(0, len(with_tones), TONAL_BATCH):
+            rows = with_tones[first : first + TONAL_BATCH]
+            raw = self._samples.around(centres[rows], reach + segment_at(self.rate), self._hydrophones)
+            yield rows, Excerpts(source, centres[rows], np.ascontiguousarray(without_tones(raw, self.rate), np.float32))
 
 
 def _split_at_dead(frames: np.ndarray, clicks: Clicks, live: np.ndarray) -> list[Heard | Break]:

@@ -1,5 +1,7 @@
 """From snippets of audio to clicks with levels and spectra."""
 
+from math import ceil
+
 import numpy as np
 
 from clickwatch.detect import filters, shape
@@ -11,6 +13,7 @@ from clickwatch.values.errors import InputError
 from clickwatch.values.lanes import LANES
 
 SLACK_S, EDGE_SPAN_S = 100e-6, 50e-6  # see `shape.SHAPE`
+LOBE_MARGIN = 8  # samples past the slack, in which a main lobe is sought first
 NARROWEST_BAND_HZ = 2_000
 LEAST_GAIN = 0.1  # of a filter, for which a spectrum is corrected
 
@@ -50,9 +53,12 @@ class Features:
         self._correction_db = (self._full_scale_db - 20 * np.log10(np.maximum(gains, LEAST_GAIN))).astype(np.float32)
 
         length = max((transform if edge_db else len(self._window)) + edge_span, WAVE_SAMPLES) + 2 * slack + 2
-        self._scratch = np.empty((3, length + -length % LANES), np.float32)
-        reach = self._scratch.shape[1] // 2 + int(self._shapes["band_pass"]["reach"].max())
-        self.snippet_reach = reach + -reach % (LANES // 2)
+        whole = _in_lanes(length / 2)
+        self._scratch = np.zeros((4, 2 * whole), np.float32)
+        lobe_reach = self._shapes["lobe_reach"] = min(_in_lanes(slack + LOBE_MARGIN), whole)
+        wave_reach = _in_lanes(max(WAVE_SAMPLES // 2, lobe_reach) + slack + 1)
+        self._shapes["wave_reach"] = min(wave_reach, whole) if smoothing else whole  # else its spectrum is of that too
+        self.snippet_reach = _in_lanes(whole + max(self._shapes["band_pass"]["reach"].max(), smoothing + LANES))
         self._windowed = np.zeros((0, transform), np.float32)  # NumPy's FFT is slow if it must pad rows
 
     def describe(self, picks: np.ndarray, snippets: np.ndarray) -> Clicks:
@@ -77,3 +83,8 @@ class Features:
         if self.min_level_db is not None:
             keep &= table["level_db"] >= self.min_level_db
         return keep
+
+
+def _in_lanes(reach: float) -> int:
+    """The least reach from this on that spans whole LANES."""
+    return ceil(2 * reach / LANES) * LANES // 2

@@ -21,6 +21,14 @@ class Source(NamedTuple):
     scale: np.float32
 
 
+class Excerpts(NamedTuple):
+    """The audio round some clicks. It is read as it is needed, unless it had to be altered first."""
+
+    source: Source
+    centres: np.ndarray
+    altered: np.ndarray = np.empty((0, 0, 0), np.float32)  # shaped as by `Samples.around`
+
+
 class Samples:
     def __init__(self, first: Block) -> None:
         self._parts = [first.samples[:0].ravel()]
@@ -64,6 +72,17 @@ def _fill_windows(source: Source, starts: np.ndarray, windows: np.ndarray) -> No
     for row in range(len(starts)):
         for channel in range(windows.shape[1]):
             read(source, starts[row], windows[row, channel], channel)
+
+
+@helper
+def read_excerpt(excerpts: Excerpts, row: int, channel: int, out: np.ndarray) -> None:
+    """Fill `out`, with the click in its middle."""
+    if len(excerpts.altered):
+        first = excerpts.altered.shape[2] // 2 - len(out) // 2
+        for i in range(len(out)):
+            out[i] = excerpts.altered[row, channel, uint64(first + i)]
+    else:
+        read(excerpts.source, excerpts.centres[row] - len(out) // 2, out, channel)
 
 
 @helper

@@ -25,8 +25,8 @@ FRAMES_PER_S = 10
 LEAD_S, TAIL_S = 8e-3, 13e-3  # audio before and after a frame that its picks depend on
 BACKGROUND_MARGIN_S = 6e-3  # so that a frame in which the input goes dead at once still has the background before it
 BEFORE_S, AFTER_S = (3e-3, 0.5e-3), (1e-3, 5e-3)  # as in CLICK's `before_db` and `after_db`
-STEADY_DB = 0.6  # while the prefilter's mean level stays this close, the background is not measured again
-MOSTLY_IN_BAND_DB = 3  # provided it is at most this far over the background; noise in the band alone gives about -3
+STEADY_DB = 0.6  # while the prefilter's level stays this close, the background is not measured again
+MOSTLY_IN_BAND_DB = 9  # provided it is at most this far over the background; noise in the band alone gives about 3
 DENSE_PER_S = 3_000  # more impulses than this are not the ringing of fewer clicks
 MOST_PICKS = 2_048  # in a frame: three bands' at the closest that their holds allow, and some to spare
 MOST_HALVINGS = 5  # for a band that ends at 8 kHz, at a rate of 1 MHz
@@ -162,10 +162,10 @@ def _survey(stream: Record, triggers: np.ndarray, signals: np.ndarray) -> bool:
     done = 0
     while done < len(signals) - 1:
         if stream.is_searched[done + 1]:
-            halve(signals[done], signals[done + 1, : length >> done + 1])
+            halve(signals[done], signals[done + 1], length >> done + 1)
             done += 1
         else:
-            quarter(signals[done], signals[done + 2, : length >> done + 2])
+            quarter(signals[done], signals[done + 2], length >> done + 2)
             done += 2
     for trigger in triggers:
         start, stop = _searched(stream, trigger)

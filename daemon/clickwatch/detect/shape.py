@@ -7,6 +7,7 @@ from clickwatch.detect.filters import FIR, Record, apply, first_reaching, height
 from clickwatch.values.audio import CLIPPED
 from clickwatch.values.clicks import WAVE_SAMPLES
 from clickwatch.values.jit import helper, kernel, summing_helper
+from clickwatch.values.lanes import LANES, add, add_scaled, full, load, multiply, running_sums, store
 
 EDGE_PADDING = 20  # samples added either side of a window that follows the click
 
@@ -18,6 +19,8 @@ SHAPE = np.dtype(
         ("band", "i8"),
         ("rate", "i8"),
         ("slack", "i8"),  # how far the envelope's peak may lie from the largest sample
+        ("lobe_reach", "i8"),  # of the stretch round a pick that nearly always holds its envelope's main lobe
+        ("wave_reach", "i8"),  # of the band-passed audio that is then used; each stretch is whole LANES
         ("smoothing", "i8"),  # above 0, the spectrum is of the raw audio less its mean this far either side
         ("edge_span", "i8"),
         ("edge_power", "f8"),  # above 0, the window follows the click until its power over that span is under this
@@ -49,11 +52,18 @@ def measure(
     for row in range(len(picks)):
         pick, click, raw = picks[row], table[row], snippets[row]
         shape = shapes[pick.trigger]
-        apply(shape.band_pass, raw, first, real)
-        apply(shape.quadrature, raw, first, imaginary)
-        for i in range(len(real)):
-            power[i] = real[i] * real[i] + imaginary[i] * imaginary[i]
-        start, peak, end = _main_lobe(power, middle - shape.slack, middle + shape.slack + 1)
+        lobe_reach, wave_reach = shape.lobe_reach, shape.wave_reach
+        while True:
+            early, late = middle - lobe_reach, middle + lobe_reach
+            apply(shape.band_pass, raw, first + middle - wave_reach, real[middle - wave_reach : middle + wave_reach])
+            apply(shape.quadrature, raw, first + early, imaginary[early:late])
+            for i in range(early, late, LANES):
+                along, across = load(real, i), load(imaginary, i)
+                store(power, i, add(multiply(along, along), multiply(across, across)))
+            start, peak, end = _main_lobe(power, middle, shape.slack, lobe_reach)
+            if lobe_reach == middle or (start > early + 1 and end < late - 1):
+                break
+            lobe_reach = wave_reach = middle  # a long click takes the whole snippet
         highest, lowest = _extremes(real[max(start - shape.slack, 0) : end + shape.slack + 1])
         click.wave_peak = max(highest, -lowest)
         to_wave = np.float32(127) / click.wave_peak
@@ -63,7 +73,7 @@ def measure(
         if shape.edge_power > 0:
             _window_to_edges(shape, real, peak, windowed[row])
         elif shape.smoothing:
-            _window_all_bands(shape.smoothing, raw, first + peak - len(window) // 2, window, windowed[row])
+            _window_all_bands(shape.smoothing, raw, first + peak - len(window) // 2, window, scratch[3], windowed[row])
         else:
             for i in range(len(window)):
                 windowed[row, i] = real[uint64(peak - len(window) // 2 + i)] * window[i]
@@ -93,25 +103,31 @@ def _extremes(values: np.ndarray) -> tuple[np.float32, np.float32]:
 
 
 @helper
-def _main_lobe(power: np.ndarray, first: int, stop: int) -> tuple[int, int, int]:
-    """The envelope's peak between two places, and on each side of it the last sample over half its height."""
-    start = end = peak = first_reaching(power, first, height(power, first, stop))
-    while start > 1 and power[start - 1] > power[peak] / 4:
+def _main_lobe(power: np.ndarray, middle: int, slack: int, reach: int) -> tuple[int, int, int]:
+    """The envelope's peak near the middle, and on each side of it the last sample in reach over half its height."""
+    first, stop = middle - slack, middle + slack + 1
+    start = end = peak = first_reaching(power, first, stop, height(power, first, stop))
+    while start > middle - reach + 1 and power[start - 1] > power[peak] / 4:
         start -= 1
-    while end < len(power) - 1 and power[end + 1] > power[peak] / 4:
+    while end < middle + reach - 1 and power[end + 1] > power[peak] / 4:
         end += 1
     return start, peak, end
 
 
 @summing_helper
-def _window_all_bands(reach: int, raw: np.ndarray, start: int, window: np.ndarray, out: np.ndarray) -> None:
+def _window_all_bands(
+    reach: int, raw: np.ndarray, start: int, window: np.ndarray, sums: np.ndarray, out: np.ndarray
+) -> None:
     """Taking off a running mean keeps rumble out of the spectrum, at a tenth of the cost of a band-pass that low."""
-    total, share = 0.0, 1 / (2 * reach + 1)
+    total, share = np.float32(0), np.float32(1 / (2 * reach + 1))
     for i in range(2 * reach + 1):
-        total += raw[uint64(start - reach + i)]
+        total += raw[uint64(start - reach - 1 + i)]
+    for i in range(0, len(window), LANES):
+        changes = add_scaled(load(raw, start + i + reach), -1, load(raw, start + i - reach - 1))
+        store(sums, i, add(full(total), running_sums(changes)))
+        total = sums[uint64(i + LANES - 1)]
     for i in range(len(window)):
-        out[i] = (raw[uint64(start + i)] - total * share) * window[i]
-        total += np.float64(raw[uint64(start + i + reach + 1)]) - raw[uint64(start + i - reach)]
+        out[i] = (raw[uint64(start + i)] - sums[i] * share) * window[i]
 
 
 @helper

@@ -7,10 +7,9 @@ from numba import int32, uint64
 
 from clickwatch.values.clicks import DB_PER_STEP, HZ_PER_BIN
 from clickwatch.values.jit import summing_helper, summing_kernel
-from clickwatch.values.logarithm import quick_log
+from clickwatch.values.logarithm import DB_PER_LOG, quick_log
 
 BANDWIDTH_DB = np.float32(10)
-DB_PER_LOG = np.float32(10 / np.log(10))  # of a power
 LEAST_POWER = np.float32(2e-30)  # keeps the logarithm of silence finite
 
 

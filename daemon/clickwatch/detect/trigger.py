@@ -7,13 +7,16 @@ import numpy as np
 from numba import uint64
 
 from clickwatch.detect import filters
-from clickwatch.detect.filters import Record, apply, dot, filtered_lanes, first_reaching, height, prefiltered
+from clickwatch.detect.filters import DIGITAL_SILENCE, Record, apply, dot, filtered_lanes, first_reaching, height
 from clickwatch.settings.detector import DetectorSettings, Passband
 from clickwatch.values.clicks import HIGH_BAND, LOW_BAND, MAIN_BAND
-from clickwatch.values.jit import helper
-from clickwatch.values.lanes import LANES, first_lane, load, reaching
+from clickwatch.values.jit import helper, summing_helper
+from clickwatch.values.lanes import LANES, first_lane, largest, load, reaching
+from clickwatch.values.logarithm import DB_PER_LOG, quick_log
 
-SPAN, TILE = 512, LANES  # samples pre-filtered at once, and band-passed at once
+TILE = LANES  # samples filtered at once
+CLICK_TILES = 4  # a click is seldom in two tiles this far apart
+PEAK_OVER_RMS_DB = 7.5  # of Gaussian noise, in the quieter of two tiles
 LONGEST = 2**17  # samples in a frame and its margins, at the highest rate
 SAMPLES_PER_CYCLE = 2.4  # the fewest, at the top of a band
 ATTACK_S, BEFORE_S, HOLD_S, SETTLE_S = 0.1e-3, 0.6e-3, 0.5e-3, 2e-3  # see TRIGGER
@@ -41,10 +44,9 @@ TRIGGER = np.dtype(
         ("noise", "f4"),
         ("earlier_noise", "f4"),  # the last frame's
         ("level", "f4"),  # of the trigger
-        ("loudness_db", "f4"),  # the mean of the prefilter's levels, which clicks hardly move
+        ("loudness_db", "f4"),  # the prefilter's level between clicks
         ("measured_db", "f4"),  # that, when `noise` was measured
-        ("span_peaks", "f4", LONGEST // SPAN),
-        ("loud", "i8", SPAN),  # the samples of one span that reach the trigger level
+        ("tile_peaks", "f4", LONGEST // TILE),  # of the prefilter
         ("ready", "u1", LONGEST // TILE),  # tiles of `filtered`
         ("filtered", "f4", LONGEST),
     ],
@@ -67,14 +69,22 @@ def set_up(trigger: Record, band: Passband, rate: int, settings: DetectorSetting
 @helper
 def survey(trigger: Record, x: np.ndarray, start: int, stop: int) -> None:
     """Begin a frame. In quiet audio, this is the only pass over the samples."""
-    total, trigger.earlier_noise = 0.0, trigger.noise
-    for span in range(start // SPAN, (stop - 1) // SPAN + 1):
-        peak, part = prefiltered(trigger.prefilter, x, max(span * SPAN, start), min((span + 1) * SPAN, stop))
-        trigger.span_peaks[span], total = peak, total + part
-    trigger.loudness_db = total / (stop - start)
+    first, end = start // TILE, (stop - 1) // TILE + 1
+    for tile in range(first, end):
+        trigger.tile_peaks[uint64(tile)] = largest(filtered_lanes(trigger.prefilter, x, tile * TILE), TILE)
+    trigger.loudness_db, trigger.earlier_noise = _loudness_db(trigger.tile_peaks[first:end]), trigger.noise
     ready = trigger.ready
     for tile in range((len(x) >> trigger.halvings) // TILE + 1):
         ready[tile] = False
+
+
+@summing_helper
+def _loudness_db(peaks: np.ndarray) -> np.float32:
+    """The mean level of the quieter of each two tiles. Whatever outlasts a click moves it."""
+    total, apart = np.float32(0), min(CLICK_TILES, len(peaks) - 1)
+    for tile in range(len(peaks) - apart):
+        total += quick_log(min(peaks[tile], peaks[uint64(tile + apart)]) + DIGITAL_SILENCE)
+    return 2 * DB_PER_LOG * total / (len(peaks) - apart) - PEAK_OVER_RMS_DB
 
 
 @helper
@@ -100,7 +110,7 @@ def _height(trigger: Record, x: np.ndarray, start: int, stop: int) -> np.float32
 @helper
 def loudest(trigger: Record, x: np.ndarray, start: int, stop: int) -> tuple[int, np.float32]:
     peak = _height(trigger, x, start, stop)
-    return first_reaching(trigger.filtered, start, peak), peak
+    return first_reaching(trigger.filtered, start, stop, peak), peak
 
 
 @helper
@@ -119,10 +129,18 @@ def pick(trigger: Record, x: np.ndarray, start: int, stop: int, peaks: np.ndarra
     count, level, moment = 0, trigger.level, trigger.attack + trigger.before
     free = last_over = start
     earlier, earlier_height = -1, np.float32(0)  # the loudest sample of the moment before
-    for span in range(start // SPAN, (stop - 1) // SPAN + 1):
-        if trigger.span_peaks[span] < level:
-            continue
-        for i in trigger.loud[: _loud_samples(trigger, x, max(span * SPAN, start), min((span + 1) * SPAN, stop))]:
+    tile, end = start // TILE - 1, (stop - 1) // TILE + 1
+    while True:
+        tile = first_reaching(trigger.tile_peaks, tile + 1, end, level)
+        if tile == end:
+            return count
+        _filter(trigger, x, tile * TILE, (tile + 1) * TILE)
+        loud = reaching(load(trigger.filtered, tile * TILE), level)
+        while loud:
+            i = tile * TILE + first_lane(loud)
+            loud &= loud - 1  # clears the lowest bit
+            if not start <= i < stop:
+                continue
             size = abs(trigger.filtered[uint64(i)])
             settled, last_over = i - last_over > trigger.settle, i
             if i < free or (not settled and earlier >= i - moment and size < trigger.rise * earlier_height):
@@ -133,23 +151,6 @@ def pick(trigger: Record, x: np.ndarray, start: int, stop: int, peaks: np.ndarra
             peaks[count] = loudest(trigger, x, i, i + trigger.hold)[0]
             free = max(i + trigger.hold, peaks[count] + trigger.hold // 2)
             count += 1
-    return count
-
-
-@helper
-def _loud_samples(trigger: Record, x: np.ndarray, start: int, stop: int) -> int:
-    """Fill in `loud`, and return how many there are."""
-    count = 0
-    for tile in range(start // TILE, (stop - 1) // TILE + 1):
-        first, end = max(tile * TILE, start), min((tile + 1) * TILE, stop)
-        if trigger.ready[tile] or reaching(filtered_lanes(trigger.prefilter, x, tile * TILE), trigger.level):
-            _filter(trigger, x, first, end)
-            found = reaching(load(trigger.filtered, tile * TILE), trigger.level)
-            while found:
-                trigger.loud[count] = at = tile * TILE + first_lane(found)
-                count += first <= at < end
-                found &= found - 1  # clears the lowest bit
-    return count
 
 
 @helper

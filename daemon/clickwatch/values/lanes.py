@@ -68,6 +68,57 @@ def add_scaled(_: Any, total: Any, weight: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def add(_: Any, one: Any, other: Any) -> Any:
+    return Lanes(Lanes, Lanes), lambda _, builder, __, values: builder.fadd(*values)
+
+
+@intrinsic
+def multiply(_: Any, one: Any, other: Any) -> Any:
+    return Lanes(Lanes, Lanes), lambda _, builder, __, values: builder.fmul(*values)
+
+
+@intrinsic
+def full(_: Any, value: Any) -> Any:
+    """The value in every lane."""
+    return Lanes(types.float32), lambda _, builder, __, values: _repeated(builder, values[0])
+
+
+@intrinsic
+def at_least(_: Any, lanes: Any, least: Any) -> Any:
+    """maximum(lanes, least)"""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        floor = _repeated(builder, values[1])
+        return builder.select(builder.fcmp_ordered("<", values[0], floor), floor, values[0])
+
+    return Lanes(Lanes, types.float32), emit
+
+
+@intrinsic
+def pair_sums(_: Any, early: Any, late: Any) -> Any:
+    """concatenate([early, late]).reshape(LANES, 2).sum(axis=1)"""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.fadd(*(_picked(builder, values[0], values[1], range(first, 2 * LANES, 2)) for first in (0, 1)))
+
+    return Lanes(Lanes, Lanes), emit
+
+
+@intrinsic
+def running_sums(_: Any, lanes: Any) -> Any:
+    """cumsum(lanes)"""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        sums, shift = values[0], 1
+        while shift < LANES:
+            sums = builder.fadd(sums, _picked(builder, FLOATS(None), sums, range(LANES - shift, 2 * LANES - shift)))
+            shift *= 2
+        return sums
+
+    return Lanes(Lanes), emit
+
+
+@intrinsic
 def largest(_: Any, lanes: Any, count: Any) -> Any:
     """abs(lanes[:count]).max()"""
 
@@ -82,12 +133,26 @@ def largest(_: Any, lanes: Any, count: Any) -> Any:
 
 
 @intrinsic
+def summed(_: Any, lanes: Any) -> Any:
+    """lanes.sum()"""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        sums, half = values[0], LANES // 2
+        while half:
+            sums = builder.fadd(sums, _picked(builder, sums, sums, range(half, half + LANES)))
+            half //= 2
+        return builder.extract_element(sums, INTEGERS.element(0))
+
+    return types.float32(Lanes), emit
+
+
+@intrinsic
 def reaching(_: Any, lanes: Any, level: Any) -> Any:
     """abs(lanes) >= level, as an integer with a bit for each lane, the lowest first."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         sizes = builder.bitcast(_magnitudes(builder, values[0]), FLOATS)
-        return _compared(builder, sizes, ">=", values[1])
+        return _compared(builder, sizes, ">=", _repeated(builder, values[1]))
 
     return types.int64(Lanes, types.float32), emit
 
@@ -97,9 +162,15 @@ def equal(_: Any, lanes: Any, value: Any) -> Any:
     """lanes == value, likewise as bits."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _compared(builder, values[0], "==", values[1])
+        return _compared(builder, values[0], "==", _repeated(builder, values[1]))
 
     return types.int64(Lanes, types.float32), emit
+
+
+@intrinsic
+def above(_: Any, lanes: Any, others: Any) -> Any:
+    """lanes > others, likewise as bits."""
+    return types.int64(Lanes, Lanes), lambda _, builder, __, values: _compared(builder, values[0], ">", values[1])
 
 
 def _holds_lanes(array: Any) -> bool:
@@ -116,8 +187,12 @@ def _repeated(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(single, single, INTEGERS(None))
 
 
-def _compared(builder: Any, lanes: Any, relation: str, value: Any) -> Any:
-    return builder.bitcast(builder.fcmp_ordered(relation, lanes, _repeated(builder, value)), ir.IntType(LANES))
+def _picked(builder: Any, early: Any, late: Any, places: range) -> Any:
+    return builder.shuffle_vector(early, late, INTEGERS(list(places)))
+
+
+def _compared(builder: Any, lanes: Any, relation: str, others: Any) -> Any:
+    return builder.bitcast(builder.fcmp_ordered(relation, lanes, others), ir.IntType(LANES))
 
 
 def _magnitudes(builder: Any, lanes: Any) -> Any:

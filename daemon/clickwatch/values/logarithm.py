@@ -7,6 +7,7 @@ from clickwatch.values.jit import helper
 FRACTION_BITS = 23  # of a float32, under its exponent
 ROOT_HALF_BITS = np.float32(0.5**0.5).view(np.int32)
 ONE, LOG_2 = np.float32(1), np.float32(np.log(2))
+DB_PER_LOG = np.float32(10 / np.log(10))  # of a power
 SERIES = tuple(np.float32(2 / power) for power in (1, 3, 5, 7))  # of log((1 + z) / (1 - z)), in odd powers of z
 
 
