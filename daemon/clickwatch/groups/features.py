@@ -4,7 +4,7 @@ import numpy as np
 from numba import uint64
 
 from clickwatch.values.clicks import DB_PER_STEP, HZ_PER_BIN, LOW_BAND, WAVE_SAMPLES
-from clickwatch.values.jit import summing_helper, summing_kernel
+from clickwatch.values.jit import helper, summing_helper, summing_kernel
 from clickwatch.values.logarithm import quick_log
 
 BAND_EDGES_KHZ = (2, 3, 4.5, 6.5, 9, 12, 15, 18, 21, 24, 29, 35, 42, 48, 56, 66, 78, 90, 105, 118, 130, 143, 160)
@@ -21,18 +21,18 @@ FEATURES = LOGARITHMS + 7
 @summing_kernel
 def features_of(table: np.ndarray, spectra: np.ndarray, waves: np.ndarray) -> np.ndarray:
     features = np.empty((len(table), FEATURES), np.float32)
+    energy = np.zeros(WAVE_SAMPLES + 1, np.int64)  # of a wave, before each of its samples
     for index in range(len(table)):
         click, spectrum, wave, row = table[index], spectra[index], waves[index], features[index]
-        for band in range(BANDS):
-            power = np.float32(0)
-            for column in range(BAND_EDGES[band], min(BAND_EDGES[band + 1], len(spectrum))):
-                power += POWERS[spectrum[uint64(column)]]
-            row[band] = FLOOR + power / (BAND_EDGES[band + 1] - BAND_EDGES[band])
-        middle, per_us = WAVE_SAMPLES // 2, click.rate / 1e6
-        for span in range(SPANS):
-            first = max(middle + round(SPAN_EDGES_US[span] * per_us), 0)
-            part = wave[first : max(middle + round(SPAN_EDGES_US[span + 1] * per_us), 0)]
-            row[BANDS + span] = FLOOR + _product(part, part) / (max(len(part), 1) * 127**2)
+        _note_bands(spectrum, row)
+        for i in range(WAVE_SAMPLES):
+            energy[i + 1] = energy[i] + wave[i] * wave[i]
+        middle, per_us, first = WAVE_SAMPLES // 2, click.rate / 1e6, 0
+        for edge in range(SPANS + 1):
+            stop = min(max(middle + int(np.rint(SPAN_EDGES_US[edge] * per_us)), 0), WAVE_SAMPLES)
+            if edge:
+                row[BANDS + edge - 1] = FLOOR + (energy[stop] - energy[first]) / (max(stop - first, 1) * 127**2)
+            first = stop
 
         total, squares, middle_column = moments(table, spectra, index)
         rest = row[BANDS + SPANS :]
@@ -44,7 +44,7 @@ def features_of(table: np.ndarray, spectra: np.ndarray, waves: np.ndarray) -> np
             row[feature] = quick_log(row[feature])
 
         half = min(round(HALF_US * per_us), middle - 1)
-        rise = _radians(wave[middle : middle + half + 1]) - _radians(wave[middle - half : middle + 1])
+        rise = _radians(wave, energy, middle, middle + half) - _radians(wave, energy, middle - half, middle)
         rest = row[LOGARITHMS:]
         rest[0], rest[1] = np.tanh(rise * click.rate / (2 * np.pi * 15_000)), np.tanh(click.sweep_khz_per_ms / 150)
         rest[2], rest[3] = min(click.snr_db, 50), click.spectrum_peak_db - click.level_db
@@ -73,16 +73,20 @@ def _width(spectrum: np.ndarray, depth_db: int) -> int:
     return max(int(count), 1)
 
 
-@summing_helper
-def _product(one: np.ndarray, other: np.ndarray) -> np.int32:
-    total = np.int32(0)
-    for index in range(len(one)):
-        total = np.int32(total + np.int32(one[index]) * np.int32(other[index]))
-    return total
+@helper
+def _note_bands(spectrum: np.ndarray, row: np.ndarray) -> None:
+    """Each band's mean power. The sums keep their order, since they are too short to gain from vectors."""
+    for band in range(BANDS):
+        power = np.float32(0)
+        for column in range(BAND_EDGES[band], min(BAND_EDGES[band + 1], len(spectrum))):
+            power += POWERS[spectrum[uint64(column)]]
+        row[band] = FLOOR + power / (BAND_EDGES[band + 1] - BAND_EDGES[band])
 
 
 @summing_helper
-def _radians(wave: np.ndarray) -> float:
+def _radians(wave: np.ndarray, energy: np.ndarray, first: int, last: int) -> float:
     """The mean frequency, as the turn from one sample to the next."""
-    early, late = wave[:-1], wave[1:]
-    return np.arccos(2 * _product(early, late) / (_product(early, early) + _product(late, late) + 1))
+    product = np.int32(0)
+    for i in range(last - first):
+        product = np.int32(product + np.int32(wave[uint64(first + i)]) * np.int32(wave[uint64(first + i + 1)]))
+    return np.arccos(2 * product / (energy[last] - energy[first] + energy[last + 1] - energy[first + 1] + 1))

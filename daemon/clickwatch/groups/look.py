@@ -3,13 +3,15 @@
 import json
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 import numpy as np
+from numba import uint64
 
 from clickwatch.groups.features import features_of
 from clickwatch.values.clicks import GROUPS, NUISANCES, Clicks
 from clickwatch.values.jit import helper, kernel
-from clickwatch.values.lanes import LANES, add_scaled, load, store
+from clickwatch.values.lanes import LANES, add_scaled, at_least, full, load, store
 
 WEIGHTS = "look.json"
 # A click with less of a chance gets no group. Whales are counted by their click rate, which strays would raise.
@@ -32,43 +34,53 @@ def mark_unknown(clicks: Clicks) -> None:
 
 @cache
 def _layers() -> tuple[np.ndarray, ...]:
-    """Each has a row of weights for each input, and then a row of biases. Rows are padded to whole LANES."""
+    """Each has a row for each output: a weight for each input, and then a bias."""
     layers = json.loads(files(__package__).joinpath(WEIGHTS).read_bytes())
-    return tuple(np.pad(np.array(layer, np.float32), ((0, 0), (0, -len(layer[0]) % LANES))) for layer in layers)
+    return tuple(np.array(layer, np.float32).T.copy() for layer in layers)
 
 
 @helper
-def _apply(layer: np.ndarray, inputs: np.ndarray, least: float, outputs: np.ndarray) -> None:
-    """Inputs under `least` count as that."""
-    biases = len(layer) - 1
-    for first in range(0, len(outputs), LANES):
-        total = load(layer[biases], first)
-        for index in range(biases):
-            total = add_scaled(total, max(inputs[index], np.float32(least)), load(layer[index], first))
-        store(outputs, first, total)
+def _apply(layer: np.ndarray, inputs: np.ndarray, least: np.float32, outputs: np.ndarray) -> None:
+    """Inputs and outputs have a row each, and a lane for each click. Outputs are at least `least`."""
+    count = layer.shape[1] - 1
+    for output in range(len(layer)):
+        total = full(layer[output, count])
+        for index in range(count):
+            total = add_scaled(total, layer[output, index], load(inputs, index * LANES))
+        store(outputs, output * LANES, at_least(total, least))
 
 
 @kernel
 def _classify(features: np.ndarray, first: np.ndarray, second: np.ndarray, last: np.ndarray, table: np.ndarray) -> None:
-    """One click at a time, since a matrix product's rounding depends on how many there are."""
-    inner, outer = np.empty(first.shape[1], np.float32), np.empty(second.shape[1], np.float32)
-    odds = np.empty(last.shape[1], np.float32)
-    for index in range(len(table)):
-        click = table[index]
-        _apply(first, features[index], -np.inf, inner)
-        _apply(second, inner, 0.0, outer)
-        _apply(last, outer, 0.0, odds)
-        group, nuisance, total = 0, GROUP_COUNT, 0.0
-        for each in range(CLASSES):
-            if each < GROUP_COUNT and odds[each] > odds[group]:
-                group = each
-            if each > GROUP_COUNT and odds[each] > odds[nuisance]:
-                nuisance = each
-        top = max(odds[group], odds[nuisance])
-        for each in range(CLASSES):
-            odds[each] = np.exp(odds[each] - top)
-            total += odds[each]
-        for each in range(GROUP_COUNT):
-            click.likeness[each] = round(WHOLE * odds[each] / total)
-        click.group = 1 + group if odds[group] >= LEAST_CHANCES[group] * total else 0
-        click.nuisance = 1 + nuisance - GROUP_COUNT
+    """Each click has a lane to itself, since a matrix product's rounding depends on how many there are."""
+    inputs, inner = np.zeros((features.shape[1], LANES), np.float32), np.empty((len(first), LANES), np.float32)
+    outer, outputs = np.empty((len(second), LANES), np.float32), np.empty((len(last), LANES), np.float32)
+    for start in range(0, len(table), LANES):
+        count = min(LANES, len(table) - start)
+        for lane in range(count):
+            for feature in range(len(inputs)):
+                inputs[feature, lane] = features[uint64(start + lane), feature]
+        _apply(first, inputs, np.float32(0), inner)
+        _apply(second, inner, np.float32(0), outer)
+        _apply(last, outer, np.float32(-np.inf), outputs)
+        for lane in range(count):
+            _mark(table[start + lane], outputs[:, lane])
+
+
+@helper
+def _mark(click: Any, odds: np.ndarray) -> None:
+    """From the logarithms of each class's odds, which are overwritten."""
+    group, nuisance, total = 0, GROUP_COUNT, 0.0
+    for each in range(CLASSES):
+        if each < GROUP_COUNT and odds[each] > odds[group]:
+            group = each
+        if each > GROUP_COUNT and odds[each] > odds[nuisance]:
+            nuisance = each
+    top = max(odds[group], odds[nuisance])
+    for each in range(CLASSES):
+        odds[each] = np.exp(odds[each] - top)
+        total += odds[each]
+    for each in range(GROUP_COUNT):
+        click.likeness[each] = round(WHOLE * odds[each] / total)
+    click.group = 1 + group if odds[group] >= LEAST_CHANCES[group] * total else 0
+    click.nuisance = 1 + nuisance - GROUP_COUNT
