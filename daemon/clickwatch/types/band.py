@@ -33,17 +33,17 @@ class Band(NamedTuple):
     @classmethod
     def compared(cls, clicks: Clicks, rows: np.ndarray, wanted: Banded, group: str | None = None) -> "Band":
         """The wanted part of the band in which these clicks' group is heard, or all of it if they share too little."""
-        table, bands = clicks.table, clicks.table["band"][rows]
-        own = next((band for band in (OWN_BANDS.get(group or ""), MAIN_BAND) if (bands == band).any()), None)
-        row = rows[(bands == own).argmax()]
+        table, bands = clicks.table, clicks.table["band"][rows].tobytes()
+        own = next((band for band in (OWN_BANDS.get(group or "", MAIN_BAND), MAIN_BAND) if band in bands), None)
+        row = rows[0 if own is None else bands.index(own)]
         # Every spectrum spans all the bands, whichever of them reported its click.
         low_hz, high_hz = USUAL_MAIN_HZ if own is None and group else (table["low_hz"][row], table["high_hz"][row])
-        top = min(FLAT_SHARE * table["rate"][rows].min() // HZ_PER_BIN, clicks.spectra.shape[1] - 1)
-        heard = cls(float(low_hz), float(min(high_hz, top * HZ_PER_BIN)))
+        top = min(FLAT_SHARE * int(table["rate"][rows].min()) // HZ_PER_BIN, clicks.spectra.shape[1] - 1)
+        heard = cls(float(low_hz), min(float(high_hz), float(top * HZ_PER_BIN)))
         return shared if (shared := heard & wanted).usable else heard
 
     def __and__(self, other: Banded) -> "Band":
-        return Band.shared((self, other))
+        return Band(float(max(self.low_hz, other.low_hz)), float(min(self.high_hz, other.high_hz)))
 
     def __str__(self) -> str:
         return f"{self.low_hz / 1000:g}-{self.high_hz / 1000:g} kHz"

@@ -1,6 +1,7 @@
 """Clusters a bin's clicks: when it closes, and now and then while it is open. No library has a say in it."""
 
 from collections.abc import Callable, Sequence
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ MOST_MISJUDGED = 1.5  # for each of those
 NEAR, NEAR_WITH_RHYTHM = 0.5, 1.2  # distances
 RHYTHMIC = 0.2  # the share in trains; snaps stay under a tenth
 GROWTH = 4  # of the click count between clusterings, so that the earlier ones together cost less than the last
+SETTLED_CLICKS = 2_000  # of animals; more of the same seldom change a label, and take long to cluster
 NEW_PACE = 1.5  # a train whose interval is this many times off every cluster's may be of another type
 QUICK_TRIES = 1  # further clusterings after which the wait for the next starts to grow
 
@@ -116,9 +118,7 @@ def _group_codes(heard: BinClicks, detections: Sequence[DetectionEvent]) -> np.n
         during = slice(*heard.times_us.searchsorted((detection["start_us"], detection["end_us"] + 1)))
         code = GROUP_CODES[detection["group"]]
         codes[during][looks[during] == code] = code
-    for train, rows in heard.trains:
-        if train.group:
-            codes[rows] = codes[heard.rows_at(train.echo_times_us)] = GROUP_CODES[train.group]
+    codes = np.where(heard.train_code, heard.train_code, codes)
     codes[heard.machine] = 0
     return codes
 
@@ -127,13 +127,13 @@ class Schedule:
     """When one open bin is worth clustering again."""
 
     def __init__(self, start_us: int) -> None:
-        self.start_us, self.due_count = start_us, 0
+        self.start_us, self.due_count = start_us, 0.0
         self._nodes: Sequence[Node] = ()
         self._groups = set[str]()
         self._trains = self._tries = self._looks = 0
 
     def is_due(self, click_count: int, evidence: Evidence) -> bool:
-        """Once it has grown or a group has come; and, ever more seldom, while some animals fit none of its clusters."""
+        """While it is small and growing; when a group comes; and, ever more seldom, while animals fit no cluster."""
         known, self._groups = self._groups, {detection["group"] for detection in evidence.detections}
         self._looks += 1
         if click_count >= self.due_count or self._groups != known:
@@ -155,4 +155,7 @@ class Schedule:
 
     def note(self, click_count: int, clusters: Sequence[Cluster]) -> None:
         """The bin has been clustered."""
-        self.due_count, self._nodes, self._looks = GROWTH * click_count, [each.node for each in clusters], 0
+        self._nodes, self._looks = [each.node for each in clusters], 0
+        is_all_noise = bool(clusters) and not self._groups and not any(node.group for node in self._nodes)
+        is_settled = is_all_noise or sum(node.click_count for node in self._nodes if node.group) >= SETTLED_CLICKS
+        self.due_count = inf if is_settled else GROWTH * click_count

@@ -11,7 +11,16 @@ import numpy as np
 from clickwatch.types.band import Band
 from clickwatch.types.graph import Clusters, members_of, spread_over
 from clickwatch.types.intervals import find_beat
-from clickwatch.types.metric import centres_of, click_shapes, distances, filled, points_of, retuned_distances, unit
+from clickwatch.types.metric import (
+    centres_of,
+    click_shapes,
+    distances,
+    filled,
+    nearest_shapes,
+    points_of,
+    retuned_distances,
+    unit,
+)
 from clickwatch.types.summary import MOSTLY_IN_TRAINS, TRAIN_CLICKS, BinClicks, mean_spectrum_db
 
 LONG_TRAIN = 20  # clicks; the mean of fewer is too rough
@@ -88,7 +97,7 @@ class GroupClicks:
         return filled(points_of(np.array(means)[:, self.band.columns], icis_s, self.band, self.group))
 
     def _shapes(self, rows: np.ndarray) -> np.ndarray:
-        return click_shapes(self._heard.clicks.spectra[rows], self.band, self.group)
+        return click_shapes(self._heard.clicks.spectra.take(rows, axis=0), self.band, self.group)
 
     def _beating(self, loose: np.ndarray) -> list[tuple[np.ndarray, float]]:
         """The clicks and interval of animals that no train follows, as before their trains have ended."""
@@ -114,7 +123,7 @@ class GroupClicks:
             owner[rows] = number
         rest = self.rows[owner[self.rows] < 0]
         centres = unit(np.array([self._shapes(spread_over(rows, SHAPE_CLICKS)).sum(axis=0) for rows in cores]))
-        owner[rest] = (self._shapes(rest) @ centres.T).argmax(axis=1)
+        owner[rest] = nearest_shapes(self._heard.clicks.spectra.take(rest, axis=0), centres, self.band, self.group)
         return members_of(owner)
 
 
@@ -139,7 +148,8 @@ def _types(points: np.ndarray, snrs_db: np.ndarray, scatters: np.ndarray) -> lis
         share = errors[kept] / (errors[kept] + errors[gone])  # each counts by the inverse of its error
         means[kept] += share * (means[gone] - means[kept])
         errors[kept] *= 1 - share
-        means, errors = np.delete(means, gone, axis=0), np.delete(errors, gone)
+        stays = np.arange(len(means)) != gone
+        means, errors = means[stays], errors[stays]
     return types
 
 

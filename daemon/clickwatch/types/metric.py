@@ -62,13 +62,25 @@ def points_of(spectra_db: np.ndarray, icis_s: Sequence[float | None], band: Band
 
 def click_shapes(spectra: np.ndarray, band: Band, group: str) -> np.ndarray:
     """Of `Clicks.spectra`: unit vectors whose dot products say how alike single clicks are."""
-    steps = np.minimum(spectra[:, band.columns], np.uint8(CLICK_FLOOR_DB / DB_PER_STEP))
-    return unit(steps.astype(np.float32) @ _whitening(band, SCALES[group], CLICK_RIPPLE_DB))
+    return unit(_floored_steps(spectra, band) @ _whitening(band, SCALES[group], CLICK_RIPPLE_DB))
+
+
+def nearest_shapes(spectra: np.ndarray, shapes: np.ndarray, band: Band, group: str) -> np.ndarray:
+    """For each of `Clicks.spectra`, which of a few shapes it is most like. Its own shape is never made."""
+    return (_floored_steps(spectra, band) @ (_whitening(band, SCALES[group], CLICK_RIPPLE_DB) @ shapes.T)).argmax(
+        axis=1
+    )
+
+
+def _floored_steps(spectra: np.ndarray, band: Band) -> np.ndarray:
+    steps = spectra[:, band.columns].astype(np.float32)
+    return np.minimum(steps, np.float32(CLICK_FLOOR_DB / DB_PER_STEP), out=steps)
 
 
 def scatter(shapes: np.ndarray) -> float:
     """Their mean distance from their centre: 0.1 for clean clicks on the beam, and 0.4 to 0.8 at sea."""
-    return float(1 - np.square(shapes.mean(axis=0)).sum())
+    total = shapes.sum(axis=0)
+    return 1 - float(total @ total) / len(shapes) ** 2
 
 
 def unit(rows: np.ndarray) -> np.ndarray:
@@ -80,19 +92,20 @@ def unit(rows: np.ndarray) -> np.ndarray:
 def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Between all rows of each, which must be finite."""
     squares = np.einsum("ij,ij->i", first, first)[:, None] + np.einsum("ij,ij->i", second, second)
-    return np.maximum(squares - 2 * first @ second.T, 0)
+    return np.maximum(squares - 2 * (first @ second.T), 0)
 
 
 def retuned_distances(spectra: np.ndarray) -> np.ndarray:
     """Between points without their interval, of which either may be a step higher, as a smaller animal's clicks are."""
     higher = spectra.copy()
     higher[:, 1:-1] = spectra[:, :-2]
-    shifted = distances(spectra, higher)
-    return np.minimum(distances(spectra, spectra), np.minimum(shifted, shifted.T))
+    both = distances(spectra, np.concatenate([spectra, higher]))
+    plain, shifted = both[:, : len(spectra)], both[:, len(spectra) :]
+    return np.minimum(plain, np.minimum(shifted, shifted.T))
 
 
 def centres_of(points: np.ndarray, clusters: Sequence[np.ndarray]) -> np.ndarray:
-    return np.array([points[rows].sum(axis=0) / len(rows) for rows in clusters])
+    return np.array([points.take(rows, axis=0).sum(axis=0) / len(rows) for rows in clusters])
 
 
 def filled(found: np.ndarray) -> np.ndarray:

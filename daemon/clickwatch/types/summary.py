@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,9 @@ from clickwatch.types.band import Band
 from clickwatch.types.graph import spread_over
 from clickwatch.types.intervals import SHORTEST_US, find_beat, histogram, modal_interval_s
 from clickwatch.types.metric import SCATTER, click_shapes, scatter
-from clickwatch.values.clicks import DB_PER_STEP, Clicks
+from clickwatch.values.clicks import DB_PER_STEP, GROUP_CODES, Clicks
 from clickwatch.values.events import UNKNOWN
+from clickwatch.values.jit import summing_kernel
 from clickwatch.values.nodes import Node
 from clickwatch.values.trains import Train
 
@@ -48,20 +50,28 @@ class BinClicks:
         self.start_us, self.clicks, self.settings = start_us, clicks, settings
         self.times_us = np.ascontiguousarray(clicks.time_us)
         self.echo = clicks.table["echo"].copy()
-        self.in_train, self.machine, tracked = np.zeros((3, len(clicks)), bool)
-        self.interval_us = np.zeros(len(clicks), np.int64)  # since the click before it in its train, or 0
-        self.trains = [(train, self.rows_at(train.clicks.time_us)) for train in trains]
-        for train, rows in self.trains:
-            self.machine[rows], tracked[rows] = train.machine, train.tracked
-            self.in_train[rows] = bool(train.group) and len(train.clicks) >= SURE_TRAIN
-            self.interval_us[rows[1:]] = self.times_us[rows[1:]] - self.times_us[rows[:-1]]
-        self.echo[self.rows_at(np.concatenate([np.empty(0, np.int64), *(t.echo_times_us for t in trains)]))] = True
+        echo_rows, echo_owners = self._find([train.echo_times_us for train in trains])
+        self.echo[echo_rows] = True
+        rows, owners = self._find([train.clicks.time_us for train in trains])
+        edges = owners.searchsorted(np.arange(len(trains) + 1)).tolist()
+        self.trains = [(train, rows[slice(*span)]) for train, span in zip(trains, pairwise(edges), strict=True)]
+        self.in_train, self.machine, tracked = flags = np.zeros((3, len(clicks)), bool)
+        of_trains = [(bool(t.group) and len(t.clicks) >= SURE_TRAIN, t.machine, t.tracked) for t in trains]
+        for flag, of_each in zip(flags, np.array(of_trains, bool).reshape(-1, 3).T, strict=True):
+            flag[rows] = of_each[owners]
         self.typed = tracked if settings.tracked_only else np.ones(len(clicks), bool)
+        self.interval_us = np.zeros(len(clicks), np.int64)  # since the click before it in its train, or 0
+        self.interval_us[rows[1:]] = np.diff(self.times_us[rows]) * (owners[1:] == owners[:-1])
+        self.train_code = np.zeros(len(clicks), np.uint8)  # the group of the train that holds it, or its echo
+        codes = np.array([GROUP_CODES.get(train.group or "", 0) for train in trains], np.uint8)
+        self.train_code[echo_rows], self.train_code[rows] = codes[echo_owners], codes[owners]
 
-    def rows_at(self, times_us: np.ndarray) -> np.ndarray:
-        """Of the clicks at these times, leaving out any that the bin does not hold."""
+    def _find(self, parts_us: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of the clicks at these times, and the number of each one's part. The bin may not hold them all."""
+        times_us = np.concatenate([np.empty(0, np.int64), *parts_us])
         rows = self.times_us[:-1].searchsorted(times_us)
-        return rows[self.times_us[rows] == times_us]
+        is_held = self.times_us[rows] == times_us
+        return rows[is_held], np.repeat(np.arange(len(parts_us)), np.fromiter(map(len, parts_us), int))[is_held]
 
     def ici_s(self, rows: np.ndarray) -> float | None:
         """From the trains, unless they hold few of the clicks and a beat among all of them explains more."""
@@ -74,7 +84,7 @@ class BinClicks:
     def scatter(self, rows: np.ndarray, band: Band, group: str) -> float:
         """Of the clicks that make their mean spectrum."""
         rows = _clearest(self.clicks, spread_over(rows, TRAIN_CLICKS))
-        return round(scatter(click_shapes(self.clicks.spectra[rows], band, group)), 3)
+        return round(scatter(click_shapes(self.clicks.spectra.take(rows, axis=0), band, group)), 3)
 
     def summary(self, rows: np.ndarray, band: Band, group: str | None, noise_reason: str | None = None) -> Cluster:
         """Echoes are members of the node, but stay out of its count, spectrum and interval."""
@@ -97,9 +107,28 @@ class BinClicks:
 
 def mean_spectrum_db(clicks: Clicks, rows: np.ndarray, band: Band) -> np.ndarray:
     """The mean power of the clearest clicks, each counting the same. A mean of decibels would show chance notches."""
-    power = POWER_OF_STEP.take(clicks.spectra[_clearest(clicks, rows)])
-    mean = 1 / power[:, band.columns].sum(axis=1) @ power
-    return 10 * np.log10(mean / mean[band.columns].max())
+    columns, mean = band.columns, np.zeros(clicks.spectra.shape[1], np.float32)
+    _add_powers(clicks.spectra.take(_clearest(clicks, rows), axis=0), columns.start, columns.stop, mean.copy(), mean)
+    return 10 * np.log10(mean)
+
+
+@summing_kernel
+def _add_powers(spectra: np.ndarray, first: int, stop: int, power: np.ndarray, mean: np.ndarray) -> None:
+    """Each has the same power from column `first` to `stop`, and the mean's peak there is 1. `power` is scratch."""
+    in_band = power[first:stop]
+    for row in range(len(spectra)):
+        for column in range(len(power)):
+            power[column] = POWER_OF_STEP[spectra[row, column]]
+        total = np.float32(0)
+        for column in range(len(in_band)):
+            total += in_band[column]
+        for column in range(len(power)):
+            mean[column] += power[column] / total
+    peak = np.float32(0)
+    for column in range(first, first + len(in_band)):
+        peak = max(peak, mean[column])
+    for column in range(len(mean)):
+        mean[column] /= peak
 
 
 def _clearest(clicks: Clicks, rows: np.ndarray) -> np.ndarray:
@@ -116,7 +145,7 @@ def _mean_of_levels_db(clicks: Clicks, rows: np.ndarray, band: Band) -> np.ndarr
 
 
 def _preferring(rows: np.ndarray, good: np.ndarray) -> np.ndarray:
-    return rows[good] if good.any() else rows
+    return preferred if len(preferred := rows[good]) else rows
 
 
 def sketch_train(train: Train, settings: TypeSettings) -> Node | None:
