@@ -29,11 +29,12 @@ def open_fixes(settings: PositionSettings) -> Fixes | None:
     if settings.nmea is None:
         return None
     # Imported here, so that a station with no GPS starts without the libraries for one.
-    from clickwatch.navigation.live import LiveFixes
+    if urlsplit(settings.nmea).scheme in LIVE_SCHEMES:
+        from clickwatch.navigation.live import LiveFixes
+
+        return LiveFixes(settings.nmea, settings.baud, settings.stale_s)
     from clickwatch.navigation.log_file import LoggedFixes
 
-    if urlsplit(settings.nmea).scheme in LIVE_SCHEMES:
-        return LiveFixes(settings.nmea, settings.baud, settings.stale_s)
     return LoggedFixes(Path(settings.nmea), settings.stale_s)
 
 

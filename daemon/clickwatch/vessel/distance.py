@@ -3,7 +3,7 @@
 from cmath import phase
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import hypot
+from math import degrees, hypot, nan, radians, sqrt
 
 import numpy as np
 
@@ -18,6 +18,7 @@ FEWEST_POINTS, LEAST_SWEEP_DEG = 5, 15
 WORST_MISS_DEG = 4  # rms
 POSITION_SD_M = 3
 WORST_SHARE, WORST_NEAR_M = 0.15, 10  # the largest deviation allowed: this share of the distance, or this much
+MOST_STEPS, SETTLED_M = 8, 0.01  # of the fit
 INDEPENDENT_POINTS = 8  # a snaking array errs alike from one point to the next, so more do not average away
 
 NO_POSITION, TURN, NARROW, MISFIT = "no position or way", "turn", "too little sweep", "bearings do not cross"
@@ -53,7 +54,7 @@ def _straight_legs(points: Sequence[Bearing]) -> list[Leg]:
     for point in points:
         if point.array is None:
             continue
-        if not legs or abs(wrapped(point.array.course_deg - np.degrees(phase(heading)))) > STRAIGHT_DEG:
+        if not legs or abs(wrapped(point.array.course_deg - degrees(phase(heading)))) > STRAIGHT_DEG:
             legs.append([])
             heading = 0j
         legs[-1].append((point, point.array))
@@ -65,8 +66,9 @@ def _cross(leg: Leg, swim_m_s: float) -> Crossing | str:
     bearings = np.radians([point.bearing_deg for point, _ in leg])
     if len(leg) < FEWEST_POINTS or np.degrees(np.ptp(bearings)) < LEAST_SWEEP_DEG:
         return NARROW
-    headings = np.unwrap(np.radians([pose.course_deg for _, pose in leg]))
-    if abs(np.polyfit(bearings, headings, 1)[0]) > WORST_DRIFT:
+    headings = np.radians([wrapped(pose.course_deg - leg[0][1].course_deg) for _, pose in leg])
+    swing = bearings - bearings.mean()
+    if abs(swing @ headings) > WORST_DRIFT * (swing @ swing):
         return TURN
     origin = leg[0][1].place
     places = np.array([offset(origin, pose.place) for _, pose in leg])
@@ -94,17 +96,35 @@ def _fit(along: np.ndarray, bearings: np.ndarray) -> tuple[float, float, float, 
     sine, cosine = np.sin(bearings), np.cos(bearings)
     trust = np.maximum(sine, 0.05)  # a line of hydrophones measures poorly near its axis
     # The point nearest to all the lines of bearing starts Gauss-Newton on the angles, which is unbiased.
-    source = np.linalg.lstsq(np.column_stack([sine, -cosine]) * trust[:, None], along * sine * trust)[0]
-    for _ in range(8):
-        forward, off = source[0] - along, source[1]
-        squared = forward**2 + off**2 + 1
+    abeam_m, off_m, _ = _least_squares(sine * trust, -cosine * trust, along * sine * trust)
+    for _ in range(MOST_STEPS):
+        forward = abeam_m - along
+        squared = forward**2 + (off_m * off_m + 1)
         # Close by, a few metres of error in the array's position outweigh the bearing's own.
-        close = 1 / np.hypot(1, POSITION_SD_M * off / squared / np.radians(BEARING_SD_DEG))
-        misses = (bearings - np.arctan2(off, forward)) * close
-        weights = trust / np.hypot(1, misses * trust / np.radians(2 * BEARING_SD_DEG))  # a stray point counts little
-        slopes = np.column_stack([np.full(len(along), -off), forward]) * (weights * close / squared)[:, None]
-        covariance = np.linalg.pinv(slopes.T @ slopes)
-        source = source + covariance @ slopes.T @ (misses * weights)
-    miss = float(np.sqrt(np.average(misses**2, weights=trust**2)))
-    variance = covariance[1, 1] * max(miss, np.radians(BEARING_SD_DEG)) ** 2 * max(1, len(along) / INDEPENDENT_POINTS)
-    return float(source[0]), float(source[1]), miss, float(np.sqrt(variance))
+        close = 1 / np.hypot(1, POSITION_SD_M * off_m / radians(BEARING_SD_DEG) / squared)
+        misses = (bearings - np.arctan2(off_m, forward)) * close
+        weights = trust / np.hypot(1, misses * trust / radians(2 * BEARING_SD_DEG))  # a stray point counts little
+        scale = weights * close / squared
+        ahead_m, out_m, spread = _least_squares(-off_m * scale, forward * scale, misses * weights)
+        abeam_m, off_m = abeam_m + ahead_m, off_m + out_m
+        if not hypot(ahead_m, out_m) > SETTLED_M:
+            break
+    miss = sqrt(np.square(misses * trust).sum() / (trust @ trust))
+    variance = spread * max(miss, radians(BEARING_SD_DEG)) ** 2 * max(1, len(along) / INDEPENDENT_POINTS)
+    return abeam_m, off_m, miss, sqrt(variance)
+
+
+def _least_squares(first: np.ndarray, second: np.ndarray, wanted: np.ndarray) -> tuple[float, float, float]:
+    """How much of each column best gives `wanted`, and the second amount's variance for unit errors; or else NaN.
+
+    NumPy's solvers take ten times as long over two unknowns.
+    """
+    rows = np.array([first, second, wanted])
+    (first_squared, shared, on_first), (_, second_squared, on_second), _ = (rows @ rows.T).tolist()
+    if not (determinant := first_squared * second_squared - shared * shared) > 0:
+        return nan, nan, nan
+    return (
+        (second_squared * on_first - shared * on_second) / determinant,
+        (first_squared * on_second - shared * on_first) / determinant,
+        first_squared / determinant,
+    )

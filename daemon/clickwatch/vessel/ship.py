@@ -4,7 +4,7 @@ import numpy as np
 
 from clickwatch.settings.array import ArraySettings
 from clickwatch.settings.position import PositionSettings
-from clickwatch.values.clicks import HZ_PER_BIN, Clicks
+from clickwatch.values.clicks import DB_PER_STEP, HZ_PER_BIN, Clicks
 
 BOTTOM_COLUMNS = 8  # the lowest 4 kHz of the band
 BOTTOM_DB = -5
@@ -15,7 +15,8 @@ LOCKED, WANDERING = 0.8, 0.4  # a propeller's least phase coherence, and most co
 def is_ship(clicks: Clicks, array: ArraySettings, position: PositionSettings) -> bool:
     if array.spacing_m is None or position.latitude is not None:
         return False
-    return bool((clicks.table["bearing_deg"] < array.ship_sector_deg).mean() > 0.5) and is_cavitation(clicks)
+    ahead = int(np.count_nonzero(clicks.table["bearing_deg"] < array.ship_sector_deg))
+    return 2 * ahead > len(clicks) and is_cavitation(clicks)
 
 
 def is_cavitation(clicks: Clicks) -> bool:
@@ -27,7 +28,7 @@ def is_cavitation(clicks: Clicks) -> bool:
 def _is_loud_at_low_frequencies(clicks: Clicks) -> bool:
     """Bubbles are as loud at the bottom of the band as anywhere, and a dolphin's click has a peak above it."""
     first, stop = (int(clicks.table[edge][0] // HZ_PER_BIN) for edge in ("low_hz", "high_hz"))
-    spectrum_db = clicks.relative_spectra_db()[:, first:stop].mean(axis=0)
+    spectrum_db = clicks.spectra[:, first:stop].sum(axis=0, dtype=np.int32) * (-DB_PER_STEP / len(clicks))
     return bool(spectrum_db[:BOTTOM_COLUMNS].mean() - spectrum_db.max() > BOTTOM_DB)
 
 

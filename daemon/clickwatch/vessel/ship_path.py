@@ -1,6 +1,5 @@
 """Where the ship and its array were. An answer for one time uses no later fix, so live and replay agree."""
 
-from bisect import bisect_right
 from cmath import phase
 from math import degrees, isnan
 from typing import NamedTuple
@@ -32,13 +31,14 @@ class Pose(NamedTuple):
 class ShipPath:
     def __init__(self, stale_s: float, tow_m: float) -> None:
         self._stale_us, self._tow_m = round(stale_s * SECOND_US), tow_m
-        self._fixes = NO_FIXES
+        self._fixes, self._times_us = NO_FIXES, NO_FIXES["time_us"]
 
     def add(self, fixes: np.ndarray) -> None:
         """Fixes in time order. If the clock has stepped back, they replace those held for the same times."""
         if len(fixes):
             earlier = self._fixes[: self._latest(int(fixes["time_us"][0]) - 1) + 1][-KEPT:]
             self._fixes = np.concatenate([earlier, fixes]) if len(earlier) else fixes
+            self._times_us = self._fixes["time_us"]
 
     def ship(self, time_us: int) -> Pose | None:
         """The latest fix, carried forward to that time, unless it is lost or stale."""
@@ -69,15 +69,14 @@ class ShipPath:
         return Pose(*place, heading_deg, now.speed_m_s)
 
     def _mean_course(self, start_us: int, end_us: int, otherwise: float) -> float:
-        fixes = self._fixes[self._latest(start_us) + 1 : self._latest(end_us) + 1]
-        courses = fixes["course_deg"][np.isfinite(fixes["course_deg"])]
-        if len(courses):
-            return degrees(phase(np.exp(1j * np.radians(courses)).sum())) % 360
+        courses = self._fixes["course_deg"][self._latest(start_us) + 1 : self._latest(end_us) + 1].tolist()
+        if known := [towards(course) for course in courses if not isnan(course)]:
+            return degrees(phase(sum(known))) % 360
         first, last = self.ship(start_us), self.ship(end_us)
         return degrees(phase(offset(first.place, last.place))) % 360 if first and last else otherwise
 
     def _latest(self, time_us: int) -> int:
-        return bisect_right(self._fixes["time_us"], time_us) - 1  # NumPy's search would copy the whole column
+        return int(self._times_us.searchsorted(time_us, "right")) - 1
 
     def _fresh(self, time_us: int) -> tuple[int, Pose] | None:
         if (row := self._latest(time_us)) < 0:

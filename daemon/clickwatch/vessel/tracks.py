@@ -1,6 +1,7 @@
 """Trains linked into bearing tracks. A track is one animal, or several that keep together."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from math import exp
 from typing import Any, NamedTuple
 
@@ -42,14 +43,15 @@ class Track(NamedTuple):
 def steady_bearings(times_us: np.ndarray, bearings_deg: np.ndarray) -> list[tuple[int, float]]:
     """A train's time and bearing every few seconds, or nothing if it has no clear one."""
     known = ~np.isnan(bearings_deg)
-    if known.sum() < max(FEWEST_CLICKS, len(known) / 4):
+    if np.count_nonzero(known) < max(FEWEST_CLICKS, len(known) / 4):
         return []
     times_us, bearings_deg = times_us[known], bearings_deg[known].astype(float)
     if _middle(np.abs(np.diff(np.cos(np.radians(bearings_deg))))) > SCATTER:
         return []
-    count = max(1, min(round((times_us[-1] - times_us[0]) / BEARING_US), len(times_us) // FEWEST_CLICKS))
-    pieces = zip(np.array_split(times_us, count), np.array_split(bearings_deg, count), strict=True)
-    return [(int(_middle(times)), round(float(_middle(bearings)), 2)) for times, bearings in pieces]
+    count = max(1, min(round(int(times_us[-1] - times_us[0]) / BEARING_US), len(times_us) // FEWEST_CLICKS))
+    size, longer = divmod(len(times_us), count)
+    pieces = pairwise(number * size + min(number, longer) for number in range(count + 1))
+    return [(int(times_us[(a + b) // 2]), round(float(_middle(bearings_deg[a:b])), 2)) for a, b in pieces]
 
 
 def _middle(values: np.ndarray) -> float:
