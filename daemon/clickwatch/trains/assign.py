@@ -1,41 +1,45 @@
 """Shares the undecided clicks among the live tracks, by a beam search over joint hypotheses."""
 
 import numpy as np
+from numba import int64, uint64
 
-from clickwatch.trains.model import IMPOSSIBLE, TRACK, click_score, update_track
+from clickwatch.trains.cues import Record
+from clickwatch.trains.model import TRACK, click_score, update_track
 from clickwatch.trains.rhythm import longest_silence
-from clickwatch.trains.slots import (
-    FREE,
-    MOST_LIVE,
-    SLOTS,
-    clicks_by_slot,
-    clicks_of,
-    count_before,
-)
+from clickwatch.trains.slots import FREE, MOST_LIVE, SLOTS, clicks_by_slot, clicks_of, count_before
 from clickwatch.values.jit import helper, kernel, variable
+from clickwatch.values.lanes import first_lane
 
 # Tuned on simulated scenes.
 BEAM, MARGIN = 12, 9.0  # hypotheses kept, and how far their score may fall behind the best
-HALF = BEAM * MOST_LIVE  # entries that hold all hypotheses
-NONE = variable(0)
 FIXED_CLICKS = 3  # a track's first clicks are never reassigned
 EARLIEST_BEATS, LEVEL_GATE_DB = 0.55, 14.0  # a click that is sooner, or further off in level, is not scored
+NONE, NOBODY = variable(0), 0  # the second is the node that stands for leaving a click to no track
 
-# A track after one more click, which added `gain`. Hypotheses share these, so each gets one `score` for each click.
+# A track after one more click. A hypothesis holds one node for each live track, and most nodes are held by several.
 NODE = np.dtype(
-    [(name, "i8") for name in ("row", "parent", "key", "tried", "child")] + [("gain", "f8"), ("score", "f8")]
+    [
+        ("row", "i8"),
+        ("slot", "i8"),
+        ("parent", "i8"),
+        ("key", "i8"),
+        ("holders", "i8"),  # a bit for each place in the beam
+        ("gain", "f8"),  # the score that its click added
+        ("score", "f8"),  # that which the click now being decided would add,
+        ("child", "i8"),  # and the node that this would make
+    ]
 )
-# A hypothesis: its parent's place in the beam, and the track that takes the click.
+# A hypothesis: its parent's place in the beam, and the node that takes the click.
 CHOICE = np.dtype([("score", "f8"), ("key", "i8"), ("parent", "i8"), ("taker", "i8")])
 
 
 @helper
-def _key(row: int, previous_row: int, taker: int) -> int:
-    """A hash of a track's last two clicks. Any large odd multipliers would do.
+def _key(row: int, node: Record) -> int:
+    """A hash of a track's last two clicks, once it has taken this row. Any large odd multipliers would do.
 
     A hypothesis's key is the sum over its tracks. Two with one key predict alike, so only the better is kept.
     """
-    mixed = (row * 1_000_003 + previous_row) * 64 + taker
+    mixed = (row * 1_000_003 + node.row) * SLOTS + node.slot
     mixed *= 0x2545F4914F6CDD1D
     return (mixed ^ (mixed >> 29)) * 0x2545F4914F6CDD1D
 
@@ -50,91 +54,109 @@ def _offer(choices: np.ndarray, size: int, score: float, key: int, parent: int, 
         place -= 1
     if place == size:
         size += 1
-    elif choices[place].score >= score:
+    elif choices[uint64(place)].score >= score:
         return size
-    while place and choices[place - 1].score < score:
-        choices[place] = choices[place - 1]
+    while place and choices[uint64(place - 1)].score < score:
+        choices[uint64(place)] = choices[uint64(place - 1)]
         place -= 1
-    choice = choices[place]
+    choice = choices[uint64(place)]
     choice.score, choice.key, choice.parent, choice.taker = score, key, parent, taker
+    return size
+
+
+@helper
+def _score_takers(tracks: np.ndarray, nodes: np.ndarray, held: np.ndarray, click: Record, takers: np.ndarray) -> int:
+    """List and score the held nodes that could take a click, the best first and NOBODY last. Returns how many."""
+    count, best, gate_db = 0, 0, LEVEL_GATE_DB * (1 + click.slow)
+    for at in held:
+        track, takers[uint64(count)] = tracks[at], at
+        due = click.time - track.time > EARLIEST_BEATS * track.period * (not track.resumed)
+        count += due & (not abs(click.level - track.level) > gate_db)
+    most, takers[count] = -np.inf, NOBODY
+    for place in range(count):
+        node, score = nodes[takers[place]], click_score(tracks[takers[place]], click)
+        node.score, node.child, best, most = score, NOBODY, place if score > most else best, max(score, most)
+    takers[0], takers[best] = takers[best], takers[0]
+    return count + 1
+
+
+@helper
+def _extend(nodes: np.ndarray, takers: np.ndarray, row: int, beam: np.ndarray, choices: np.ndarray) -> int:
+    """Fill `choices` with the best ways to give a click to a node of a hypothesis. Returns how many there are."""
+    size, floor = NONE, beam[0].score - MARGIN
+    for at in takers:
+        node = nodes[at]
+        holders, change = node.holders, _key(row, node) - node.key if at != NOBODY else 0
+        while holders:
+            parent = uint64(first_lane(holders))
+            score = beam[parent].score + node.score
+            if score <= floor:
+                break
+            size = _offer(choices, size, score, beam[parent].key + change, parent, at)
+            floor = max(floor, choices[0].score - MARGIN)
+            if size == BEAM:
+                floor = max(floor, choices[BEAM - 1].score)
+            holders &= holders - 1  # clears the lowest bit
+    while choices[size - 1].score < choices[0].score - MARGIN:
+        size -= 1
     return size
 
 
 @kernel
 def assign(states: np.ndarray, cues: np.ndarray, owners: np.ndarray, first: int, confirmed: np.ndarray) -> None:
     """Decide afresh who owns each click from `first` on, and record the tracks' states after those clicks."""
-    room = MOST_LIVE + BEAM * (len(cues) - first)
+    room = 1 + MOST_LIVE + BEAM * (len(cues) - first)
     tracks, nodes = np.empty(room, TRACK), np.empty(room, NODE)
-    # A hypothesis is a node for each live track. The beam's two halves hold those before and after a click.
-    beam, slots, takers = np.empty(2 * HALF, np.int64), np.empty(MOST_LIVE, np.int64), np.empty(MOST_LIVE, np.int64)
-    index, live = clicks_by_slot(owners), 0
+    held, takers = np.empty(BEAM * (MOST_LIVE + 1), np.uint64), np.empty(BEAM * (MOST_LIVE + 1), np.uint64)
+    index, count = clicks_by_slot(owners), 0
     for slot in range(SLOTS):  # take each live track back to its state before `first`, and free its later clicks
         own = clicks_of(index, slot)
         confirmed[slot] &= len(own) > 0
         kept = min(max(count_before(own, first), FIXED_CLICKS), len(own))
-        if kept and live < MOST_LIVE:
+        if kept and count < MOST_LIVE:
             last = own[kept - 1]
             if cues[first].time - cues[last].time <= longest_silence(states[last]):
                 for place in range(kept, len(own)):
                     owners[own[place]] = FREE
-                tracks[live], node = states[last], nodes[live]
-                node.row, node.parent, node.key, node.tried = last, -1, 0, -1
-                beam[live], slots[live] = live, slot
-                live += 1
+                count += 1
+                held[count - 1], tracks[count], node = count, states[last], nodes[count]
+                node.row, node.slot, node.parent, node.key, node.holders = last, slot, NOBODY, 0, 1
 
-    # For each free click, extend every hypothesis by giving the click to each track, or to none.
-    held, choices = np.empty(BEAM, CHOICE), np.empty(BEAM, CHOICE)
-    held[0].score, held[0].key = 0.0, 0
-    size, used, now = 1, live, 0
+    beam, choices = np.empty(BEAM, CHOICE), np.empty(BEAM, CHOICE)
+    beam[0].score, beam[0].key, nodes[NOBODY].score, nodes[NOBODY].holders = 0.0, 0, 0.0, 1
+    used = count + 1
     for row in range(first, len(cues)):
-        click, near = cues[row], 0
+        click = cues[row]
         if owners[row] != FREE or click.source:
             continue
-        for taker in range(live):
-            takers[near] = taker
-            near += not abs(click.level - tracks[beam[now + taker]].level) > LEVEL_GATE_DB * (1 + click.slow)
-        offered, floor = NONE, held[0].score - MARGIN
-        for parent in range(size):
-            for place in range(near):
-                taker = takers[place]
-                at = beam[now + parent * MOST_LIVE + taker]
+        rivals = _score_takers(tracks, nodes, held[:count], click, takers)
+        size = _extend(nodes, takers[:rivals], row, beam, choices)
+        beam, choices = choices, beam
+        nodes[NOBODY].holders = (1 << size) - 1
+        for at in held[:count]:  # each new hypothesis holds what its parent did
+            node, holders = nodes[at], 0
+            for place in range(size):
+                holders |= (node.holders >> beam[place].parent & 1) << place
+            node.holders = holders
+        for place in range(size):  # but for the node that takes the click
+            at = uint64(beam[place].taker)
+            if at != NOBODY:
                 node = nodes[at]
-                if node.tried != row:
-                    track = tracks[at]
-                    due = click.time - track.time > EARLIEST_BEATS * track.period * (not track.resumed)
-                    node.tried, node.child, node.score = row, -1, click_score(track, click) if due else IMPOSSIBLE
-                score = held[parent].score + node.score
-                if score > floor:
-                    key = held[parent].key - node.key + _key(row, node.row, taker)
-                    offered = _offer(choices, offered, score, key, parent, taker)
-                    floor = max(choices[0].score - MARGIN, choices[BEAM - 1].score if offered == BEAM else floor)
-        for parent in range(size):
-            if held[parent].score <= floor:
-                break
-            offered = _offer(choices, offered, held[parent].score, held[parent].key, parent, FREE)
-            floor = max(choices[0].score - MARGIN, choices[BEAM - 1].score if offered == BEAM else floor)
-        size, then = 0, HALF - now
-        while size < offered and choices[size].score >= choices[0].score - MARGIN:
-            old, new, taker = now + choices[size].parent * MOST_LIVE, then + size * MOST_LIVE, choices[size].taker
-            for other in range(live):
-                beam[new + other] = beam[old + other]
-            if taker != FREE:
-                at = beam[old + taker]
-                if nodes[at].child < 0:
-                    tracks[used], node = tracks[at], nodes[used]
+                if node.child == NOBODY:
+                    tracks[used], held[count], child = tracks[at], used, nodes[used]
                     update_track(tracks[used], click)
-                    node.row, node.parent, node.key, node.tried = row, at, _key(row, nodes[at].row, taker), -1
-                    node.gain, nodes[at].child = nodes[at].score, used
-                    used += 1
-                beam[new + taker] = nodes[at].child
-            held[size] = choices[size]
-            size += 1
-        now = then
+                    child.row, child.slot, child.parent, child.key = row, node.slot, at, _key(row, node)
+                    child.gain, child.holders, node.child, used, count = node.score, 0, used, used + 1, count + 1
+                node.holders ^= 1 << place
+                nodes[uint64(node.child)].holders |= 1 << place
+        still_held, count = held[:count], 0
+        for at in still_held:
+            held[uint64(count)] = at
+            count += nodes[at].holders != 0
 
-    for taker in range(live):  # write out the best hypothesis
-        at = beam[now + taker]
-        while nodes[at].parent >= 0:
-            row = nodes[at].row
-            owners[row], states[row] = slots[taker], tracks[at]
-            cues[row].score, cues[row].evidence = nodes[at].gain, np.nan
-            at = nodes[at].parent
+    for place in range(count):  # write out the best hypothesis
+        latest = int64(held[place])
+        while nodes[held[place]].holders & 1 and nodes[latest].parent != NOBODY:
+            node = nodes[latest]
+            owners[node.row], states[node.row] = node.slot, tracks[latest]
+            cues[node.row].score, cues[node.row].evidence, latest = node.gain, np.nan, node.parent

@@ -159,8 +159,8 @@ def shape_density(distance: float) -> float:
 @helper
 def student_t(error: float, variance: float) -> float:
     """Student's t density with five degrees of freedom: like a normal curve, but tolerant of outliers."""
-    fall = 1 / (1 + error * error / (T_DEGREES * variance))
-    return T_PEAK * fall * fall * fall / np.sqrt(variance)
+    width = T_DEGREES * variance + error * error  # written so as to need only one division
+    return T_PEAK * T_DEGREES**3 * variance * variance * np.sqrt(variance) / (width * width * width)
 
 
 @helper

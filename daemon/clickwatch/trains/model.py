@@ -16,7 +16,14 @@ from clickwatch.trains.cues import (
     shape_density,
     shape_distance,
 )
-from clickwatch.trains.rhythm import ADAPTATION, ADAPTING_SIGMAS, RHYTHM_FIELDS, begin_rhythm, timing, update_rhythm
+from clickwatch.trains.rhythm import (
+    ADAPTATION,
+    ADAPTING_SIGMAS,
+    RHYTHM_FIELDS,
+    begin_rhythm,
+    gap_densities,
+    update_rhythm,
+)
 from clickwatch.values.jit import helper, summing_helper
 
 TRACK = np.dtype(
@@ -90,7 +97,8 @@ def _cue_density(track: Record, click: Record, silence: float) -> float:
 
 @helper
 def _time_density(track: Record, click: Record, gap: float) -> float:
-    density = timing(track, gap)[0]
+    _, beat, ramp, jump, fade = gap_densities(track, gap)
+    density = beat + ramp + jump + fade
     return density if click.rhythmic or not density else NO_RHYTHM_DENSITY / max(gap, track.period)
 
 

@@ -28,7 +28,9 @@ SHORTEST_S, LONGEST_S = 0.0015, 2.8  # intervals of 2 ms to 2 s, with room for j
 LONGEST_FADE_S, LONGEST_FADE_PERIODS = 2.0, 2.5  # a track survives the longer of these silences
 MOST_BEATS, BEAT_ROUNDING = 4, 0.42  # in one gap; rounded down a little, as a late click is likelier than a miss
 FIRST_MISS_RATE, LEAST_MISS_RATE, MOST_MISS_RATE, MISS_WEIGHT = 0.06, 0.03, 0.3, 0.06  # the last is one click's
-FURTHER_MISS_CHANCE = 0.35  # after one miss
+FURTHER_MISSES = 0.35 ** (np.arange(MOST_BEATS + 1) - 2).clip(
+    0
+)  # the chance of those after the first, for so many beats
 JUMP_CHANCE, FADE_CHANCE, NEW_PACE_CHANCE = 0.01, 0.02, 0.1  # for each click; the last, just after a fade
 FADE_SCALE_S, FADE_WIDTH_S2 = 0.6, 0.3  # fades have a density of scale / (width + length²)
 EARLY_FADE = 0.01  # of that, within three clicks of the last: clicks in pairs or threes are a click and its echoes
@@ -39,11 +41,8 @@ PERIOD_DRIFT, NEW_PERIOD_VARIANCE = 0.1**2, 0.08**2  # added by each second of s
 FIRST_PERIOD_SHARE, PERIOD_VARIANCE_KEPT = 0.3, 0.5  # the period's variance: over the jitter's at first; after a beat
 FIRST_WANDER, OFFSET_SMOOTHING, PERIOD_SMOOTHING = 0.5, 0.45, 0.85  # shares of an error ignored, with no wander
 ADAPTATION, ADAPTING_SIGMAS = 0.08, 2.0  # a filter adapts by this times the product of two errors, each limited so
-LEAST_RAMP_CHANCE, MOST_RAMP_CHANCE, RAMP_ENDED = (
-    0.02,
-    0.85,
-    0.1,
-)  # chances of a ramp; under the last, its ratio is forgotten
+LEAST_RAMP_CHANCE, MOST_RAMP_CHANCE = 0.02, 0.85
+RAMP_ENDED = 0.1  # under this chance of a ramp, its ratio is forgotten
 FIRST_RAMP, RAMP_VARIANCE, RAMP_WEIGHT = 0.87, 0.06**2, 0.25  # a ramp's ratio, and one interval's weight in it
 SHRINKING, GROWING = (0.7, 0.96), (1.04, 1.4)  # the ranges of that ratio
 TURN, TURN_CHANGE = 0.01, 0.08  # the chance of a ramp the other way, and the change in interval that shows one
@@ -63,40 +62,48 @@ def longest_silence(track: Record) -> float:
 
 
 @helper
-def timing(track: Record, gap: float) -> tuple[float, int, float]:
-    """The density of a gap after the last click, its likeliest kind, and the chance that it is part of a ramp."""
-    period = track.period
+def gap_densities(track: Record, gap: float) -> tuple[int, float, float, float, float]:
+    """How many beats a gap after the last click is, and its density as those, in a ramp, as a jump and as a fade."""
     if gap < SHORTEST_S or gap > longest_silence(track):
-        return 0.0, FADE, 0.0
-    any_interval = 1 / (gap * np.log(LONGEST_S / SHORTEST_S)) if gap <= LONGEST_S else 0.0
-    if period == 0:
-        return any_interval, JUMP, 0.0
-    ratio, beats = gap / period, max(1, int((gap - track.offset) / period + BEAT_ROUNDING))
+        return 0, 0.0, 0.0, 0.0, 0.0
     beat = ramp = jump = fade = 0.0
+    if (track.resumed or not track.period) and gap <= LONGEST_S:
+        jump = (NEW_PACE_CHANCE if track.period else 1.0) / (gap * np.log(LONGEST_S / SHORTEST_S))
+    if not track.period:
+        return 0, beat, ramp, jump, fade
+    pace = 1.0 / track.period
+    ratio, phase = gap * pace, (gap - track.offset) * pace
+    beats = max(1, int(phase + BEAT_ROUNDING))
     if beats <= MOST_BEATS:
-        chance = (1 - track.miss_rate) * (1 - track.ramp_chance)
-        for skipped in range(1, beats):
-            chance *= track.miss_rate if skipped == 1 else FURTHER_MISS_CHANCE
-        variance = (track.jitter * beats + track.period_variance * beats * beats) * period * period
-        beat = chance * student_t(gap - track.offset - beats * period, variance)
+        chance = (1.0 - track.miss_rate) * (1.0 - track.ramp_chance)
+        chance *= (track.miss_rate if beats > 1 else 1.0) * FURTHER_MISSES[beats]
+        beat = chance * student_t(phase - beats, (track.jitter + track.period_variance * beats) * beats) * pace
     if ratio < LEAST_FADE_RATIO:
         variance = RAMP_VARIANCE + track.jitter
-        turned = TURN * student_t(ratio - 1 / track.ramp, variance)
-        ramp = (track.ramp_chance * student_t(ratio - track.ramp, variance) + turned) / period
+        turned = TURN * student_t(ratio - 1.0 / track.ramp, variance)
+        ramp = (track.ramp_chance * student_t(ratio - track.ramp, variance) + turned) * pace
     else:
         fade = FADE_SCALE_S * FADE_CHANCE / (FADE_WIDTH_S2 + gap * gap) * (1.0 if track.unbroken > 2 else EARLY_FADE)
     if gap <= LONGEST_S:
-        jump = JUMP_CHANCE * (2 / np.pi) / ((1 + ratio * ratio) * period)  # a half-Cauchy density
-        jump += NEW_PACE_CHANCE * any_interval * track.resumed
-    total = beat + ramp + jump + fade
+        jump += JUMP_CHANCE * (2 / np.pi) * pace / (1 + ratio * ratio)  # a half-Cauchy density
+    return beats, beat, ramp, jump, fade
+
+
+@helper
+def _kind_of_gap(track: Record, gap: float) -> tuple[int, float]:
+    """The likeliest, and the chance that it is part of a ramp."""
+    beats, beat, ramp, jump, fade = gap_densities(track, gap)
+    if not beats:
+        return JUMP if SHORTEST_S <= gap <= longest_silence(track) else FADE, 0.0
+    in_ramp = ramp / (beat + ramp + jump + fade)
     if max(beat, ramp) >= max(jump, fade):
-        return total, beats if beat >= ramp else RAMP, ramp / total
-    return total, JUMP if jump > fade and (ratio < MOST_JUMP_RATIO or track.resumed) else FADE, ramp / total
+        return beats if beat >= ramp else RAMP, in_ramp
+    return JUMP if jump > fade and (gap < MOST_JUMP_RATIO * track.period or track.resumed) else FADE, in_ramp
 
 
 @helper
 def update_rhythm(track: Record, gap: float, rate: float) -> None:
-    _, kind, in_ramp = timing(track, gap)
+    kind, in_ramp = _kind_of_gap(track, gap)
     track.resumed, track.unbroken = kind == FADE, 0.0 if kind == FADE else track.unbroken + 1.0
     track.ramp_chance = LEAST_RAMP_CHANCE + (MOST_RAMP_CHANCE - LEAST_RAMP_CHANCE) * in_ramp
     if kind == RAMP:
