@@ -4,7 +4,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from clickwatch.trains.cues import shape_distance
+from clickwatch.trains.shapes import shape_distance
 from clickwatch.trains.slots import FREE, SLOTS, clicks_by_slot, clicks_of
 from clickwatch.trains.stream import COUNT_US, AnimalCount
 from clickwatch.trains.tracker import Tracker

@@ -6,15 +6,15 @@ import numpy as np
 
 from clickwatch.settings.detector import MAIN_HZ
 from clickwatch.settings.trains import TrainSettings
-from clickwatch.values.clicks import DB_PER_STEP, GROUP_CODES, HZ_PER_BIN, LOW_BAND, Clicks
-from clickwatch.values.jit import helper, kernel, summing_helper
+from clickwatch.trains.shapes import BANDS, fill_shape, shape_distance
+from clickwatch.values.clicks import GROUP_CODES, LOW_BAND, Clicks
+from clickwatch.values.jit import helper, kernel
 from clickwatch.values.time import SECOND_US
 
 Record = Any  # one row of a structured array, inside a kernel
 
 SLOW_GROUPS = ("beaked", "sperm")
 COMPARED_HZ = {"sperm": (2e3, 24e3), "nbhf": (100e3, 160e3)}  # where their energy is; others go by the detector's band
-BANDS = 24  # of the spectrum
 CUE = np.dtype(
     [
         ("time_us", "i8"),
@@ -44,12 +44,10 @@ CUE = np.dtype(
     align=True,
 )
 
-POWER = (10 ** (-DB_PER_STEP * np.arange(256) / 10)).astype(np.float32)
 T_DEGREES, T_PEAK = 5, 0.3796  # Student's t: its degrees of freedom, and the density at 0 that follows from them
 ANY_LEVEL, ANY_BEARING = 1 / 30, 1 / 180  # uniform densities, over 30 dB and over 180°
 LEAST_SPAN_S = 1e-3  # keeps a rate finite
 # Tuned on simulated scenes. Distances between spectra are squared distances between unit vectors.
-POWER_FLOOR = 0.002  # of the peak's power (-27 dB); weaker bands are mostly noise
 SAME_SHAPE = 0.001  # distances under this say no more about who clicked
 TWO_CLICKS = 0.62  # a click's distance from its track's mean, as a share of that from another of its clicks
 NEIGHBOURS, REACH_S = 16, 2.5  # clutter is measured from at most this many clicks, and this long, on each side
@@ -112,36 +110,7 @@ def _fill_cues(
             band = (low_hz, high_hz) if high_hz else (np.float64(click.low_hz), np.float64(click.high_hz))
             if not high_hz and click.band == LOW_BAND:  # such as a dolphin's, from far off its beam
                 band = np.float64(MAIN_HZ[0]), min(np.float64(MAIN_HZ[1]), click.rate / 2)
-            _fill_shape(cue, spectra[rows[place]], band[0], band[1])
-
-
-@summing_helper
-def _fill_shape(cue: Record, spectrum: np.ndarray, low_hz: float, high_hz: float) -> None:
-    """Use the fourth root of power: a log would magnify noise in weak bands, and power the ripple in strong ones."""
-    top = min(high_hz / HZ_PER_BIN, len(spectrum) - 1.0)
-    bottom = min(low_hz / HZ_PER_BIN, top)
-    width, total = (top - bottom) / BANDS, np.float32(0)
-    for band in range(cue.bands):
-        column, last, power = np.uint64(bottom + band * width), np.uint64(bottom + (band + 1) * width), np.float32(0)
-        columns = np.float32(last - column + 1)
-        while column <= last:
-            power += POWER[spectrum[column]]
-            column += np.uint64(1)
-        cue.shape[band] = power / columns
-    for band in range(cue.bands):
-        cue.shape[band] = np.sqrt(cue.shape[band] + np.float32(POWER_FLOOR))
-        total += cue.shape[band]
-    for band in range(cue.bands):
-        cue.shape[band] = np.sqrt(cue.shape[band] / total)
-
-
-@summing_helper
-def shape_distance(one: Record, click: Record) -> float:
-    total = np.float32(0)
-    for band in range(click.bands):
-        difference = one.shape[band] - click.shape[band]
-        total += difference * difference
-    return float(total)
+            fill_shape(cue.shape[: cue.bands], spectra[rows[place]], band[0], band[1])
 
 
 @helper

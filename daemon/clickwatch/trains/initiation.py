@@ -12,7 +12,6 @@ from clickwatch.trains.slots import (
     FREE,
     MOST_LIVE,
     SLOTS,
-    clicks_by_slot,
     clicks_of,
     count_before,
 )
@@ -100,17 +99,24 @@ def _rank_partners(
 
 @kernel
 def initiate_tracks(
-    states: np.ndarray, cues: np.ndarray, owners: np.ndarray, first: int, older: int, least: float, names: np.ndarray
+    states: np.ndarray,
+    cues: np.ndarray,
+    owners: np.ndarray,
+    index: np.ndarray,
+    first: int,
+    older: int,
+    least: float,
+    names: np.ndarray,
 ) -> int:
     """Put each chain that scores `least` in an empty slot, name it by a click's time, and return how many there were.
 
     Up to `older` free clicks before `first` are tried as well, since a slow train has too few after it.
     """
-    index, size, live = clicks_by_slot(owners), 0, 0
-    free = clicks_of(index, FREE)  # of these, keep the latest that may start a track
-    for place in range(max(count_before(free, first) - OLDEST_FREE, 0), len(free)):
-        click = cues[free[place]]
-        free[size], click.chained = free[place], False
+    all_free, size, live = clicks_of(index, FREE), 0, 0
+    free = np.empty(len(all_free), np.int64)  # the latest that may start a track
+    for place in range(max(count_before(all_free, first) - OLDEST_FREE, 0), len(all_free)):
+        click = cues[all_free[place]]
+        free[size], click.chained = all_free[place], False
         size += click.starter and not click.source
     free = free[:size]
     for slot in range(SLOTS):
@@ -158,10 +164,9 @@ def initiate_tracks(
 
 @kernel
 def confirm_tracks(
-    states: np.ndarray, cues: np.ndarray, owners: np.ndarray, confirmed: np.ndarray, needed: float
+    states: np.ndarray, cues: np.ndarray, owners: np.ndarray, index: np.ndarray, confirmed: np.ndarray, needed: float
 ) -> None:
     """Confirm the tracks whose best stretch has the evidence needed, and free the clicks of those with next to none."""
-    index = clicks_by_slot(owners)
     for slot in range(SLOTS):
         own = clicks_of(index, slot)
         if len(own) >= NEW_TRACK_CLICKS and confirmed[slot]:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from clickwatch.trains.cues import Record, shape_distance
+from clickwatch.trains.cues import Record
+from clickwatch.trains.shapes import shape_distance
 from clickwatch.trains.slots import FREE, SLOTS, clicks_by_slot, clicks_of
-from clickwatch.values.jit import helper, kernel
+from clickwatch.values.jit import helper, kernel, summing_kernel
 
 # Tuned on simulated scenes.
 LEAST_CLICKS, MOSTLY = 6, 0.6  # the shortest track that is tested, and the share of its clicks that must show a sign
@@ -27,10 +28,11 @@ IN_PHASE, BLADE_POWER = 0.5, 25.0  # coherence that does so when the free clicks
 
 def mark_machines(cues: np.ndarray, owners: np.ndarray, first: int, confirmed: np.ndarray, machine: np.ndarray) -> None:
     """Set `machine` above 0 for each machine's track, of those with clicks from `first` on."""
-    beats_hz = np.zeros(SLOTS)
-    _test_tracks(cues, owners, first, confirmed, machine, beats_hz)
+    beats_hz, times = np.zeros(SLOTS), cues["time"]
+    _test_tracks(cues, clicks_by_slot(owners), first, confirmed, machine, beats_hz)
     for slot in beats_hz.nonzero()[0].tolist():
-        if _is_propeller(cues["time"] - cues["time"][-1], owners, slot, beats_hz[slot]):
+        own, strays = (times.compress(owners == owner) - times[-1] for owner in (slot, FREE))
+        if _is_propeller(own, strays, beats_hz[slot], STEP_CYCLES / (times[-1] - times[0])):
             machine[slot] = TESTS_TO_CLEAR
 
 
@@ -46,13 +48,12 @@ def _same_shape(click: Record, last: Record) -> bool:
 
 @kernel
 def _test_tracks(
-    cues: np.ndarray, owners: np.ndarray, first: int, confirmed: np.ndarray, machine: np.ndarray, beats_hz: np.ndarray
+    cues: np.ndarray, index: np.ndarray, first: int, confirmed: np.ndarray, machine: np.ndarray, beats_hz: np.ndarray
 ) -> None:
     """Mark pingers: their pulses are mostly tones, or keep a clock's time and also repeat their level or spectrum.
 
     For each track that jitters as cavitation does, set its mean rate in `beats_hz`.
     """
-    index = clicks_by_slot(owners)
     for slot in range(SLOTS):
         own = clicks_of(index, slot)
         if not confirmed[slot] or len(own) < LEAST_CLICKS or own[-1] < first:
@@ -83,20 +84,35 @@ def _test_tracks(
             beats_hz[slot] = usual / total
 
 
-def _is_propeller(times: np.ndarray, owners: np.ndarray, slot: int, mean_hz: float) -> bool:
+def _is_propeller(own: np.ndarray, strays: np.ndarray, mean_hz: float, step_hz: float) -> bool:
     """Cavitation jitters from beat to beat but keeps the blades' phase; an animal that jitters soon drifts."""
-    own, strays = times[owners == slot], times[owners == FREE]
     if len(own) < BLADE_BEATS and len(strays) < BLADE_POWER:
         return False
-    hz = np.arange(LOWEST_BLADE_RATE * mean_hz, HIGHEST_BLADE_RATE * mean_hz, STEP_CYCLES / (times[-1] - times[0]))
-    coherence = _resultant(own, hz) / len(own)
+    hz = np.arange(LOWEST_BLADE_RATE * mean_hz, HIGHEST_BLADE_RATE * mean_hz, step_hz)
+    coherence = _resultant(own, hz, step_hz) / len(own)
     if len(own) >= BLADE_BEATS and coherence.max() > LOCKED:
         return True
-    hz = hz[coherence > IN_PHASE]
-    return bool(len(hz) and _resultant(strays, hz).max() ** 2 > BLADE_POWER * (len(strays) + 1))
+    if not len(best := (coherence > IN_PHASE).nonzero()[0]):
+        return False
+    lengths = _resultant(strays, hz[best[0] : best[-1] + 1], step_hz)[best - best[0]]
+    return bool(lengths.max() ** 2 > BLADE_POWER * (len(strays) + 1))
 
 
-def _resultant(times: np.ndarray, hz: np.ndarray) -> np.ndarray:
-    """For each rate, the length of the sum of the clicks' phases."""
-    radians = np.outer(2 * np.pi * hz, times).astype(np.float32)
-    return np.hypot(np.cos(radians).sum(axis=1), np.sin(radians).sum(axis=1))
+def _resultant(times: np.ndarray, hz: np.ndarray, step_hz: float) -> np.ndarray:
+    """For each of some evenly spaced rates, the length of the sum of the clicks' phases."""
+    radians = np.outer(2 * np.pi * np.array([hz[0], step_hz]), times).astype(np.float32)
+    lengths = np.empty(len(hz))
+    _turn_and_sum(np.cos(radians), np.sin(radians), lengths)
+    return lengths
+
+
+@summing_kernel
+def _turn_and_sum(cosines: np.ndarray, sines: np.ndarray, lengths: np.ndarray) -> None:
+    """Each has two rows: of the phases at the first rate, and of how far they turn from one rate to the next."""
+    x, y, turn_x, turn_y = cosines[0], sines[0], cosines[1], sines[1]
+    for rate in range(len(lengths)):
+        sum_x = sum_y = np.float32(0)
+        for i in range(len(x)):
+            sum_x, sum_y = sum_x + x[i], sum_y + y[i]
+            x[i], y[i] = x[i] * turn_x[i] - y[i] * turn_y[i], x[i] * turn_y[i] + y[i] * turn_x[i]
+        lengths[rate] = np.sqrt(sum_x * sum_x + sum_y * sum_y)

@@ -4,7 +4,7 @@ import numpy as np
 
 from clickwatch.trains.model import WORST_SCORE, click_score, fit_track, update_track
 from clickwatch.trains.rhythm import longest_silence
-from clickwatch.trains.slots import FIRST, FREE, SLOTS, clicks_by_slot, clicks_of, count_before
+from clickwatch.trains.slots import FIRST, FREE, SLOTS, clicks_of, count_before
 from clickwatch.values.jit import helper, kernel
 
 # Tuned on simulated scenes.
@@ -35,12 +35,14 @@ def _interleave(cues: np.ndarray, older: np.ndarray, newer: np.ndarray, both: np
 
 
 @kernel
-def merge_tracks(states: np.ndarray, cues: np.ndarray, owners: np.ndarray, first: int, confirmed: np.ndarray) -> int:
+def merge_tracks(
+    states: np.ndarray, cues: np.ndarray, owners: np.ndarray, index: np.ndarray, first: int, confirmed: np.ndarray
+) -> int:
     """Join a live track to the older one that gains most by it: end to end over a fade, or interleaved.
 
     Returns how many were joined. A track takes part in one join at most.
     """
-    index, both, joined = clicks_by_slot(owners), np.empty(len(cues), np.int64), np.empty(SLOTS, np.int64)
+    both, joined = np.empty(len(cues), np.int64), np.empty(SLOTS, np.int64)
     slots, size, joins = np.empty(SLOTS, np.int64), 0, 0
     for slot in range(SLOTS):
         slots[size], joined[slot] = slot, False
@@ -84,12 +86,12 @@ def merge_tracks(states: np.ndarray, cues: np.ndarray, owners: np.ndarray, first
 
 
 @kernel
-def fill_tracks(states: np.ndarray, cues: np.ndarray, owners: np.ndarray, first: int) -> None:
+def fill_tracks(states: np.ndarray, cues: np.ndarray, owners: np.ndarray, index: np.ndarray, first: int) -> int:
     """Give a track that has lately taken only every third to fifth click of a train those in between.
 
-    Merging cannot mend that, as two such tracks together are uneven.
+    Merging cannot mend that, as two such tracks together are uneven. Returns how many tracks were filled.
     """
-    index, chain = clicks_by_slot(owners), np.empty(len(cues), np.int64)
+    chain, filled = np.empty(len(cues), np.int64), 0
     for slot in range(SLOTS):
         own = clicks_of(index, slot)
         if len(own) <= FILLED_GAPS or own[-1] < first or owners[own[-1]] != slot:
@@ -119,4 +121,6 @@ def fill_tracks(states: np.ndarray, cues: np.ndarray, owners: np.ndarray, first:
                 for row in chain[start:]:
                     owners[row] = slot
                 fit_track(states, cues, chain[start:], FIRST)
+                filled += 1
                 break
+    return filled

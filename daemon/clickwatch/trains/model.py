@@ -7,14 +7,12 @@ whose weight for a new click grows while its errors keep one sign, and shrinks w
 import numpy as np
 
 from clickwatch.trains.cues import (
-    BANDS,
     Record,
     bearing_density,
     clip,
     learn_variance,
     level_density,
     shape_density,
-    shape_distance,
 )
 from clickwatch.trains.rhythm import (
     ADAPTATION,
@@ -24,6 +22,7 @@ from clickwatch.trains.rhythm import (
     gap_densities,
     update_rhythm,
 )
+from clickwatch.trains.shapes import BANDS, shape_distance
 from clickwatch.values.jit import helper, summing_helper
 
 TRACK = np.dtype(
@@ -74,7 +73,7 @@ def begin_track(track: Record, click: Record) -> None:
     track.level_variance = SLOW_LEVEL_VARIANCE if click.slow else FIRST_LEVEL_VARIANCE
     track.level_weight = FIRST_LEVEL_WEIGHT
     track.bearing, track.bearing_variance = click.bearing, FIRST_BEARING_VARIANCE
-    for band in range(click.bands):
+    for band in range(BANDS):
         track.shape[band], track.shape_error[band] = click.shape[band], 0
 
 
@@ -109,7 +108,7 @@ def click_score(track: Record, click: Record) -> float:
     if density == 0:
         return IMPOSSIBLE
     cue_ratio = _cue_density(track, click, _silence(track, gap)) / click.clutter
-    return SCORE_BONUS + np.log(density * (cue_ratio + GARBLED / click.rate))
+    return SCORE_BONUS + np.log(np.float32(density * (cue_ratio + GARBLED / click.rate)))
 
 
 @summing_helper

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from clickwatch.settings.trains import TrainSettings
-from clickwatch.trains.intervals import buzzes_of, distinct_buzzes, usual_interval_s
+from clickwatch.trains.intervals import BUZZ_CLICKS, buzzes_of, distinct_buzzes, usual_interval_s
 from clickwatch.values.clicks import GROUPS, Clicks
 from clickwatch.values.events.sounds import AnimalsEvent
 from clickwatch.values.time import BIN_US, SECOND_US, floor_to
@@ -180,8 +180,9 @@ class Separator:
         buzzes = buzzes_of(times_us, name, buzz_ici_s)
         ici_s = usual_interval_s(times_us[max(first - 1, 0) : last + 2], buzzes)
         if buzzes:
-            others = set(self._names[self._times <= buzzes[-1].end_us + SECOND_US].tolist()) - {name, NO_TRAIN}
-            for other in others:
+            near = self._times.searchsorted((buzzes[0].start_us - SECOND_US, buzzes[-1].end_us + SECOND_US))
+            others = Counter(self._names[near[0] : near[1]].tolist())
+            for other in {other for other, size in others.items() if size >= BUZZ_CLICKS} - {name, NO_TRAIN}:
                 buzzes += buzzes_of(self._times[self._names == other], other, buzz_ici_s)
         spans = [
             [buzz.start_us, buzz.end_us]

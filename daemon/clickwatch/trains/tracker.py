@@ -13,7 +13,7 @@ from clickwatch.trains.machines import mark_machines
 from clickwatch.trains.merges import fill_tracks, merge_tracks
 from clickwatch.trains.model import TRACK
 from clickwatch.trains.rhythm import LONGEST_FADE_PERIODS
-from clickwatch.trains.slots import FREE, SLOTS
+from clickwatch.trains.slots import FREE, SLOTS, clicks_by_slot
 from clickwatch.trains.stream import FORGOTTEN_US, GROUP_SHARE, NO_ROWS, NO_TRAIN, WINDOW_US, Sorting
 from clickwatch.trains.window import Window
 from clickwatch.values.click_times import are_among
@@ -102,12 +102,15 @@ class Tracker:
         if self.slow:  # their tracks are often too broken, so all their clicks are also searched as one
             mark_echoes(states, cues, owners, np.where(cues["starter"], 0, FREE), NONE_SKIPPED, first, most_lag)
         least_score, needed = self._thresholds(cues, owners, first)
-        if initiate_tracks(states, cues, owners, first, older_seeds, least_score, self.names):
+        index = clicks_by_slot(owners)  # made again after each step that changes an owner
+        if initiate_tracks(states, cues, owners, index, first, older_seeds, least_score, self.names):
             mark_echoes(states, cues, owners, owners, confirmed, first, most_lag)
-        while merge_tracks(states, cues, owners, first, confirmed):
-            pass
-        fill_tracks(states, cues, owners, first)
-        confirm_tracks(states, cues, owners, confirmed, needed)
+            index = clicks_by_slot(owners)
+        while merge_tracks(states, cues, owners, index, first, confirmed):
+            index = clicks_by_slot(owners)
+        if fill_tracks(states, cues, owners, index, first):
+            index = clicks_by_slot(owners)
+        confirm_tracks(states, cues, owners, index, confirmed, needed)
 
     def _thresholds(self, cues: np.ndarray, owners: np.ndarray, first: int) -> tuple[float, float]:
         """The score that starts a track, and the evidence that confirms one.

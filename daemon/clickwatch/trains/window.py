@@ -2,19 +2,24 @@
 
 import numpy as np
 
-ROOM = 1.5  # times the records held
+ROOM = 3  # times the records held
 
 
 class Window:
     def __init__(self, dtype: np.dtype) -> None:
-        self._room, self._first, self._stop = np.zeros(0, dtype), 0, 0
+        self._dtype = dtype
+        self._bytes = np.empty((0, dtype.itemsize), np.uint8)  # NumPy would copy and clear records field by field
+        self._records, self._first, self._stop = np.empty(0, dtype), 0, 0
 
     def slide(self, old: int, new: int) -> np.ndarray:
-        """Forget so many records, and add so many that are zeros. Returns all that are then held."""
+        """Forget so many records, and add so many that are zeros. Returns all that are held, until the next call."""
         self._first += old
-        if self._stop + new > len(self._room):
-            kept = self._room[self._first : self._stop]
-            self._room, self._first, self._stop = np.zeros(int(ROOM * (len(kept) + new)), kept.dtype), 0, len(kept)
-            self._room[: len(kept)].view(np.uint8)[:] = kept.view(np.uint8)  # NumPy would copy field by field
+        if self._stop + new > len(self._bytes):
+            kept = self._bytes[self._first : self._stop]
+            if 2 * (len(kept) + new) > len(self._bytes):
+                self._bytes = np.empty((ROOM * (len(kept) + new), self._dtype.itemsize), np.uint8)
+                self._records = np.ndarray(len(self._bytes), self._dtype, self._bytes)
+            self._bytes[: len(kept)], self._first, self._stop = kept, 0, len(kept)
+        self._bytes[self._stop : self._stop + new] = 0
         self._stop += new
-        return self._room[self._first : self._stop]
+        return self._records[self._first : self._stop]
