@@ -2,7 +2,7 @@
 
 import numpy as np
 
-ROOM = 3  # times the records held
+ROOM, LEAST_ROOM = 1.6, 1.3  # times the records held: when more is made, and when that is needed
 
 
 class Window:
@@ -16,8 +16,8 @@ class Window:
         self._first += old
         if self._stop + new > len(self._bytes):
             kept = self._bytes[self._first : self._stop]
-            if 2 * (len(kept) + new) > len(self._bytes):
-                self._bytes = np.empty((ROOM * (len(kept) + new), self._dtype.itemsize), np.uint8)
+            if LEAST_ROOM * (len(kept) + new) > len(self._bytes):
+                self._bytes = np.empty((int(ROOM * (len(kept) + new)), self._dtype.itemsize), np.uint8)
                 self._records = np.ndarray(len(self._bytes), self._dtype, self._bytes)
             self._bytes[: len(kept)], self._first, self._stop = kept, 0, len(kept)
         self._bytes[self._stop : self._stop + new] = 0
