@@ -1,5 +1,6 @@
 """The `clickwatch` command."""
 
+import atexit
 import difflib
 import gc
 import importlib
@@ -56,4 +57,6 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Events are many small objects with no cycles: by default the collector would keep walking them all.
     gc.set_threshold(100_000, 20, 20)
+    # The last collection, on leaving, would take a tenth of a second to free what the system frees at once.
+    atexit.register(gc.freeze)
     clickwatch(sys.argv[1:], prog_name="clickwatch")
