@@ -1,13 +1,13 @@
 """Local workers that are killed, interrupted or left without a parent."""
 
 import os
+import pickle
 import signal
 import subprocess
 import sys
 import time
 from concurrent.futures import BrokenExecutor
 from contextlib import closing, suppress
-from pathlib import Path
 
 import psutil
 import pytest
@@ -26,7 +26,7 @@ with contextlib.suppress(KeyboardInterrupt), contextlib.closing(LocalWorkers(2))
 def test_a_worker_killed_while_answering_costs_only_its_own_task(tmp_path):
     def dying():
         if not (tmp_path / "died").exists():
-            Path.write_bytes = lambda path, data: (path.write_text("half"), (tmp_path / "died").touch(), os._exit(9))
+            pickle.dump = lambda _, file, __: (file.raw.write(b"half"), (tmp_path / "died").touch(), os._exit(9))
         (tmp_path / f"attempt {os.getpid()}").touch()
         return bytes(10**6)
 

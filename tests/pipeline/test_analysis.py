@@ -6,12 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clickwatch.pipeline.analysis import Analysis, interpreter, measurer
-from clickwatch.pipeline.measurements import BinSummary, ClickCell, Clusters, Count, Detection, Tick, TrainSummary
+from clickwatch.pipeline.measurements import BinSummary, Clusters, Count, Detection, Tick, TrainSummary
 from clickwatch.settings.load import load_settings
 from clickwatch.types.library import Library, Template
 from clickwatch.values.audio import Break
 from clickwatch.values.nodes import Node
 from clickwatch.values.output import Output
+from clickwatch.values.packed_event import PackedEvent
 from clickwatch.values.time import BIN_US, SECOND_US
 from clickwatch.values.trains import MEMORY_US, SETTLE_US
 from clickwatch_replay.simulate import START_US, Scene, named_scenes
@@ -110,14 +111,14 @@ def test_measuring_from_a_lead_in_gives_the_same_values(crossing):
     first_bin_closed = Tick(at(300) + SETTLE_US, listening=True)
     streams = measured(block), measured(block.cut((50 - MEMORY_US // SECOND_US) * RATE))
     early, late = (stream[list(map(plain, stream)).index(plain(first_bin_closed)) :] for stream in streams)
-    assert set(map(type, late)) == {Tick, ClickCell, Count, Detection, TrainSummary, BinSummary, Clusters}
+    assert set(map(type, late)) == {Tick, PackedEvent, Count, Detection, TrainSummary, BinSummary, Clusters}
     assert {each.final for each in late if isinstance(each, Clusters)} == {False, True}
     assert plain(late) == plain(early)
 
 
 def test_small_pickled_measurements_are_all_that_the_second_half_needs(crossing):
     block, events = crossing
-    sent = pickle.dumps([each for each in measured(block) if not isinstance(each, ClickCell)])
+    sent = pickle.dumps([each for each in measured(block) if not isinstance(each, PackedEvent)])
     assert len(sent) < len(pickle.dumps(detect([block]))) / 10
     stage, output = interpreter(calibrated()), Output()
     stage.take(pickle.loads(sent), output)

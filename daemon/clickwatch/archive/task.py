@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from clickwatch.archive.spans import Span, detect_span, without_edge_gaps
 from clickwatch.detect.bearing import BearingCheck
 from clickwatch.pipeline import measurements as m
-from clickwatch.pipeline.analysis import measurer
+from clickwatch.pipeline.analysis import GATHER_US, joined_for_measuring, measurer
 from clickwatch.service.measured import Measured
 from clickwatch.settings import Settings
 from clickwatch.store.click_files import ClickFiles
@@ -22,7 +22,7 @@ from clickwatch.values.clicks import Clicks, Heard, unbroken_runs
 from clickwatch.values.errors import InputError
 from clickwatch.values.output import Checkpoint, Output
 from clickwatch.values.time import MINUTE_US, floor_to
-from clickwatch.values.trains import MEMORY_US
+from clickwatch.values.trains import MEMORY_US, SETTLE_US
 from clickwatch_replay.recordings.plan import Plan
 from clickwatch_replay.recordings.stream import blocks
 
@@ -57,6 +57,8 @@ class _Run:
 
     def measure(self) -> Measured | None:
         task, result, has_begun = self._task, self._result, self._task.start_us is None
+        if task.start_us is not None:  # the lead-in's bin is the last task's to tally and cluster
+            self._measurer.bins.closed_until_us = task.start_us - SETTLE_US
         for _ in self._measurer.restore(*task.restored) if task.restored else ():
             pass
         for measurement in self._measurements():
@@ -79,16 +81,27 @@ class _Run:
         return self._conclude(self._measurer.progress) if task.end_us is None else None
 
     def _measurements(self) -> Iterator[m.Measurement]:
-        task = self._task
+        task, waiting = self._task, list[Heard]()
         items = detect_span(self._audio(), task.settings, task.span)
         for item in without_edge_gaps(items, task.continues, task.is_open_ended):
-            if isinstance(item, Heard) and (heard := self._measurer.unheard(item)):
+            if isinstance(item, Break):
+                yield from self._measure(waiting)
+                yield from self._measurer.take(item)
+            elif heard := self._measurer.unheard(item):
                 self._detail.add(heard)
                 self._evidence.add_heard(heard)
                 self._result.bearings.add(heard.clicks)
-            yield from self._measurer.take(item)
+                waiting.append(heard)
+                if heard.end_us >= min(waiting[0].start_us + GATHER_US, task.end_us or task.span.end_us):
+                    yield from self._measure(waiting)
+        yield from self._measure(waiting)
         if task.end_us is None:
             yield from self._measurer.finish()
+
+    def _measure(self, waiting: list[Heard]) -> Iterator[m.Measurement]:
+        for heard in joined_for_measuring(waiting):
+            yield from self._measurer.take(heard)
+        waiting.clear()
 
     def _audio(self) -> Iterator[Block | Break]:
         for item in blocks(self._task.plan):

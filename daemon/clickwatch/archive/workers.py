@@ -1,16 +1,18 @@
 """Local processes or a Dask cluster behind one interface. On either, a lost worker's task is run again."""
 
 import gc
+import multiprocessing
 import os
 import pickle
 import shutil
 import signal
+import sys
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,12 +28,19 @@ class LocalWorkers:
     """Each of `count` threads drives a loky pool of one process, since a pool fails as a whole when any process dies.
 
     Results come back in files: a pool waits for ever on a long message whose sender was killed half-way through it.
+
+    With `forks`, one process loads the pipeline, and the workers are copies of it. That is quicker, but each runs the
+    main script again, so it is for our own command and not for a user's program.
     """
 
     failures: tuple[type[BaseException], ...] = (BrokenExecutor,)
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, forks: bool = False) -> None:
         self.count = count
+        self._start: dict[str, Any] = {"env": {"OPENBLAS_NUM_THREADS": "1"}}
+        if forks and sys.platform == "linux":  # macOS's libraries do not survive a fork
+            self._start = {"context": multiprocessing.get_context("forkserver")}
+            self._start["context"].set_forkserver_preload(["loky", "clickwatch.archive.task"])
         self._threads, self._pools = ThreadPoolExecutor(count), dict[int, Any]()  # the pools by thread
         self._lock, self._closed = threading.Lock(), False
         self._folder = Path(tempfile.mkdtemp(prefix="clickwatch-"))
@@ -59,7 +68,7 @@ class LocalWorkers:
                     raise CancelledError
                 if thread not in self._pools:
                     watch = {"initializer": _start_worker, "initargs": (os.getpid(), self._folder, gc.get_threshold())}
-                    self._pools[thread] = ProcessPoolExecutor(1, env={"OPENBLAS_NUM_THREADS": "1"}, **watch)
+                    self._pools[thread] = ProcessPoolExecutor(1, **self._start, **watch)
                     if os.name == "posix":  # The process inherits this mask, and so leaves Ctrl-C to its parent.
                         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
                 future = self._pools[thread].submit(_save_result, task, result_file)
@@ -69,7 +78,8 @@ class LocalWorkers:
             if attempts == 1:
                 raise
             return self._run(task, attempts - 1)
-        return pickle.loads(result_file.read_bytes())
+        with result_file.open("rb") as file:
+            return pickle.load(file)
 
 
 class DaskWorkers:
@@ -96,30 +106,35 @@ Workers = LocalWorkers | DaskWorkers  # `failures` are what a future raises once
 
 
 @contextmanager
-def open_workers(workers: int | None, scheduler: str | None) -> Iterator[Workers | None]:
+def open_workers(workers: int | None, scheduler: str | None, forks: bool = False) -> Iterator[Workers | None]:
     """None with no scheduler and at most one worker: the work is then done in this process."""
     if workers is not None and scheduler:
         raise InputError("with --scheduler the cluster decides how many workers there are; leave out --workers")
     if workers is not None and workers not in range(1, MOST_WORKERS + 1):
         raise InputError(f"workers is {workers!r}; give a whole number from 1 to {MOST_WORKERS}")
     if scheduler or (workers and workers > 1):
-        with closing(DaskWorkers(scheduler) if scheduler else LocalWorkers(workers or 1)) as pool:
+        with closing(DaskWorkers(scheduler) if scheduler else LocalWorkers(workers or 1, forks)) as pool:
             yield pool
     else:
         yield None
 
 
-def _save_result(task: Callable[[], Any], file: Path) -> None:
+def _save_result(task: Callable[[], Any], path: Path) -> None:
     result = task()
-    file.write_bytes(pickle.dumps(result, pickle.HIGHEST_PROTOCOL))
+    path.unlink(missing_ok=True)  # ext4 would write a file that is overwritten to the disk at once
+    with path.open("wb") as file:
+        pickle.dump(result, file, pickle.HIGHEST_PROTOCOL)
 
 
 def _start_worker(parent_pid: int, folder: Path, collector: tuple[int, int, int]) -> None:
     """It takes its parent's settings for garbage collection, and ends with it: loky's would outlive a killed one."""
+    import psutil
 
     def watch() -> None:
-        while os.getppid() == parent_pid:
-            time.sleep(PARENT_CHECK_S)
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(parent_pid)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(PARENT_CHECK_S)
         shutil.rmtree(folder, ignore_errors=True)
         os._exit(1)
 

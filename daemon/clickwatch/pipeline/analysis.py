@@ -20,7 +20,10 @@ from clickwatch.types.namer import Namer
 from clickwatch.values.audio import Break
 from clickwatch.values.clicks import Clicks, Heard, join_records, unbroken_runs
 from clickwatch.values.output import Checkpoint, Output
+from clickwatch.values.time import SECOND_US
 from clickwatch.vessel.survey import Survey
+
+GATHER_US = 60 * SECOND_US  # a fast replay measures this much at once; longer would hold more clicks and clips
 
 
 def measurer(settings: Settings, library: Library | None = None) -> Measurer:

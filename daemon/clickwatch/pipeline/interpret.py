@@ -13,6 +13,7 @@ from clickwatch.values.events import NOISE, Event
 from clickwatch.values.events.sounds import TrainEvent
 from clickwatch.values.events.station import GapEvent
 from clickwatch.values.output import Checkpoint, Output
+from clickwatch.values.packed_event import PackedEvent
 from clickwatch.values.trains import MEMORY_US
 from clickwatch.vessel.survey import Survey
 
@@ -50,12 +51,13 @@ class Interpreter:
             sketches = [each.sketch for each in run if isinstance(each, m.TrainSummary) and each.sketch]
             verdicts = iter(self.namer.name_trains(sketches))
             for measurement in run:
-                self._take(measurement, verdicts, output)
+                if type(measurement) is PackedEvent:  # most are
+                    output.events.append(measurement)
+                else:
+                    self._take(measurement, verdicts, output)
 
     def _take(self, measurement: m.Measurement, verdicts: Iterator[Verdict | None], output: Output) -> None:
         match measurement:
-            case m.ClickCell(event):
-                output.events.append(event)
             case m.Tick(time_us, listening):
                 if self.gap and self.gap["start_us"] is None:
                     output.events += self._open_gap(time_us, self.gap["cause"])

@@ -110,10 +110,10 @@ class Measurer:
         while self._next_second_us <= self.heard_until_us:
             yield from self._step(self._next_second_us)
             self._next_second_us += SECOND_US
-        yield from map(m.ClickCell, self._queue.events(self.heard_until_us))
+        yield from self._queue.events(self.heard_until_us)
 
     def _step(self, now_us: int) -> Stream:
-        yield from map(m.ClickCell, self._queue.events(now_us))
+        yield from self._queue.events(now_us)
         yield from self._separate(now_us)
         yield from self._close_bins(now_us - SETTLE_US)
         if now_us % PROVISIONAL_US == 0 and (tally := self.bins.at(now_us - 1)):
@@ -179,7 +179,7 @@ class Measurer:
     def _stop(self) -> Stream:
         if not self.stopped:
             self.stopped = True
-            yield from map(m.ClickCell, self._queue.events(self.heard_until_us + GRID_US))
+            yield from self._queue.events(self.heard_until_us + GRID_US)
             yield from self._separate(self.heard_until_us, last=True)
 
 

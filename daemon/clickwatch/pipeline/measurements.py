@@ -5,13 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from clickwatch.types.summary import Cluster
-from clickwatch.values.events import Event
 from clickwatch.values.events.sounds import AnimalsEvent, BinEvent, DetectionEvent
 from clickwatch.values.nodes import Node
-
-
-class ClickCell(NamedTuple):
-    event: Event  # a `clicks` event; it is complete, and goes straight to the store
+from clickwatch.values.packed_event import PackedEvent
 
 
 class Count(NamedTuple):
@@ -70,4 +66,7 @@ class Progress(NamedTuple):
     detected_until_us: int = 0
 
 
-Measurement = ClickCell | Count | Detection | TrainSummary | BinSummary | Clusters | Tick | AudioStopped | AudioResumed
+# A `clicks` event is complete, and goes straight to the store.
+Measurement = (
+    PackedEvent | Count | Detection | TrainSummary | BinSummary | Clusters | Tick | AudioStopped | AudioResumed
+)

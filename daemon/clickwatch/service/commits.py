@@ -9,7 +9,7 @@ from clickwatch.publish.outlets import Outlets
 from clickwatch.settings import Settings
 from clickwatch.store.database import DamagedStore
 from clickwatch.store.outage import LiveWriter
-from clickwatch.store.records import Clip
+from clickwatch.store.records import Clip, Packed
 from clickwatch.store.writer import StoreWriter
 from clickwatch.values.events import NOISE, Event
 from clickwatch.values.output import Output
@@ -41,12 +41,12 @@ class RunTotals:
     types: Counter[str] = field(default_factory=Counter)  # closed bins by label
     encounters: int = 0
 
-    def add(self, output: Output) -> None:
+    def add(self, output: Output, events: list[Packed]) -> None:
         self.heard_s += sum(heard.end_us - heard.start_us for heard in output.heard) / SECOND_US
         self.clicks += output.click_count
-        self.events.update([event["topic"] for event in output.events])
+        self.events.update([event.topic for event in events])
         self.types.update(label for _, label in dict.fromkeys((node.start_us, node.label) for node in output.nodes))
-        self.encounters += sum(event["topic"] == "encounter" and event["final"] for event in output.events)
+        self.encounters += sum(event.unpack()["final"] for event in events if event.topic == "encounter")
 
 
 class Commits:
@@ -115,7 +115,7 @@ class Commits:
         now = self._clock.monotonic()
         self._spare_commits = max(0, min(self._spare_commits + (now - self._stored_at) / NOISE_S, BURST_COMMITS) - 1)
         self._stored_at, self._is_urgent = now, False
-        self.summary.add(output)
+        self.summary.add(output, events)
         self._outlets.send(events)
 
     def check_store(self) -> None:

@@ -10,7 +10,7 @@ from clickwatch.alarm.watch import AlarmWatch
 from clickwatch.detect.bearing import BearingCheck
 from clickwatch.detect.listener import Listener
 from clickwatch.navigation.source import open_fixes, recalled_fixes
-from clickwatch.pipeline.analysis import Analysis
+from clickwatch.pipeline.analysis import GATHER_US, Analysis
 from clickwatch.publish.outlets import Outlets
 from clickwatch.service.commits import Clock, Commits
 from clickwatch.service.live_sound import LiveSound
@@ -29,10 +29,9 @@ from clickwatch.values.errors import InputError
 from clickwatch.values.events import EVENT_VERSION, Event
 from clickwatch.values.events.station import InputStatus, StatusEvent
 from clickwatch.values.output import Checkpoint
-from clickwatch.values.time import BIN_US, SECOND_US
+from clickwatch.values.time import BIN_US
 
 STATUS_S = 2
-GATHER_US = 60 * SECOND_US  # in a fast replay, closed bins give up their candidate clips this often
 
 
 class InputHealth(InputStatus):

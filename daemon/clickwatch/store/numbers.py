@@ -6,14 +6,15 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import msgpack
 
 from clickwatch.store.database import NUMBERS_NAME, get_state, put_state
 from clickwatch.store.records import Packed, UnreadableRecord, unpack
-from clickwatch.values.events import EVENT_VERSION, Event, time_of_event
+from clickwatch.values.events import EVENT_VERSION, TOPICS, Event, time_of_event
 from clickwatch.values.packed_event import PackedEvent
 
 NUMBERS_BYTES = 32 * 1024
@@ -47,28 +48,34 @@ class Numbers:
         return self.merged(given)
 
     def assign(self, events: Iterable[Event], station: str) -> list[Packed]:
-        packer, seq, packed = msgpack.Packer(), self.last_seq, []
+        pack, seq, rows = msgpack.Packer().pack, self.last_seq, list[tuple]()
         for event in events:
-            topic = event["topic"]
+            topic = event.topic if type(event) is PackedEvent else event["topic"]
             seq += 1
             topic_seq = self.topics[topic][0] + 1 if topic in self.topics else 1
             self.topics[topic] = [topic_seq, seq]
-            time_us: int | None
             if type(event) is PackedEvent:
-                time_us, body = event.time_us, event.packed(_envelope(topic, seq, topic_seq, station), packer)
+                before, between, after = _around_numbers(topic, station)
+                body = b"".join((before, pack(seq), between, pack(topic_seq), after, event.fields))
+                rows.append((seq, topic, topic_seq, event.time_us, body))
             else:
-                time_us, body = time_of_event(event), packer.pack(enveloped(event, seq, topic_seq, station))
-            packed.append(Packed(seq, topic, topic_seq, time_us, body))
-        return packed
+                body = pack(enveloped(event, seq, topic_seq, station))
+                rows.append((seq, topic, topic_seq, time_of_event(event), body))
+        return list(map(Packed._make, rows))
+
+
+@cache
+def _around_numbers(topic: str, station: str) -> list[bytes]:
+    """What comes before a PackedEvent's fields, cut where its two numbers go."""
+    packer, envelope = msgpack.Packer(), enveloped({"topic": topic}, None, None, station)
+    header = packer.pack_map_header(len(envelope) + len(TOPICS[topic].fields))
+    pairs = (packer.pack(key) + packer.pack(value) for key, value in envelope.items())
+    return b"".join([header, *pairs]).split(packer.pack(None), 2)  # only the topic comes before them
 
 
 def enveloped(event: Event, seq: int | None, topic_seq: int | None, station: str) -> Event:
-    common = _envelope(event["topic"], seq, topic_seq, station)
+    common = {"topic": event["topic"], "seq": seq, "topic_seq": topic_seq, "station": station, "version": EVENT_VERSION}
     return {**common, **event, **common}  # They come first, and replace those of an event copied from another store.
-
-
-def _envelope(topic: str, seq: int | None, topic_seq: int | None, station: str) -> dict[str, Any]:
-    return {"topic": topic, "seq": seq, "topic_seq": topic_seq, "station": station, "version": EVENT_VERSION}
 
 
 def add_gone(db: sqlite3.Connection, topic: str, first_seq: int, last_seq: int) -> None:

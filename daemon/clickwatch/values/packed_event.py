@@ -21,15 +21,12 @@ class PackedEvent(Mapping[str, Any]):
         return PackedEvent, (self.topic, self.time_us, self.fields)
 
     def __getitem__(self, key: str) -> Any:
-        return self.topic if key == "topic" else msgpack.unpackb(self.packed({}, msgpack.Packer()))[key]
+        if key == "topic":
+            return self.topic
+        return msgpack.unpackb(msgpack.Packer().pack_map_header(len(self) - 1) + self.fields)[key]
 
     def __iter__(self) -> Iterator[str]:
         return iter(("topic", *TOPICS[self.topic].fields))
 
     def __len__(self) -> int:
         return 1 + len(TOPICS[self.topic].fields)
-
-    def packed(self, envelope: dict[str, Any], packer: msgpack.Packer) -> bytes:
-        """One map of the envelope's fields and then its own."""
-        header = packer.pack_map_header(len(envelope) + len(TOPICS[self.topic].fields))
-        return header + packer.pack(envelope)[1:] + self.fields  # a map as short as an envelope has a one-byte header

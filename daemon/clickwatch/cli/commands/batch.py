@@ -30,7 +30,8 @@ def command(workers: int | None, scheduler: str | None, each: bool, **options: A
     from loky import cpu_count  # it heeds the limits of a container or a cluster's job
 
     deployments = list(_deployments(options)) if each else []
-    with open_workers(workers if workers or scheduler else min(cpu_count(), MOST_WORKERS), scheduler) as pool:
+    count = workers if workers or scheduler else min(cpu_count(), MOST_WORKERS)
+    with open_workers(count, scheduler, forks=True) as pool:
         if pool and not (scheduler or options["dry_run"]):
             for _ in range(pool.count):  # they load their code while this process plans
                 pool.submit(lambda: import_module("clickwatch.archive.task") and None)
