@@ -11,21 +11,26 @@ from clickwatch.trains.counting import count_animals
 from clickwatch.trains.ringing import Ringing
 from clickwatch.trains.stream import COUNT_US, NO_ROWS, NO_TRAIN, AnimalCount, Present, Sorting
 from clickwatch.trains.tracker import Tracker
-from clickwatch.values.clicks import GROUP_CODES, GROUPS, Clicks
+from clickwatch.values.clicks import GROUP_CODES, GROUPS, NUISANCES, Clicks
 
-DOLPHIN, NBHF = GROUP_CODES["dolphin"], GROUP_CODES["nbhf"]
+DOLPHIN, NBHF, SNAPS = GROUP_CODES["dolphin"], GROUP_CODES["nbhf"], 1 + NUISANCES.index("snaps")
 RINGING = 1 + len(GROUPS)  # a further value, used only here
 # In a step of 3 s. Fewer clicks that look like no whale's are stray snaps, and more are a reef or a ship.
 FEWEST_UNGROUPED, MOST_UNGROUPED = 3, 60
 UNGROUPED_PER_DOLPHIN = 1.5  # but dolphins alone may give this many for each click that looks like theirs
 LIKELY = 128  # a `likeness` of one in two; on a reef, most snaps that are given a group have less
 OTHERS_PER_DOLPHIN = 3  # with more other clicks than this for each dolphin's, the two are taken to be unrelated
+# A reef gives more snaps than this that have at most this `likeness` in all, as under one dolphin's click in 200 has.
+REEF_SNAPS, SURE_SNAP = 20, 6
 
 
 class TrackersByGroup:
-    def __init__(self, settings: TrainSettings, present: Present | None) -> None:
-        """Without `present`, a click that has no group may not have been judged at all."""
-        self._settings, self._present = settings, present
+    def __init__(self, settings: TrainSettings, present: Present | None, made_us: int) -> None:
+        """Without `present`, a click that has no group may not have been judged at all.
+
+        Clicks from before `made_us` are sorted by the groups present then, since a resumed run knows no earlier ones.
+        """
+        self._settings, self._present, self._made_us = settings, present, made_us
         self._trackers: dict[str, Tracker] = {}
         self._ringing = Ringing()
 
@@ -40,9 +45,10 @@ class TrackersByGroup:
             return sortings
         starters = self._starters(clicks, codes, sizes)
         for code, group in enumerate(GROUPS, 1):
-            if not (code == DOLPHIN or sizes[code] or group in self._trackers):
+            if code != DOLPHIN and not self._is_followed(group, sizes[code], until_us):
+                self._trackers.pop(group, None)
                 continue
-            rows = (_for_dolphins(codes, sizes, starters) if code == DOLPHIN else codes == code).nonzero()[0]
+            rows = (_for_dolphins(clicks, codes, sizes, starters) if code == DOLPHIN else codes == code).nonzero()[0]
             if group not in self._trackers and starters[rows].any():
                 self._trackers[group] = Tracker(self._settings, group, until_us)
             if tracker := self._trackers.get(group):
@@ -54,6 +60,17 @@ class TrackersByGroup:
         return sortings
 
     finish = sort
+
+    def _is_followed(self, group: str, new_clicks: int, until_us: int) -> bool:
+        """Some of a school's clicks always look like a whale's, so beside dolphins a whale must be detected first."""
+        tracker = self._trackers.get(group)
+        if not tracker and not new_clicks:
+            return False
+        if self._present is None or (tracker and tracker.confirmed.any()):
+            return True
+        now_us = max(until_us, self._made_us)
+        groups = self._present(now_us - COUNT_US, now_us)
+        return group in groups or "dolphin" not in groups
 
     def _starters(self, clicks: Clicks, codes: np.ndarray, sizes: list[int]) -> np.ndarray:
         """Which clicks may start a track. A moderate number with no group may, which gives a sounder its train."""
@@ -72,8 +89,13 @@ class TrackersByGroup:
         return counts
 
 
-def _for_dolphins(codes: np.ndarray, sizes: list[int], starters: np.ndarray) -> np.ndarray:
+def _for_dolphins(clicks: Clicks, codes: np.ndarray, sizes: list[int], starters: np.ndarray) -> np.ndarray:
     """Which clicks the dolphins' tracker is offered."""
-    if len(codes) - sizes[DOLPHIN] <= OTHERS_PER_DOLPHIN * sizes[DOLPHIN]:
-        return (codes != RINGING) & (codes != NBHF)
-    return (codes == DOLPHIN) | (starters & (codes == 0))
+    if len(codes) - sizes[DOLPHIN] > OTHERS_PER_DOLPHIN * sizes[DOLPHIN]:
+        return (codes == DOLPHIN) | (starters & (codes == 0))
+    offered = (codes != RINGING) & (codes != NBHF)
+    if sizes[0] > REEF_SNAPS:
+        snaps = (clicks.table["nuisance"] == SNAPS) & (clicks.table["likeness"].sum(axis=1) <= SURE_SNAP)
+        if np.count_nonzero(snaps) > REEF_SNAPS:
+            offered &= ~snaps
+    return offered
