@@ -13,7 +13,7 @@ PRECURSOR_DB, PRECURSOR_S = 6.0, 0.05  # a pulse this much weaker than its partn
 LOST_S, LOST_WHALE_S = 2.0, 6.0  # a path that has not been heard for this long must be found anew
 # These bound the work of the search. Whales click so seldom that every pair of their clicks is tried.
 TRIED_EVERY, NEAR_CLICKS = 4, 32  # new paths are sought from one click in so many, among this many after it,
-FAR_EVERY, FAR_CLICKS = 12, 256  # and less often among this many
+FAR_EVERY, FAR_CLICKS = 24, 256  # and less often among this many
 LOSS_GATE_DB = 7.0  # a path is tried only if the track's next click has an echo too, with a loss this near the same,
 CHANCE_HITS = 0.06  # and with a lag so near that chance gives no more than this many clicks on either side
 PROMISING = 3.0  # the odds, forwards, that make a path worth following backwards
