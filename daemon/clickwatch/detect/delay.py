@@ -12,12 +12,12 @@ from numba import int64, uint64
 
 from clickwatch.detect.filters import FIR, apply, dot, packed
 from clickwatch.detect.resample import GROUP, Resampler, raw_reach, resample, resampler
-from clickwatch.detect.samples import Excerpts, read_excerpt
+from clickwatch.detect.samples import Excerpts, read
 from clickwatch.detect.spectrum import tukey
 from clickwatch.values.jit import helper, kernel, summing_helper
 from clickwatch.values.lanes import LANES, above, add, first_lane, full, load, multiply, summed, zeros
 
-SAMPLES_PER_CYCLE = 4  # at the top of the band: enough to interpolate a correlation's crest
+SAMPLES_PER_CYCLE = 2.75  # at the top of the band: enough to fit a cosine to a correlation's crest
 TAPER = 0.5  # the tapered share of the window
 ARRIVALS = 3  # the best matches that are kept for each click
 LAG, SCORE, ERROR = range(3)
@@ -109,7 +109,10 @@ def _measure(
 def _listen(search: Search, excerpts: Excerpts, row: int, channel: int, out: np.ndarray) -> None:
     """Fill `out` with one hydrophone's audio round a click, at the new rate."""
     raw = search.raw[: 2 * raw_reach(search.resampler.guard, len(search.resampler.phases), len(out) // 2)]
-    read_excerpt(excerpts, row, channel, raw)
+    if len(excerpts.altered):
+        raw = excerpts.altered[row, channel]
+    else:
+        read(excerpts.source, excerpts.centres[row] - len(raw) // 2, raw, channel)
     resample(search.resampler, raw, out)
 
 

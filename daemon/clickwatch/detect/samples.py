@@ -75,17 +75,6 @@ def _fill_windows(source: Source, starts: np.ndarray, windows: np.ndarray) -> No
 
 
 @helper
-def read_excerpt(excerpts: Excerpts, row: int, channel: int, out: np.ndarray) -> None:
-    """Fill `out`, with the click in its middle."""
-    if len(excerpts.altered):
-        first = excerpts.altered.shape[2] // 2 - len(out) // 2
-        for i in range(len(out)):
-            out[i] = excerpts.altered[row, channel, uint64(first + i)]
-    else:
-        read(excerpts.source, excerpts.centres[row] - len(out) // 2, out, channel)
-
-
-@helper
 def read(source: Source, start: int, out: np.ndarray, channel: int) -> None:
     """Floats with full scale at 1. Past either end of the stream its end sample repeats, which makes no step."""
     done, scale, channels = 0, source.scale, source.channels
