@@ -61,6 +61,14 @@ def test_measures_agree_with_the_closed_form():
     assert not click["clipped"]
 
 
+@pytest.mark.parametrize("rate", [200_000, 500_000])
+@pytest.mark.parametrize("width_us", [30, 110, 140, 200])
+def test_a_long_clicks_whole_envelope_is_measured(rate, width_us):
+    samples = add_pulse(noise(0.3, rate, sigma=1e-5), 0.15, 0.1, width_s=width_us * 1e-6, rate=rate)
+    clicks = detect([as_block(samples, rate)], calibrated("detector.threshold_sigmas=1000")).table
+    assert clicks["duration_us"][clicks["level_db"].argmax()] == pytest.approx(2.355 * width_us, abs=6)
+
+
 def test_measures_an_upsweep():
     (click,) = detect([as_block(add_pulse(noise(0.3), 0.15, 0.1, width_s=80e-6, hz_per_s=1e8))]).table
     assert click["sweep_khz_per_ms"] == pytest.approx(100, rel=0.05)

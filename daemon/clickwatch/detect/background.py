@@ -10,6 +10,7 @@ from clickwatch.values.lanes import LANES, add, add_scaled, first_lane, load, re
 RUNS = 16  # short stretches, spread over the frame
 LEAST_RUN = 128  # samples; all runs together measure the noise to about 0.2 dB
 MEDIAN_OVER_SIGMA = 0.6745  # of the magnitude of Gaussian noise
+MEDIAN_PRECISION = 1.01  # the ratio between the bounds at which the search for it ends
 LEAST_LIVE_SHARE = 0.04  # with fewer samples above silence than this, they are clicks and not a background
 GOLDEN = 0.6180339887  # the golden ratio: samples spaced by it cannot fall into step with a periodic sound
 PROBES = 61  # samples tested before a frame's impulses are counted
@@ -40,7 +41,7 @@ def background(fir: Record, x: np.ndarray, start: int, stop: int, scratch: np.nd
         return 0.0
     # The median by bisection, since counting vectorises and sorting would cost as much as all else.
     low, high = float(DIGITAL_SILENCE), 1e5
-    for _ in range(12):
+    while high > MEDIAN_PRECISION * low:
         middle = np.sqrt(low * high)
         if 2 * count_under(probes, np.float32(middle)) < len(probes) + silent:
             low = middle

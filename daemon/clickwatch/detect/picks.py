@@ -5,8 +5,8 @@ Positions here count samples of the audio from the start of the buffer. `signals
 
 import numpy as np
 
-from clickwatch.detect.filters import Record
-from clickwatch.detect.trigger import loudest
+from clickwatch.detect.filters import Record, first_reaching
+from clickwatch.detect.trigger import band_height
 from clickwatch.values.clicks import LOW_BAND
 from clickwatch.values.jit import helper
 
@@ -46,10 +46,11 @@ def assign(triggers: np.ndarray, signals: np.ndarray, at: int, finder: int, clic
     for number in range(len(triggers)):
         trigger = triggers[number]
         centre, half = at >> trigger.halvings, (reach >> trigger.halvings) // 2
-        peak, size = loudest(trigger, signals[trigger.halvings], centre - half, centre + half + 1)
+        start, stop = centre - half, centre + half + 1
+        size = band_height(trigger, signals[trigger.halvings], start, stop)
         power = trigger.weight * (size**2 - (NOISE_PEAK * trigger.noise) ** 2)
         if power > click.power and (number == finder or size >= CLAIM * trigger.level):
-            peak = centre if number == finder else peak
+            peak = centre if number == finder else first_reaching(trigger.filtered, start, stop, size)
             click.power, click.trigger, click.height, click.echo = power, number, abs(trigger.filtered[peak]), False
             click.at = (peak << trigger.halvings) + (1 << trigger.halvings) // 2
     return click.trigger == finder or click.trigger > 0

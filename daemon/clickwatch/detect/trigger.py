@@ -102,15 +102,9 @@ def _filter(trigger: Record, x: np.ndarray, start: int, stop: int) -> None:
 
 
 @helper
-def _height(trigger: Record, x: np.ndarray, start: int, stop: int) -> np.float32:
+def band_height(trigger: Record, x: np.ndarray, start: int, stop: int) -> np.float32:
     _filter(trigger, x, start, stop)
     return height(trigger.filtered, start, stop)
-
-
-@helper
-def loudest(trigger: Record, x: np.ndarray, start: int, stop: int) -> tuple[int, np.float32]:
-    peak = _height(trigger, x, start, stop)
-    return first_reaching(trigger.filtered, start, stop, peak), peak
 
 
 @helper
@@ -128,7 +122,7 @@ def pick(trigger: Record, x: np.ndarray, start: int, stop: int, peaks: np.ndarra
     """
     count, level, moment = 0, trigger.level, trigger.attack + trigger.before
     free = last_over = start
-    earlier, earlier_height = -1, np.float32(0)  # the loudest sample of the moment before
+    earlier, earlier_height = -1, np.float32(0)  # the loudest sample that last kept a click from starting
     tile, end = start // TILE - 1, (stop - 1) // TILE + 1
     while True:
         tile = first_reaching(trigger.tile_peaks, tile + 1, end, level)
@@ -145,10 +139,12 @@ def pick(trigger: Record, x: np.ndarray, start: int, stop: int, peaks: np.ndarra
             settled, last_over = i - last_over > trigger.settle, i
             if i < free or (not settled and earlier >= i - moment and size < trigger.rise * earlier_height):
                 continue
-            earlier, earlier_height = loudest(trigger, x, i - moment, i - trigger.attack)
+            earlier, earlier_height = -1, band_height(trigger, x, i - moment, i - trigger.attack)
             if size < trigger.rise * earlier_height and not (settled and _rose_slowly(trigger, x, i, size)):
+                earlier = first_reaching(trigger.filtered, i - moment, i, earlier_height)
                 continue
-            peaks[count] = loudest(trigger, x, i, i + trigger.hold)[0]
+            peak_height = band_height(trigger, x, i, i + trigger.hold)
+            peaks[count] = first_reaching(trigger.filtered, i, i + trigger.hold, peak_height)
             free = max(i + trigger.hold, peaks[count] + trigger.hold // 2)
             count += 1
 
@@ -156,5 +152,5 @@ def pick(trigger: Record, x: np.ndarray, start: int, stop: int, peaks: np.ndarra
 @helper
 def _rose_slowly(trigger: Record, x: np.ndarray, at: int, size: np.float32) -> bool:
     """As a ping does, and a tone that hovers at the trigger level does not. Half the rise, in dB, is enough."""
-    long_before = _height(trigger, x, at - trigger.settle - trigger.before, at - trigger.settle)
+    long_before = band_height(trigger, x, at - trigger.settle - trigger.before, at - trigger.settle)
     return size * size >= trigger.rise * long_before * long_before

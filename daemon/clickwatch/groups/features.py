@@ -9,8 +9,10 @@ from clickwatch.values.logarithm import quick_log
 
 BAND_EDGES_KHZ = (2, 3, 4.5, 6.5, 9, 12, 15, 18, 21, 24, 29, 35, 42, 48, 56, 66, 78, 90, 105, 118, 130, 143, 160)
 BAND_EDGES = (np.array(BAND_EDGES_KHZ) * 1000 / HZ_PER_BIN).astype(np.int64)  # in columns of a spectrum
+BAND_WIDTHS = np.diff(BAND_EDGES).astype(np.float32)
 SPAN_EDGES_US = np.array([-2000, -500, -200, -90, -30, 30, 90, 200, 500, 2000])  # from the envelope's peak
 HALF_US = 130  # the frequency is measured for this long on either side of that peak
+DEPTHS_DB = np.array([12, 20, 30])  # under a spectrum's peak, at which its width is measured
 POWERS = (10 ** (-DB_PER_STEP * np.arange(256) / 10)).astype(np.float32)  # for each step of a spectrum
 FLOOR = 1e-5  # of a power relative to the peak's; also what was not heard reads as this
 BANDS, SPANS = len(BAND_EDGES) - 1, len(SPAN_EDGES_US) - 1
@@ -18,10 +20,19 @@ LOGARITHMS = BANDS + SPANS + 10
 FEATURES = LOGARITHMS + 7
 
 
-@summing_kernel
 def features_of(table: np.ndarray, spectra: np.ndarray, waves: np.ndarray) -> np.ndarray:
+    if waves.shape[1] != WAVE_SAMPLES:
+        raise ValueError("clicks without their waves have no look")
     features = np.empty((len(table), FEATURES), np.float32)
-    energy = np.zeros(WAVE_SAMPLES + 1, np.int64)  # of a wave, before each of its samples
+    _fill_features(table, spectra, waves, np.zeros(WAVE_SAMPLES + 1, np.int64), features)
+    return features
+
+
+@summing_kernel
+def _fill_features(
+    table: np.ndarray, spectra: np.ndarray, waves: np.ndarray, energy: np.ndarray, features: np.ndarray
+) -> None:
+    """`energy` is room for that of a wave before each of its samples."""
     for index in range(len(table)):
         click, spectrum, wave, row = table[index], spectra[index], waves[index], features[index]
         _note_bands(spectrum, row)
@@ -39,7 +50,8 @@ def features_of(table: np.ndarray, spectra: np.ndarray, waves: np.ndarray) -> np
         rest[0], rest[1] = total, total**2 / squares  # two widths, which are small for tones and ringing
         rest[2], rest[3], rest[4] = middle_column, click.peak_hz, click.bandwidth_hz
         rest[5], rest[6] = click.duration_us, click.rate
-        rest[7], rest[8], rest[9] = _width(spectrum, 12), _width(spectrum, 20), _width(spectrum, 30)
+        for depth in range(len(DEPTHS_DB)):
+            rest[7 + depth] = _width(spectrum, DEPTHS_DB[depth])
         for feature in range(LOGARITHMS):
             row[feature] = quick_log(row[feature])
 
@@ -49,7 +61,6 @@ def features_of(table: np.ndarray, spectra: np.ndarray, waves: np.ndarray) -> np
         rest[0], rest[1] = np.tanh(rise * click.rate / (2 * np.pi * 15_000)), np.tanh(click.sweep_khz_per_ms / 150)
         rest[2], rest[3] = min(click.snr_db, 50), click.spectrum_peak_db - click.level_db
         rest[4], rest[5], rest[6] = max(click.before_db, -50), max(click.after_db, -50), click.band == LOW_BAND
-    return features
 
 
 @summing_helper
@@ -60,7 +71,7 @@ def moments(table: np.ndarray, spectra: np.ndarray, index: int) -> tuple[np.floa
     squares = moment = total
     for column in range(len(own_band)):
         power = POWERS[own_band[column]]
-        total, squares, moment = total + power, squares + power**2, moment + power**2 * np.float32(column)
+        total, squares, moment = total + power, squares + power**2, moment + power**2 * np.float32(np.int32(column))
     return total, squares, first + moment / squares
 
 
@@ -80,7 +91,7 @@ def _note_bands(spectrum: np.ndarray, row: np.ndarray) -> None:
         power = np.float32(0)
         for column in range(BAND_EDGES[band], min(BAND_EDGES[band + 1], len(spectrum))):
             power += POWERS[spectrum[uint64(column)]]
-        row[band] = FLOOR + power / (BAND_EDGES[band + 1] - BAND_EDGES[band])
+        row[band] = np.float32(FLOOR) + power / BAND_WIDTHS[band]
 
 
 @summing_helper
