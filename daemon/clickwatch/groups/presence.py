@@ -8,7 +8,7 @@ import numpy as np
 from clickwatch.groups.cues import cues_of
 from clickwatch.groups.watch import Watch
 from clickwatch.values.click_times import Times, are_among, without
-from clickwatch.values.clicks import GROUP_CODES, GROUPS, LOW_BAND, Clicks
+from clickwatch.values.clicks import GROUP_CODES, GROUPS, LOW_BAND, Clicks, join_records
 from clickwatch.values.events.sounds import DetectionEvent
 from clickwatch.values.time import MINUTE_US, SECOND_US
 from clickwatch.values.trains import MEMORY_US, Train
@@ -46,7 +46,7 @@ class Presence:
         table = clicks.table
         if not (off_axis := (table["group"] == GROUP_CODES["sperm"]) & (table["band"] != LOW_BAND)).any():
             return clicks
-        table = table.copy()
+        table = join_records([table])  # a copy
         table["group"][off_axis] = GROUP_CODES["dolphin"]
         return Clicks(table, clicks.spectra, clicks.waves)
 

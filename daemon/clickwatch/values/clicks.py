@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -161,4 +161,4 @@ def _widened(spectra: np.ndarray, columns: int) -> np.ndarray:
 
 def join_records(parts: Sequence[np.ndarray]) -> np.ndarray:
     """Concatenate structured arrays of one type; NumPy's own way, and even `tobytes`, goes field by field."""
-    return np.frombuffer(bytearray().join([np.ascontiguousarray(part).data for part in parts]), parts[0].dtype)
+    return np.frombuffer(bytearray().join(cast(Any, map(np.ascontiguousarray, parts))), parts[0].dtype)
