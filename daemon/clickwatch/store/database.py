@@ -22,7 +22,7 @@ LOG_NAME, SHARED_NAME = f"{FILE_NAME}-wal", f"{FILE_NAME}-shm"
 NUMBERS_NAME = "unstored"
 APPLICATION_ID = int.from_bytes(b"CLKW")
 # A live station commits a few rows at a time, and each row rewrites a whole page. A replay commits megabytes.
-LIVE_PAGE_BYTES, BULK_PAGE_BYTES = 1024, 8192
+LIVE_PAGE_BYTES, BULK_PAGE_BYTES = 1024, 16384
 SHARED_BYTES = 32 * 1024  # the smallest shared-memory file
 BUSY_TIMEOUT_S = 10
 LOCK_RETRY_S = 0.005

@@ -18,6 +18,7 @@ LOG_HEADER_BYTES, FRAME_HEADER_BYTES = 32, 24
 INTEGER_BYTES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8}  # by serial type
 CONSTANTS = {0: None, 8: 0, 9: 1}
 SAMPLE_PAGES = 200  # read with each page size, when the header no longer tells it
+USUAL_PAGE_BYTES = LIVE_PAGE_BYTES, BULK_PAGE_BYTES, 8192  # the last is of earlier releases' replays
 
 Value = None | int | str | bytes
 Row = tuple[int | None, list[Value]]  # the rowid, or None in an index or a table without one; and the columns
@@ -55,7 +56,7 @@ class Pages:
             header[16:]
         ) >= 512:
             return int.from_bytes(header[16:])
-        trials = (Pages(self._database, self._log, size) for size in (LIVE_PAGE_BYTES, BULK_PAGE_BYTES))
+        trials = (Pages(self._database, self._log, size) for size in USUAL_PAGE_BYTES)
         return max(trials, key=lambda pages: sum(1 for _ in pages.rows(SAMPLE_PAGES))).page_bytes
 
     def _read_log(self, log: BinaryIO) -> None:
