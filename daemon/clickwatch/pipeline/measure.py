@@ -16,10 +16,10 @@ from clickwatch.groups.presence import Presence
 from clickwatch.pipeline import measurements as m
 from clickwatch.pipeline.click_events import GRID_US, ClickQueue
 from clickwatch.pipeline.noise import NoiseFilter
-from clickwatch.trains.stream import NOTHING, Separator
+from clickwatch.trains.stream import NO_CLICKS, NOTHING, Separator
 from clickwatch.types.clusterer import Clusterer, Evidence
 from clickwatch.values.audio import Break
-from clickwatch.values.clicks import Clicks, Heard, join_records
+from clickwatch.values.clicks import Heard, join_records
 from clickwatch.values.events.sounds import DetectionEvent
 from clickwatch.values.output import Checkpoint
 from clickwatch.values.time import MINUTE_US, SEAM_US, SECOND_US, floor_to
@@ -27,7 +27,6 @@ from clickwatch.values.trains import SETTLE_US, Separated, Train
 from clickwatch.vessel.tracks import steady_bearings
 
 PROVISIONAL_US = 5 * SECOND_US  # how often an open bin may be clustered
-NO_CLICKS = Clicks.empty()
 
 Stream = Iterator[m.Measurement]  # the work is done as it is read, so read each to its end
 

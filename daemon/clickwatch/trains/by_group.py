@@ -35,6 +35,8 @@ class TrackersByGroup:
         self._ringing = Ringing()
 
     def sort(self, clicks: Clicks, until_us: int) -> list[Sorting]:
+        if not len(clicks) and not self._trackers:
+            return []
         codes, sortings = clicks.table["group"].copy(), []
         ringing, sources_us = self._ringing.find(clicks)
         if len(ringing):

@@ -141,6 +141,8 @@ def initiate_tracks(
         # A fast train that began at an old click would have been found already, so try only slower ones.
         least_gap = max(SHORTEST_S, (cues[first].time - cues[free[seed]].time) / CLICKS_TO_SHOW)
         for rank in range(_rank_partners(cues, free, seed, least_gap, least_merit, partners)):
+            if new_seeds <= turn < 2 * new_seeds and cues[free[partners[rank]]].score > GOOD_MERIT:
+                continue  # it has been tried
             chain[0], chain[1] = seed, partners[rank]
             length, score = _grow(track, cues, free, chain, PAIR, FORWARD)
             if length >= NEW_TRACK_CLICKS and score > best:

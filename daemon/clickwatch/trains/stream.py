@@ -19,7 +19,7 @@ WINDOW_US = 14 * SECOND_US  # a method may sort again clicks up to this old: fiv
 GROUP_SHARE = 0.25  # of a train's clicks that must look like a group's; a tenth of snaps look like a dolphin's
 NO_TRAIN = -1
 FORGOTTEN_US = 1  # stands for the time of an echo's source that is no longer held
-NO_ROWS, NOTHING = np.empty(0, np.int64), Separated()
+NO_ROWS, NO_CLICKS, NOTHING = np.empty(0, np.int64), Clicks.empty(), Separated()
 
 IsNoise = Callable[[Train], bool]  # whether a train is from a known false source, such as the ship, and is not counted
 Present = Callable[[int, int], set[str]]  # the groups of toothed whales that are detected near a span of time
@@ -65,10 +65,18 @@ class Separator:
     def _reset(self) -> None:
         self._method = self._new_method(0)
         self._arrived: list[Clicks] = []
-        self._clicks = Clicks.empty()
+        self._parts: list[Clicks] = []  # the clicks held, after any that are not yet cut off
         self._times, self._names, self._sources_us, self._given = NO_ROWS, NO_ROWS, NO_ROWS, np.empty(0, bool)
         self._ids: dict[int, int] = {}
         self._settled_us = self._until_us = 0
+
+    @property
+    def _clicks(self) -> Clicks:
+        """Most steps do not need them, so they are joined only now."""
+        if len(self._parts) != 1 or len(self._parts[0]) > len(self._times):
+            joined = Clicks.join(self._parts)
+            self._parts = [joined[len(joined) - len(self._times) :]]
+        return self._parts[0]
 
     def step(self, clicks: Clicks, until_us: int) -> Separated:
         """Take all remaining clicks before `until_us`. Call it for each second, with clicks or without."""
@@ -91,12 +99,12 @@ class Separator:
 
     def _settle(self, settled_us: int, final: bool) -> Separated:
         """Sort again with the new clicks, and give out the trains, counts and echoes that are complete by that time."""
-        known = len(self._times)
-        if self._arrived:
-            self._arrived, self._clicks = [], Clicks.join([self._clicks, *self._arrived])
-            self._times = self._clicks.time_us.copy()
-            self._given = np.concatenate([self._given, np.zeros(len(self._times) - known, bool)])
-        sortings = self._sort(known, len(self._times), self._until_us, final)
+        self._arrived, new = [], Clicks.join(self._arrived) if self._arrived else NO_CLICKS
+        if len(new):
+            self._parts.append(new)
+            self._times = np.concatenate([self._times, new.time_us])
+            self._given = np.concatenate([self._given, np.zeros(len(new), bool)])
+        sortings = self._sort(new, self._until_us, final)
         growing = frozenset(name for sorting in sortings if not final for name in sorting.growing)
         machines = frozenset(name for sorting in sortings for name in sorting.machines)
         cut_us = floor_to(settled_us, PART_US)
@@ -109,10 +117,10 @@ class Separator:
         self._forget(cut_us)
         return separated
 
-    def _sort(self, first: int, stop: int, until_us: int, final: bool = False) -> list[Sorting]:
-        sortings = (self._method.finish if final else self._method.sort)(self._clicks[first:stop], until_us)
-        if stop > first:
-            zeros = np.zeros(stop - first, np.int64)
+    def _sort(self, new: Clicks, until_us: int, final: bool = False) -> list[Sorting]:
+        sortings = (self._method.finish if final else self._method.sort)(new, until_us)
+        if len(new):
+            zeros = np.zeros(len(new), np.int64)
             self._names = np.concatenate([self._names, zeros + NO_TRAIN])
             self._sources_us = np.concatenate([self._sources_us, zeros])
         for sorting in sortings:
@@ -131,7 +139,7 @@ class Separator:
         self._method, self._ids = self._new_method(self._until_us), {}
         self._names, self._sources_us = np.full(stops[0], NO_TRAIN), np.zeros(stops[0], np.int64)
         for until_us, first, stop in zip(untils_us[1:], stops, stops[1:], strict=False):
-            self._sort(first, stop, until_us)
+            self._sort(self._clicks[first:stop], until_us)
         latest = slice(stops[-3], None)
         shared = Counter(zip(old_names[latest].tolist(), self._names[latest].tolist(), strict=True))
         for (old, new), _ in shared.most_common():
@@ -142,8 +150,10 @@ class Separator:
         old, cut = self._times.searchsorted((min(cut_us, self._until_us - WINDOW_US), cut_us)).tolist()
         self._given[:cut] = True  # too late for a train, even if one shows later
         if old:
-            self._clicks, self._times, self._given = self._clicks[old:], self._times[old:], self._given[old:]
+            self._times, self._given = self._times[old:], self._given[old:]
             self._names, self._sources_us = self._names[old:], self._sources_us[old:]
+            while self._parts and sum(map(len, self._parts[1:])) >= len(self._times):
+                del self._parts[0]
         if not len(self._times):  # otherwise the next bin drops those that have ended
             self._ids = {}
 
@@ -157,6 +167,7 @@ class Separator:
         if not (due := sorted(ended.union(names[: waiting.searchsorted(cut)]))):
             return []
         echoes_us, sources = self._echoes()
+        source_names = self._names[sources]
         for name in due:
             members = (self._names == name).nonzero()[0]
             if len(members) < (2 if name in self._ids else self._settings.min_clicks):
@@ -165,11 +176,11 @@ class Separator:
             rows = rows if name in ended else rows[rows < cut]
             self._given[rows] = True
             self._ids.setdefault(name, int(times[rows[0]]))
-            own = self._names[sources] == name
+            own = (source_names == name).nonzero()[0]
             while len(rows):
                 size = times[rows].searchsorted(floor_to(int(times[rows[0]]), PART_US) + PART_US)
                 part, rows = rows[:size], rows[size:]
-                echoes = echoes_us[own & (sources >= part[0]) & (sources <= part[-1])]
+                echoes = echoes_us[own[(sources[own] >= part[0]) & (sources[own] <= part[-1])]]
                 trains.append(self._part(name, members, part, echoes, name in machines))
         return sorted(trains, key=lambda train: train.start_us)
 
@@ -189,8 +200,8 @@ class Separator:
             for buzz in distinct_buzzes(buzzes, buzz_ici_s)
             if buzz.name == name and times_us[first] <= buzz.start_us <= times_us[last]
         ]
-        looks = np.bincount(self._clicks.table["group"][members], minlength=2)[1:]
-        group = GROUPS[looks.argmax()] if looks.max() > GROUP_SHARE * len(members) else None
+        looks = np.bincount(self._clicks.table["group"][members], minlength=2)[1:].tolist()
+        group = GROUPS[looks.index(max(looks))] if max(looks) > GROUP_SHARE * len(members) else None
         return Train(self._ids[name], clicks, ici_s, machine, spans, group=group, echo_times_us=echoes_us)
 
     def _echoes(self) -> tuple[np.ndarray, np.ndarray]:
