@@ -33,9 +33,9 @@ AS_SPERM = 0.35  # the share of a click's likeness to a sperm whale's that also 
 
 
 @kernel
-def cues_of(table: np.ndarray, spectra: np.ndarray) -> np.ndarray:
-    """A row of CUE for each group. Repeats that the detector marked are left out."""
-    cues, count = np.empty((GROUP_COUNT, len(table)), CUE), 0
+def fill_cues(table: np.ndarray, spectra: np.ndarray, cues: np.ndarray, best_chances: np.ndarray) -> tuple[int, int]:
+    """A row of CUE for each group, bar the repeats that the detector marked. Returns how many, and the last time."""
+    count = last_us = 0
     for index in range(len(table)):
         click, whales = table[index], 0
         if click.echo:
@@ -58,8 +58,10 @@ def cues_of(table: np.ndarray, spectra: np.ndarray) -> np.ndarray:
         elif click.band == MAIN_BAND:  # a big dolphin's far clicks look like a sperm whale's, so rhythm must decide
             cue, sperm = cues[DOLPHIN, count], click.likeness[SPERM] / WHOLE
             cue.chance, cue.rival = cue.chance + AS_SPERM * sperm, cue.rival - sperm
-        count += 1
-    return cues[:, :count]
+        for group in range(GROUP_COUNT):
+            best_chances[group] = max(best_chances[group], cues[group, count].chance)
+        count, last_us = count + 1, click.time_us
+    return count, last_us
 
 
 def alike(own: np.ndarray, rest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from clickwatch.groups.cues import cues_of
+from clickwatch.groups.cues import CUE, fill_cues
 from clickwatch.groups.watch import Watch
 from clickwatch.values.click_times import Times, are_among, without
 from clickwatch.values.clicks import GROUP_CODES, GROUPS, LOW_BAND, Clicks, join_records
@@ -26,11 +26,8 @@ class Presence:
 
     def step(self, clicks: Clicks | None, now_us: int, last: bool = False) -> list[DetectionEvent]:
         """Take all remaining clicks before `now_us`. Call it for each second, and with `last` when the audio stops."""
-        if clicks and (cues := cues_of(clicks.table, clicks.spectra)).size:
-            self._recent.append(clicks)
-            last_us, chances = int(cues["time_us"][0, -1]), cues["chance"].max(axis=1).tolist()
-            for place, watch in enumerate(self._watches.values()):
-                watch.add(cues[place], last_us, chances[place])
+        if clicks:
+            self._add(clicks)
         events = []
         for watch in self._watches.values():
             if watch.is_due(now_us, last):
@@ -39,12 +36,22 @@ class Presence:
                     events += self._announce(watch, shown_us[shown_us >= self.closed_until_us])
         return events
 
+    def _add(self, clicks: Clicks) -> None:
+        cues, best_chances = np.empty((len(GROUPS), len(clicks)), CUE), np.zeros(len(GROUPS))
+        count, last_us = fill_cues(clicks.table, clicks.spectra, cues, best_chances)
+        if count:
+            self._recent.append(clicks)
+            for watch, own, best_chance in zip(
+                self._watches.values(), cues[:, :count], best_chances.tolist(), strict=True
+            ):
+                watch.add(own, last_us, best_chance)
+
     def in_context(self, clicks: Clicks, now_us: int) -> Clicks:
         """Far off its beam a dolphin looks like a sperm whale, so among dolphins alone such a click is theirs."""
         if not self._watches["dolphin"].is_showing(now_us) or self._watches["sperm"].is_showing(now_us):
             return clicks
         table = clicks.table
-        if not (off_axis := (table["group"] == GROUP_CODES["sperm"]) & (table["band"] != LOW_BAND)).any():
+        if not np.count_nonzero(off_axis := (table["group"] == GROUP_CODES["sperm"]) & (table["band"] != LOW_BAND)):
             return clicks
         table = join_records([table])  # a copy
         table["group"][off_axis] = GROUP_CODES["dolphin"]

@@ -30,7 +30,8 @@ class Watch:
         self._window_us = round(self._habits.window_s * SECOND_US)
         self._cues: list[np.ndarray] = []
         self._lasts_us: list[int] = []  # the last time in each of those
-        self._possible_us = self._tested_us = self._rests_until_us = self._shows_until_us = -inf
+        self._possible_us = self._rests_until_us = self._shows_until_us = -inf
+        self._has_untested = False
         self.shown, self.machines, self.in_trains = Times(), Times(), Times()
         self.reason = ""  # what the latest machine was
         self.announced: dict[int, DetectionEvent] = {}  # by the start of each open minute
@@ -39,15 +40,16 @@ class Watch:
         self._cues.append(cues)
         self._lasts_us.append(last_us)
         if best_chance >= POSSIBLE:
-            self._possible_us = last_us
+            self._possible_us, self._has_untested = last_us, True
 
     def is_due(self, now_us: int, last: bool) -> bool:
         """It needs a click that may be its own, and is recent or has not been tested."""
-        return self._possible_us > min(now_us - REST_US, self._tested_us) and (last or now_us > self._rests_until_us)
+        is_new = self._has_untested or self._possible_us >= now_us - REST_US
+        return is_new and (last or now_us > self._rests_until_us)
 
     def test(self, now_us: int, is_known: IsKnown, showing: set[str]) -> np.ndarray | None:
         """The clicks that show the group now, if any do, beside the groups that are `showing`."""
-        cues, self._tested_us = self._between(now_us - self._window_us, now_us), now_us
+        cues, self._has_untested = self._between(now_us - self._window_us, now_us), False
         # A sperm whale's creak has a dolphin's rhythm, so beside one a dolphin must also have the look.
         if self.group == "dolphin" and "sperm" in showing:
             cues["chance"] *= cues["chance"] >= LIKELY  # in a copy

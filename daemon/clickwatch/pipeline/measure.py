@@ -114,7 +114,8 @@ class Measurer:
     def _step(self, now_us: int) -> Stream:
         yield from self._queue.events(now_us)
         yield from self._separate(now_us)
-        yield from self._close_bins(now_us - SETTLE_US)
+        if (now_us - SETTLE_US) % MINUTE_US == 0:
+            yield from self._close_bins(now_us - SETTLE_US)
         if now_us % PROVISIONAL_US == 0 and (tally := self.bins.at(now_us - 1)):
             found = self._clusterer.provisional(tally.start_us, tally.clicks, tally.click_count, _evidence(tally))
             if found is not None:

@@ -6,18 +6,21 @@ So a dolphin's train may take any click that fits it, bar a porpoise's, if enoug
 
 import numpy as np
 
+from clickwatch.groups.habits import HABITS
 from clickwatch.settings.trains import TrainSettings
 from clickwatch.trains.counting import count_animals
 from clickwatch.trains.ringing import Ringing
 from clickwatch.trains.stream import COUNT_US, NO_ROWS, NO_TRAIN, AnimalCount, Present, Sorting
 from clickwatch.trains.tracker import Tracker
 from clickwatch.values.clicks import GROUP_CODES, GROUPS, NUISANCES, Clicks
+from clickwatch.values.time import SECOND_US
 
 DOLPHIN, NBHF, SNAPS = GROUP_CODES["dolphin"], GROUP_CODES["nbhf"], 1 + NUISANCES.index("snaps")
 RINGING = 1 + len(GROUPS)  # a further value, used only here
 # In a step of 3 s. Fewer clicks that look like no whale's are stray snaps, and more are a reef or a ship.
 FEWEST_UNGROUPED, MOST_UNGROUPED = 3, 60
 UNGROUPED_PER_DOLPHIN = 1.5  # but dolphins alone may give this many for each click that looks like theirs
+SLOWEST_DOLPHIN_US = HABITS["dolphin"].longest_s * SECOND_US
 LIKELY = 128  # a `likeness` of one in two; on a reef, most snaps that are given a group have less
 OTHERS_PER_DOLPHIN = 3  # with more other clicks than this for each dolphin's, the two are taken to be unrelated
 # A reef gives more snaps than this that have at most this `likeness` in all, as under one dolphin's click in 200 has.
@@ -43,7 +46,7 @@ class TrackersByGroup:
             codes[ringing] = RINGING
             sortings.append(Sorting(ringing - len(clicks), np.full(len(ringing), NO_TRAIN), sources_us))
         sizes, taken_us = np.bincount(codes, minlength=RINGING).tolist(), NO_ROWS
-        if not self._trackers and self._present and sizes[0] == len(codes) < FEWEST_UNGROUPED:
+        if not self._trackers and self._are_strays(clicks, sizes, until_us):
             return sortings
         starters = self._starters(clicks, codes, sizes)
         for code, group in enumerate(GROUPS, 1):
@@ -63,16 +66,24 @@ class TrackersByGroup:
 
     finish = sort
 
+    def _are_strays(self, clicks: Clicks, sizes: list[int], until_us: int) -> bool:
+        """A quiet sea has a few snaps. Some look like a dolphin's, but a dolphin would have clicked again."""
+        if self._present is None or not sizes[0] + sizes[DOLPHIN] == len(clicks) < FEWEST_UNGROUPED:
+            return False
+        return not sizes[DOLPHIN] or (until_us - clicks.time_us[-1] > SLOWEST_DOLPHIN_US and not self._groups(until_us))
+
+    def _groups(self, until_us: int) -> set[str]:
+        """Those that are present in a step."""
+        now_us = max(until_us, self._made_us)
+        return self._present(now_us - COUNT_US, now_us) if self._present else set(GROUPS)
+
     def _is_followed(self, group: str, new_clicks: int, until_us: int) -> bool:
         """Some of a school's clicks always look like a whale's, so beside dolphins a whale must be detected first."""
         tracker = self._trackers.get(group)
         if not tracker and not new_clicks:
             return False
-        if self._present is None or (tracker and tracker.confirmed.any()):
-            return True
-        now_us = max(until_us, self._made_us)
-        groups = self._present(now_us - COUNT_US, now_us)
-        return group in groups or "dolphin" not in groups
+        groups = self._groups(until_us)
+        return group in groups or "dolphin" not in groups or bool(tracker and tracker.has_tracks)
 
     def _starters(self, clicks: Clicks, codes: np.ndarray, sizes: list[int]) -> np.ndarray:
         """Which clicks may start a track. A moderate number with no group may, which gives a sounder its train."""

@@ -40,7 +40,7 @@ def count_animals(tracker: Tracker, start_us: int, ignored: list[int], detected:
     """
     cues, owners = tracker.cues, tracker.owners
     first, stop = cues["time_us"].searchsorted((start_us, start_us + COUNT_US)).tolist()
-    if not detected and stop - first <= HIDING_CLICKS and not tracker.confirmed.any():
+    if not detected and stop - first <= HIDING_CLICKS and not tracker.has_tracks:
         return AnimalCount(0, 0, 0)
     counted = tracker.animals(detected)
     if ignored:

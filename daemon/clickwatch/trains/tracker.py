@@ -66,9 +66,14 @@ class Tracker:
             first = max(new - min(max(revised, FEWEST_REVISED), MOST_REVISED), 0)
             last = stop == len(cues)
             measure_clutter(cues[:stop], new, now if last else times[stop])
-            if np.count_nonzero(cues["starter"][:stop]) >= NEW_TRACK_CLICKS or self.confirmed.any():
+            if np.count_nonzero(cues["starter"][:stop]) >= NEW_TRACK_CLICKS or self.has_tracks:
                 self._revise(cues[:stop], owners[:stop], first, OLDER_SEEDS * last)
-        return [self._sorting(now)] if len(cues) >= NEW_TRACK_CLICKS or self.confirmed.any() else []
+        return [self._sorting(now)] if len(cues) >= NEW_TRACK_CLICKS or self.has_tracks else []
+
+    @property
+    def has_tracks(self) -> bool:
+        """That are confirmed."""
+        return bool(np.count_nonzero(self.confirmed))
 
     def animals(self, detected: bool) -> np.ndarray:
         """For each slot, whether it holds an animal. With `detected`, enough of its clicks must be `grouped`."""
@@ -123,7 +128,7 @@ class Tracker:
         scan = size <= SCAN_CLICKS and 2 * np.count_nonzero(cues["grouped"][first:]) > size
         if scan and not animal[owners[first:]].any():
             return NEW_SCAN, min(LONE_SCAN + EVIDENCE_PER_LOG_RATE * self._log_strays(cues, owners), FURTHER_ANIMAL)
-        if animal.any():
+        if np.count_nonzero(animal):
             return NEW_TRACK, FURTHER_ANIMAL
         needed = FIRST_ANIMAL + EVIDENCE_PER_LOG_RATE * self._log_strays(cues, owners)
         return NEW_TRACK, min(needed, FIRST_ANIMAL_AMONG_STRAYS)
@@ -139,7 +144,7 @@ class Tracker:
         size = _read_out(self._states, cues, self.owners, now, rows, sources_us, growing)
         sorting = Sorting(self._rows[rows[:size]], names[rows[:size]], sources_us[:size])
         self.machine *= self.confirmed
-        if not self.confirmed.any():
+        if not self.has_tracks:
             return sorting
         live = int(cues["time"].searchsorted(now - LONGEST_WAIT_S))
         mark_machines(cues, self.owners, live, self.confirmed, self.machine)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-ROOM, LEAST_ROOM = 1.6, 1.3  # times the records held: when more is made, and when that is needed
+ROOM, LEAST_ROOM = 1.4, 1.2  # times the records held: when more is made, and when that is needed
 
 
 class Window:
