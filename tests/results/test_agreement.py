@@ -189,7 +189,7 @@ def test_all_readers_agree_after_random_replays_relabels_and_corrections(audio, 
 
 
 def present_types(store):
-    """Bins' starts and labels. The `types` table also lists clusters whose minutes a person has overruled."""
+    """Bins' starts and labels."""
     minutes = [row for row in rows(store, "minutes") if row["dpm"] and row["label"] not in (None, "(species)")]
     return {(floor_to(row["start_us"], BIN_US), row["label"]) for row in minutes}
 
@@ -204,14 +204,15 @@ def check_dashboard(store, summary):
         shown, fields = review.five_minutes(summary, row["start_us"]), "label group click_count"
         here = [each for each in types if each["start_us"] == row["start_us"]]
         assert pick([shown["totals"]], "effort_s max_animals") == pick([row], "effort_s max_animals")
-        assert Counter(pick(shown["clusters"], fields)) == Counter(pick([e for e in here if e["automatic"]], fields))
+        # Review also shows the clusters that were overruled, so that the check can be taken back.
+        assert Counter(pick(shown["clusters"], fields)) >= Counter(pick([e for e in here if e["automatic"]], fields))
         present = {label for start_us, label in typed if start_us == row["start_us"]}
-        assert set(cell["labels"]) == present <= {each["label"] for each in here}
+        assert set(cell["labels"]) == present == {each["label"] for each in here} - {"noise"}
         assert pick([event for event in shown["events"] if event["topic"] == "gap"], "start_us end_us") == pick(
             [gap for gap in gaps if gap["start_us"] < row["end_us"] and gap["end_us"] > row["start_us"]],
             "start_us end_us",
         )
-        if all(each["label"] == "noise" for each in here):
+        if all(each["label"] == "noise" for each in (*here, *shown["clusters"])):
             assert not [e for e in encounters if row["start_us"] <= e["start_us"] < row["end_us"] and not e["types"]]
     fields = "start_us end_us max_animals click_count"
     assert pick(period["encounters"][::-1], fields) == pick(encounters, fields)
@@ -231,8 +232,7 @@ def check_dashboard(store, summary):
 
 
 def check_report(store):
-    page, present = report(store), present_types(store)
-    types = [row for row in rows(store, "types") if (row["start_us"], row["label"]) in present]
+    page, types = report(store), [row for row in rows(store, "types") if row["label"] != "noise"]
     counted = []
     for label in {row["label"] for row in types}:
         own = [row for row in types if row["label"] == label]

@@ -127,6 +127,10 @@ def test_a_rejected_minute_takes_its_type_along(tmp_path):
     check = {"topic": "check", "start_us": at(0), "group": "dolphin", "detected": True, "found": "noise"}
     append_events(tmp_path, [check])
     assert statuses(tmp_path, "presence") == {"(any)": "present", "B": "absent", "E": "present"}
+    assert rows(tmp_path, "types", "label") == [("E",)]
+    assert rows(tmp_path, "bins", "types type_click_count") == [("E", len(CLICKS))]
+    append_events(tmp_path, [check | {"found": None}])
+    assert rows(tmp_path, "types", "label") == [("B",), ("E",)]
 
 
 def test_levels_say_their_unit_where_a_store_mixes_them(tmp_path):

@@ -73,7 +73,13 @@ def overruled_minutes(selection: Selection, cluster: StoredCluster) -> np.ndarra
     return np.array([bool(check and check.found != cluster.group) for check in found])
 
 
-def is_overruled(selection: Selection, cluster: StoredCluster) -> bool:
+def not_overruled(selection: Selection, clusters: Iterable[StoredCluster]) -> Iterator[StoredCluster]:
+    """Without those whose every minute a person has overruled, as in the presence tables."""
+    checked = {bin_of(minute_us)[0] for minute_us, _ in list(selection.labels.checks.minutes)}
+    return (each for each in clusters if each.start_us not in checked or not _is_overruled(selection, each))
+
+
+def _is_overruled(selection: Selection, cluster: StoredCluster) -> bool:
     """Whether all its clicks lie in such minutes, so that it does not show its type."""
     if not (overruled := overruled_minutes(selection, cluster)).any():
         return False

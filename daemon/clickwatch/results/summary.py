@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from clickwatch.results.bins import joined
-from clickwatch.results.detections import is_overruled
+from clickwatch.results.detections import not_overruled
 from clickwatch.results.doubts import doubtful_times
 from clickwatch.results.encounters import encounter_rows
 from clickwatch.results.gaps import gap_rows
@@ -105,12 +105,9 @@ class Summary:
 
     @cached_property
     def by_label(self) -> dict[str, list[StoredCluster]]:
-        """Without the clusters whose every minute a person has overruled, as in the presence tables."""
-        checked = {floor_to(minute_us, BIN_US) for minute_us, _ in list(self.whole.labels.checks.minutes)}
         grouped = defaultdict(list)
-        for cluster in self.clusters:
-            if cluster.start_us not in checked or not is_overruled(self.whole, cluster):
-                grouped[cluster.label].append(cluster)
+        for cluster in not_overruled(self.whole, self.clusters):
+            grouped[cluster.label].append(cluster)
         return dict(grouped)
 
     @cached_property
