@@ -110,9 +110,9 @@ class LevelReferences:
         return [*(each["level_reference"] for each in bins), self._open_bin], places % (len(bins) + 1)
 
 
-def labelled_trains(selection: Selection) -> Iterator[tuple[TrainEvent, Row]]:
+def labelled_trains(selection: Selection, buzzing: bool = False) -> Iterator[tuple[TrainEvent, Row]]:
     """Each `train` event with its present group, and the `LABEL_FIELDS` that most of its clicks now have."""
-    for event, _, (*labels, group) in _trains(selection):
+    for event, _, (*labels, group) in _trains(selection, buzzing):
         if selection.wants(labels[0]):
             yield event | {"group": group}, dict(zip(LABEL_FIELDS, labels, strict=True))
 
@@ -120,7 +120,7 @@ def labelled_trains(selection: Selection) -> Iterator[tuple[TrainEvent, Row]]:
 def buzz_rows(selection: Selection) -> Iterator[Row]:
     """Those of animals' trains, in time order."""
     nearby = selection.between(selection.start_us - PART_US, selection.end_us)  # a buzz can outlast its part
-    for _, parts in groupby(labelled_trains(nearby), lambda part: part[0]["start_us"] // PART_US):
+    for _, parts in groupby(labelled_trains(nearby, buzzing=True), lambda part: part[0]["start_us"] // PART_US):
         rows = [
             {**train, **labels, **span_fields(*buzz), "train_id": train["id"]}
             for train, labels in parts
@@ -151,11 +151,12 @@ def _bands(clicks: Clicks) -> np.ndarray:
     return np.column_stack([np.maximum(peak - half, table["low_hz"]), peak, np.minimum(peak + half, table["high_hz"])])
 
 
-def _trains(selection: Selection) -> Iterator[tuple[TrainEvent, np.ndarray, tuple]]:
+def _trains(selection: Selection, buzzing: bool = False) -> Iterator[tuple[TrainEvent, np.ndarray, tuple]]:
+    """With `buzzing`, only those that have a buzz: labelling the others would take most of the time."""
     numbered = _Codes()
     nodes = _node_codes(selection, numbered)
     for event in selection.widened(PART_US).events("train"):
-        if not selection.overlaps(event["start_us"], event["end_us"] + 1):
+        if not selection.overlaps(event["start_us"], event["end_us"] + 1) or (buzzing and not event.get("buzzes")):
             continue
         times = np.array(event["click_times_us"])
         published = selection.labels.identities.label(event["label"] or UNKNOWN, event.get("type_id"))

@@ -58,7 +58,7 @@ class _Counts(defaultdict[tuple, np.ndarray]):
     """A count for each minute of a day, by label and group."""
 
     def __init__(self) -> None:
-        super().__init__(lambda: np.zeros(DAY_MINUTES, int))
+        super().__init__(lambda: np.zeros(DAY_MINUTES, np.int32))
 
     def of(self, subject: Subject) -> np.ndarray:
         return sum((counts for key, counts in self.items() if subject.holds(*key)), np.zeros(DAY_MINUTES, int))
@@ -109,7 +109,9 @@ def figure_columns(selection: Selection, step_us: int) -> Iterator[Columns]:
     wanted = subjects(selection)
     for day in days(selection) if wanted else ():
         if len(steps := Steps(day, step_us)):
-            details, found = _Details(day), ((subject, subject.evidence(day)) for subject in wanted)
+            if (span_us := (day.selection.start_us, day.selection.end_us)) not in selection.day_details:
+                selection.day_details[span_us] = _Details(day)
+            details, found = selection.day_details[span_us], ((subject, subject.evidence(day)) for subject in wanted)
             yield steps.interleaved(
                 [details.added_to(figures(steps, each), steps, subject, each.positive) for subject, each in found]
             )

@@ -85,6 +85,7 @@ class Selection:
             None  # set by a caller that holds them, to save reading them again
         )
         self.recounts: dict[tuple, list[Row]] = {}  # encounters found again after corrections, which is slow
+        self.day_details: dict[tuple[int, int], Any] = {}  # counted from clicks for one table, and needed by others
 
     @property
     def stores(self) -> list[StoreReader]:
