@@ -1,7 +1,7 @@
 """The recent clicks of one group, tested as they come."""
 
 from bisect import bisect_left
-from math import inf
+from math import inf, log
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from clickwatch.groups.cues import CUE, LIKELY, POSSIBLE
 from clickwatch.groups.echoes import possible
 from clickwatch.groups.evidence import IsKnown, weigh
 from clickwatch.groups.habits import HABITS
+from clickwatch.settings.detector import MAIN_HZ
 from clickwatch.values.click_times import NONE, Times, union, without
 from clickwatch.values.clicks import join_records
 from clickwatch.values.events.sounds import DetectionEvent
@@ -18,8 +19,9 @@ NEAR_US = 10 * SECOND_US  # a group is taken to be present this long before and 
 REST_US = 3 * SECOND_US  # a group that has shown is not tested again in the same cell of this grid
 # Nor is one whose window is long and crowded with others' clicks: one second more seldom changes the answer.
 LONG_WINDOW_US, CROWD = 5 * REST_US, 300
-# The grid is coarser for a group that this many clicks show up to the last second, and in a crowd of dolphins' clicks.
-LONG_REST_US, PLENTY = 2 * REST_US, 20
+# The grid is coarser for a group that this many clicks show up to the last second. So it is in a school of dolphins for
+# sperm whales that have no low click, since a dolphin's from off its beam look like theirs but are not as low.
+LONG_REST_US, PLENTY, LOW_PITCH = 2 * REST_US, 20, log(MAIN_HZ[0])
 
 
 class Watch:
@@ -64,7 +66,7 @@ class Watch:
             )
             self._shows_until_us = max(now_us + REST_US, self._rests_until_us + SECOND_US)
         elif self._window_us >= LONG_WINDOW_US and _others(cues) > CROWD:
-            self._rest(now_us, long="dolphin" in showing)
+            self._rest(now_us, long=self.group == "sperm" and "dolphin" in showing and not _has_low_click(cues))
         return shown_us
 
     def _rest(self, now_us: int, long: bool) -> None:
@@ -99,6 +101,10 @@ class Watch:
     def _between(self, start_us: int, end_us: int) -> np.ndarray:
         cues = join_records(self._cues[bisect_left(self._lasts_us, start_us) :] or [np.empty(0, CUE)])
         return cues[slice(*cues["time_us"].searchsorted((start_us, end_us)).tolist())]
+
+
+def _has_low_click(cues: np.ndarray) -> bool:
+    return bool(np.count_nonzero((cues["pitch"] < LOW_PITCH) & (cues["chance"] >= LIKELY)))
 
 
 def _others(cues: np.ndarray) -> int:

@@ -14,8 +14,8 @@ from clickwatch.values.trains import MEMORY_US, Separated, Train
 def separator(settings: TrainSettings, is_noise: IsNoise | None = None, present: Present | None = None) -> Separator:
     """Without `present`, the clicks' groups may be unknown, and every train that is not noise is counted."""
     if settings.method == "tracker":
-        return Separator(settings, lambda now_us: TrackersByGroup(settings, present, now_us), is_noise)
-    return Separator(settings, lambda _: Hamilton(settings), is_noise)
+        return Separator(settings, lambda: TrackersByGroup(settings, present), is_noise)
+    return Separator(settings, lambda: Hamilton(settings), is_noise)
 
 
 def separate(clicks: Clicks, settings: TrainSettings, present: Present | None = None) -> Separated:

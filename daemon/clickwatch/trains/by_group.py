@@ -28,12 +28,9 @@ REEF_SNAPS, SURE_SNAP = 20, 6
 
 
 class TrackersByGroup:
-    def __init__(self, settings: TrainSettings, present: Present | None, made_us: int) -> None:
-        """Without `present`, a click that has no group may not have been judged at all.
-
-        Clicks from before `made_us` are sorted by the groups present then, since a resumed run knows no earlier ones.
-        """
-        self._settings, self._present, self._made_us = settings, present, made_us
+    def __init__(self, settings: TrainSettings, present: Present | None) -> None:
+        """Without `present`, a click that has no group may not have been judged at all."""
+        self._settings, self._present = settings, present
         self._trackers: dict[str, Tracker] = {}
         self._ringing = Ringing()
 
@@ -50,8 +47,7 @@ class TrackersByGroup:
             return sortings
         starters = self._starters(clicks, codes, sizes)
         for code, group in enumerate(GROUPS, 1):
-            if code != DOLPHIN and not self._is_followed(group, sizes[code], until_us):
-                self._trackers.pop(group, None)
+            if not (code == DOLPHIN or sizes[code] or group in self._trackers):
                 continue
             rows = (_for_dolphins(clicks, codes, sizes, starters) if code == DOLPHIN else codes == code).nonzero()[0]
             if group not in self._trackers and starters[rows].any():
@@ -70,20 +66,7 @@ class TrackersByGroup:
         """A quiet sea has a few snaps. Some look like a dolphin's, but a dolphin would have clicked again."""
         if self._present is None or not sizes[0] + sizes[DOLPHIN] == len(clicks) < FEWEST_UNGROUPED:
             return False
-        return not sizes[DOLPHIN] or (until_us - clicks.time_us[-1] > SLOWEST_DOLPHIN_US and not self._groups(until_us))
-
-    def _groups(self, until_us: int) -> set[str]:
-        """Those that are present in a step."""
-        now_us = max(until_us, self._made_us)
-        return self._present(now_us - COUNT_US, now_us) if self._present else set(GROUPS)
-
-    def _is_followed(self, group: str, new_clicks: int, until_us: int) -> bool:
-        """Some of a school's clicks always look like a whale's, so beside dolphins a whale must be detected first."""
-        tracker = self._trackers.get(group)
-        if not tracker and not new_clicks:
-            return False
-        groups = self._groups(until_us)
-        return group in groups or "dolphin" not in groups or bool(tracker and tracker.has_tracks)
+        return not sizes[DOLPHIN] or until_us - clicks.time_us[-1] > SLOWEST_DOLPHIN_US
 
     def _starters(self, clicks: Clicks, codes: np.ndarray, sizes: list[int]) -> np.ndarray:
         """Which clicks may start a track. A moderate number with no group may, which gives a sounder its train."""

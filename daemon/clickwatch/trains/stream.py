@@ -54,7 +54,7 @@ class Method(Protocol):
 
 
 class Separator:
-    def __init__(self, settings: TrainSettings, new_method: Callable[[int], Method], is_noise: IsNoise | None) -> None:
+    def __init__(self, settings: TrainSettings, new_method: Callable[[], Method], is_noise: IsNoise | None) -> None:
         self._settings, self._new_method, self._is_noise = settings, new_method, is_noise
         self._reset()
 
@@ -63,7 +63,7 @@ class Separator:
         self._is_noise = is_noise
 
     def _reset(self) -> None:
-        self._method = self._new_method(0)
+        self._method = self._new_method()
         self._arrived: list[Clicks] = []
         self._parts: list[Clicks] = []  # the clicks held, after any that are not yet cut off
         self._times, self._names, self._sources_us, self._given = NO_ROWS, NO_ROWS, NO_ROWS, np.empty(0, bool)
@@ -136,7 +136,7 @@ class Separator:
         old_names, old_ids = self._names, self._ids
         untils_us = range(self._until_us - PART_US, self._until_us + 1, COUNT_US)
         stops = self._times.searchsorted(untils_us).tolist()
-        self._method, self._ids = self._new_method(self._until_us), {}
+        self._method, self._ids = self._new_method(), {}
         self._names, self._sources_us = np.full(stops[0], NO_TRAIN), np.zeros(stops[0], np.int64)
         for until_us, first, stop in zip(untils_us[1:], stops, stops[1:], strict=False):
             self._sort(self._clicks[first:stop], until_us)
