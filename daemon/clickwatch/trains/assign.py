@@ -7,7 +7,7 @@ from clickwatch.trains.cues import Record
 from clickwatch.trains.model import TRACK, click_score, update_track
 from clickwatch.trains.rhythm import longest_silence
 from clickwatch.trains.slots import FREE, MOST_LIVE, SLOTS, clicks_by_slot, clicks_of, count_before
-from clickwatch.values.jit import helper, kernel, variable
+from clickwatch.values.jit import array_helper, helper, variable
 from clickwatch.values.lanes import first_lane
 
 # Tuned on simulated scenes.
@@ -102,7 +102,7 @@ def _extend(nodes: np.ndarray, takers: np.ndarray, row: int, beam: np.ndarray, c
     return size
 
 
-@kernel
+@array_helper
 def assign(states: np.ndarray, cues: np.ndarray, owners: np.ndarray, first: int, confirmed: np.ndarray) -> None:
     """Decide afresh who owns each click from `first` on, and record the tracks' states after those clicks."""
     room = 1 + MOST_LIVE + BEAM * (len(cues) - first)

@@ -8,9 +8,10 @@ from clickwatch.trains.shapes import shape_distance
 from clickwatch.trains.slots import FREE, SLOTS, clicks_by_slot, clicks_of
 from clickwatch.trains.stream import COUNT_US, AnimalCount
 from clickwatch.trains.tracker import Tracker
-from clickwatch.values.jit import kernel
+from clickwatch.values.jit import array_helper, helper, kernel
 from clickwatch.values.time import SECOND_US
 
+STRAY = -2  # in place of a slot: the click is in no train, but could be an animal's
 # Tuned on simulated scenes.
 RUN_BREAK, RECENT_INTERVALS = 4.5, 3  # a run of clicks ends at a silence this many times the least of these intervals
 RUN_CLICKS, EDGE_CLICKS = 5, 2  # the shortest run, and the clicks at each end that are too unsure to count as overlap
@@ -45,27 +46,24 @@ def count_animals(tracker: Tracker, start_us: int, ignored: list[int], detected:
     counted = tracker.animals(detected)
     if ignored:
         counted &= ~np.isin(tracker.names, ignored)
-    strays = ~tracker.confirmed[owners] & (cues["source"] == 0)
-    if detected:
-        strays &= cues["grouped"] & cues["starter"]
-    animals, stray_count = np.where(counted[owners], owners, FREE), np.count_nonzero(strays[first:stop])
     start = (start_us - tracker.origin_us) / SECOND_US
-    end = start + COUNT_US / SECOND_US
-
-    sure, count, present = _count_tracks(cues, animals, start, end, cues["loudness"][first:stop].max(initial=-np.inf))
-    left = _untracked_ratio(cues, animals, first, stop)
+    end, animals, edges = start + COUNT_US / SECOND_US, np.empty(len(cues), np.int64), np.empty(len(cues))
+    stray_count, without_bearing, left, size, present = _survey(
+        cues, owners, counted, tracker.confirmed, detected, first, stop, start, end, animals, edges
+    )
+    runs = edges[:size].reshape(-1, 2).tolist()
+    sure, count = _most_at_once(runs, SURE_S, start, end), _most_at_once(runs, EDGE_S, start, end)
     count = max(count, min(present, 1), int(detected and stray_count >= RUN_CLICKS))
-    if tracker.slow and (count or (detected and alone and (stray_count or (animals[first:stop] != FREE).any()))):
+    if tracker.slow and (count or (detected and alone and (stray_count or (animals[first:stop] >= 0).any()))):
         interval_s, allowed = _usual_interval(cues["time"], animals, tracker.group), STRAYS_ALLOWED[tracker.group]
-        margin_s, times = max(RATE_CLICKS * interval_s - (end - start), 0) / 2, cues["time"][strays | (animals != FREE)]
+        margin_s, times = max(RATE_CLICKS * interval_s - (end - start), 0) / 2, cues["time"][animals != FREE]
         times = times[(times >= start - margin_s) & (times < end + margin_s)]
         if tracker.group == "sperm":
             times = _without_bursts(times)
         count = max(count, _fewest_whales(times, interval_s, allowed))
         left = min(left, MANY_UNTRACKED)  # they have now been counted
 
-    has_bearings = 2 * np.count_nonzero(np.isnan(cues["bearing"][first:stop])) < stop - first
-    limit = TOO_MANY_WITH_BEARINGS if has_bearings else TOO_MANY
+    limit = TOO_MANY_WITH_BEARINGS if 2 * without_bearing < stop - first else TOO_MANY
     if count >= limit:
         count = max(limit, count - 1)  # among so many, one train may well be made of others' clicks
     at_least = count >= limit or left > MANY_UNTRACKED or stray_count > HIDING_CLICKS
@@ -77,7 +75,7 @@ def _usual_interval(times: np.ndarray, animals: np.ndarray, group: str) -> float
     intervals = [GUESSED_INTERVAL_S[group]] * GUESS_WEIGHT
     latest: dict[int, float] = {}
     for time, slot in zip(times.tolist(), animals.tolist(), strict=True):
-        if slot != FREE and slot in latest:
+        if slot >= 0 and slot in latest:
             intervals.append(time - latest[slot])
         latest[slot] = time
     return min(sorted(intervals)[len(intervals) * USUAL_PERCENTILE // 100], LONGEST_USUAL_S[group])
@@ -103,20 +101,40 @@ def _fewest_whales(times: np.ndarray, interval_s: float, strays_allowed: int) ->
     return 0
 
 
-def _count_tracks(
-    cues: np.ndarray, animals: np.ndarray, start: float, end: float, loudest: float
-) -> tuple[int, int, int]:
-    """Between two times: tracks that surely overlap, those that overlap, and those that are there at all.
-
-    `animals` holds each click's slot if it is an animal's own.
-    """
-    edges = np.empty(len(cues))
-    size, present = _find_runs(cues, animals, start, end, float(loudest), edges)
-    runs = edges[:size].reshape(-1, 2).tolist()
-    return _most_at_once(runs, SURE_S, start, end), _most_at_once(runs, EDGE_S, start, end), present
-
-
 @kernel
+def _survey(
+    cues: np.ndarray,
+    owners: np.ndarray,
+    counted: np.ndarray,
+    confirmed: np.ndarray,
+    detected: bool,
+    first: int,
+    stop: int,
+    start: float,
+    end: float,
+    animals: np.ndarray,
+    edges: np.ndarray,
+) -> tuple[int, int, float, int, int]:
+    """Put in `animals` each click's slot if it is an animal's own, and otherwise STRAY or FREE.
+
+    Of the rows from `first` to `stop`, returns how many are strays and how many have no bearing, then the results of
+    `_untracked_ratio` and `_find_runs`.
+    """
+    strays, without_bearing, loudest = 0, 0, -np.inf
+    for row in range(len(cues)):
+        animals[row] = owners[row] if counted[owners[row]] else FREE
+    for row in range(first, stop):
+        without_bearing, loudest = without_bearing + np.isnan(cues[row].bearing), max(loudest, cues[row].loudness)
+    left = _untracked_ratio(cues, animals, first, stop)
+    size, present = _find_runs(cues, animals, start, end, loudest, edges)
+    for row in range(len(cues)):
+        click = cues[row]
+        if not confirmed[owners[row]] and not click.source and (not detected or (click.grouped and click.starter)):
+            animals[row], strays = STRAY, strays + (first <= row < stop)
+    return strays, without_bearing, left, size, present
+
+
+@array_helper
 def _find_runs(
     cues: np.ndarray, animals: np.ndarray, start: float, end: float, loudest: float, edges: np.ndarray
 ) -> tuple[int, int]:
@@ -154,7 +172,7 @@ def _most_at_once(runs: list[list[float]], trim: float, start: float, end: float
     return max(accumulate(step for _, step in changes), default=0)
 
 
-@kernel
+@helper
 def _untracked_ratio(cues: np.ndarray, animals: np.ndarray, first: int, stop: int) -> float:
     """The number of animal-like clicks in no train, divided by the number of clicks in trains.
 

@@ -163,7 +163,7 @@ def similarity(click: Record, other: Record) -> float:
     )
 
 
-@kernel
+@helper
 def measure_clutter(cues: np.ndarray, new: int, now: float) -> None:
     """Set `clutter` and `rate` for the clicks from `new` on, and for the earlier ones that those are neighbours of.
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from clickwatch.trains.paths import BLURRED_S, FIRST_DRIFT, GATE, could_repeat, follow_path, mark_path
 from clickwatch.trains.slots import BACKWARD, FORWARD, FREE, SLOTS, clicks_by_slot, clicks_of, count_before
-from clickwatch.values.jit import helper, kernel
+from clickwatch.values.jit import array_helper, helper
 
 # Tuned on simulated scenes.
 NEW_PATH = 3e3  # odds that show the nearest lag to be a path; the nth nearest needs n times as much
@@ -29,7 +29,7 @@ def _is_repeated(cues: np.ndarray, row: int, until: float, loudness: float) -> b
     return False
 
 
-@kernel
+@array_helper
 def mark_echoes(
     states: np.ndarray,
     cues: np.ndarray,

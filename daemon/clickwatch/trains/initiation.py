@@ -15,7 +15,7 @@ from clickwatch.trains.slots import (
     clicks_of,
     count_before,
 )
-from clickwatch.values.jit import helper, kernel, variable
+from clickwatch.values.jit import array_helper, helper, variable
 
 PAIR = variable(2)  # the clicks that a chain starts from
 # Tuned on simulated scenes. Scores and evidence are natural logs of likelihood ratios.
@@ -97,7 +97,7 @@ def _rank_partners(
     return size
 
 
-@kernel
+@array_helper
 def initiate_tracks(
     states: np.ndarray,
     cues: np.ndarray,
@@ -164,7 +164,7 @@ def initiate_tracks(
     return started
 
 
-@kernel
+@array_helper
 def confirm_tracks(
     states: np.ndarray, cues: np.ndarray, owners: np.ndarray, index: np.ndarray, confirmed: np.ndarray, needed: float
 ) -> None:

@@ -5,7 +5,7 @@ import numpy as np
 from clickwatch.trains.cues import Record
 from clickwatch.trains.shapes import shape_distance
 from clickwatch.trains.slots import FREE, SLOTS, clicks_by_slot, clicks_of
-from clickwatch.values.jit import helper, kernel, summing_kernel
+from clickwatch.values.jit import array_helper, helper, summing_kernel
 
 # Tuned on simulated scenes.
 LEAST_CLICKS, MOSTLY = 6, 0.6  # the shortest track that is tested, and the share of its clicks that must show a sign
@@ -26,11 +26,10 @@ LOCKED, BLADE_BEATS = 0.75, 80  # phase coherence that shows a propeller by itse
 IN_PHASE, BLADE_POWER = 0.5, 25.0  # coherence that does so when the free clicks have this Rayleigh statistic too
 
 
-def mark_machines(cues: np.ndarray, owners: np.ndarray, first: int, confirmed: np.ndarray, machine: np.ndarray) -> None:
-    """Set `machine` above 0 for each machine's track, of those with clicks from `first` on."""
-    beats_hz, times = np.zeros(SLOTS), cues["time"]
-    _test_tracks(cues, clicks_by_slot(owners), first, confirmed, machine, beats_hz)
+def mark_propellers(cues: np.ndarray, owners: np.ndarray, beats_hz: np.ndarray, machine: np.ndarray) -> None:
+    """Set `machine` above 0 for each propeller's track, of those to which `mark_pingers` gave a rate."""
     for slot in beats_hz.nonzero()[0].tolist():
+        times = cues["time"]
         own, strays = (times.compress(owners == owner) - times[-1] for owner in (slot, FREE))
         if _is_propeller(own, strays, beats_hz[slot], STEP_CYCLES / (times[-1] - times[0])):
             machine[slot] = TESTS_TO_CLEAR
@@ -46,17 +45,20 @@ def _same_shape(click: Record, last: Record) -> bool:
     return click.bands > 0 and shape_distance(click, last) < REPEATED_SHAPE
 
 
-@kernel
-def _test_tracks(
-    cues: np.ndarray, index: np.ndarray, first: int, confirmed: np.ndarray, machine: np.ndarray, beats_hz: np.ndarray
+@array_helper
+def mark_pingers(
+    cues: np.ndarray, owners: np.ndarray, since: float, confirmed: np.ndarray, machine: np.ndarray, beats_hz: np.ndarray
 ) -> None:
-    """Mark pingers: their pulses are mostly tones, or keep a clock's time and also repeat their level or spectrum.
+    """Set `machine` above 0 for each pinger's track, of those with clicks since a time.
 
-    For each track that jitters as cavitation does, set its mean rate in `beats_hz`.
+    Its pulses are mostly tones, or keep a clock's time and also repeat their level or spectrum. For each track that
+    jitters as cavitation does, set its mean rate in `beats_hz`.
     """
+    index = clicks_by_slot(owners)
     for slot in range(SLOTS):
         own = clicks_of(index, slot)
-        if not confirmed[slot] or len(own) < LEAST_CLICKS or own[-1] < first:
+        machine[slot] *= confirmed[slot]
+        if not confirmed[slot] or len(own) < LEAST_CLICKS or cues[own[-1]].time < since:
             continue
         tones = on_time = same_level = same_shape = rough = usual = in_phase = 0
         total = 0.0

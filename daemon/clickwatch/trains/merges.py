@@ -5,7 +5,7 @@ import numpy as np
 from clickwatch.trains.model import WORST_SCORE, click_score, fit_track, update_track
 from clickwatch.trains.rhythm import longest_silence
 from clickwatch.trains.slots import FIRST, FREE, SLOTS, clicks_of, count_before
-from clickwatch.values.jit import helper, kernel
+from clickwatch.values.jit import array_helper, helper
 
 # Tuned on simulated scenes.
 NEW_ANIMAL = 6.0  # the score by which two tracks must beat their union to stay apart
@@ -34,7 +34,7 @@ def _interleave(cues: np.ndarray, older: np.ndarray, newer: np.ndarray, both: np
     return True
 
 
-@kernel
+@array_helper
 def merge_tracks(
     states: np.ndarray, cues: np.ndarray, owners: np.ndarray, index: np.ndarray, first: int, confirmed: np.ndarray
 ) -> int:
@@ -85,7 +85,7 @@ def merge_tracks(
     return joins
 
 
-@kernel
+@array_helper
 def fill_tracks(states: np.ndarray, cues: np.ndarray, owners: np.ndarray, index: np.ndarray, first: int) -> int:
     """Give a track that has lately taken only every third to fifth click of a train those in between.
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clickwatch.values.jit import helper, kernel, variable
+from clickwatch.values.jit import array_helper, helper, variable
 
 FIRST, FORWARD, BACKWARD = variable(0), variable(1), variable(-1)  # a place among a track's clicks; ways along them
 FREE = variable(-1)  # the owner of a click that is in no track
@@ -11,7 +11,7 @@ SLOTS = 96  # tracks with clicks in the window
 MOST_LIVE = 24  # tracks followed at once
 
 
-@kernel
+@array_helper
 def clicks_by_slot(owners: np.ndarray) -> np.ndarray:
     """An index for `clicks_of`: where each slot's rows begin, and then the rows. A counting sort."""
     index = np.empty(SLOTS + 2 + len(owners), np.int64)
@@ -28,7 +28,7 @@ def clicks_by_slot(owners: np.ndarray) -> np.ndarray:
     return index
 
 
-@kernel
+@array_helper
 def clicks_of(index: np.ndarray, slot: int) -> np.ndarray:
     """The rows of a slot's clicks, or of the FREE ones, in time order."""
     return index[index[slot + 1] : index[slot + 2]]

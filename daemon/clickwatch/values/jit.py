@@ -46,14 +46,19 @@ def summing_helper(function: Function) -> Function:
     return _callable_by_kernels(function, fastmath=True)
 
 
+def array_helper(function: Function) -> Function:
+    """A `helper` that makes or returns arrays. Each kernel takes milliseconds to load, so steps are joined into one."""
+    return _callable_by_kernels(function, fastmath={"contract"}, makes_arrays=True)
+
+
 def variable(value: int) -> int:
     """A constant to pass to helpers. numba would compile one again for each plain integer that it is called with."""
     return cast(int, np.int64(value))
 
 
-def _callable_by_kernels(function: Function, fastmath: bool | set[str]) -> Function:
+def _callable_by_kernels(function: Function, fastmath: bool | set[str], makes_arrays: bool = False) -> Function:
     """numba's `register_jitable` does the same, but compiles again for each caller with other options."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "no_rewrites": True, "_nrt": False}
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "no_rewrites": True, "_nrt": makes_arrays}
     compiled = njit(error_model="numpy", fastmath=fastmath, **options)(function)
     vars(function).update(compiled=compiled, _numba_type_=numba.typeof(compiled))  # the type's reference is weak
     return function
