@@ -19,7 +19,7 @@ from clickwatch_replay.recordings.plan import Plan
 # is left to finish alone.
 SHORTEST_TASK_S, LONGEST_TASK_S = 240, 1800
 MOST_WAITING = 16  # tasks beyond one for each worker. More keep them busy behind a slow one; fewer bound the memory.
-POLL_S = 0.1  # the station sends its heartbeat when polled
+POLL_S = 0.2  # the station sends its heartbeat when polled
 
 
 def measure_on(

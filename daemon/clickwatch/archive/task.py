@@ -5,8 +5,10 @@ enough to have the same state by then, and drops all up to it. Their measurement
 """
 
 from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 
+from clickwatch.archive.detail import Detail
 from clickwatch.archive.spans import Span, detect_span, without_edge_gaps
 from clickwatch.detect.bearing import BearingCheck
 from clickwatch.pipeline import measurements as m
@@ -15,13 +17,12 @@ from clickwatch.service.measured import Measured
 from clickwatch.settings import Settings
 from clickwatch.store.click_files import ClickFiles
 from clickwatch.store.evidence import Evidence
-from clickwatch.store.heard import sampled
 from clickwatch.types.library import Library
 from clickwatch.values.audio import Block, Break
-from clickwatch.values.clicks import Clicks, Heard, unbroken_runs
+from clickwatch.values.clicks import Heard
 from clickwatch.values.errors import InputError
-from clickwatch.values.output import Checkpoint, Output
-from clickwatch.values.time import MINUTE_US, floor_to
+from clickwatch.values.output import Checkpoint
+from clickwatch.values.time import MINUTE_US
 from clickwatch.values.trains import MEMORY_US, SETTLE_US
 from clickwatch_replay.recordings.plan import Plan
 from clickwatch_replay.recordings.stream import blocks
@@ -45,15 +46,16 @@ class Task:
         for path in {piece.segment.audio.path for piece in self.plan.pieces}:
             if not path.exists():
                 raise InputError(f"a worker cannot see {path}; every worker needs the files at the same paths")
-        return _Run(self).measure()
+        with ThreadPoolExecutor(1) as writer:
+            return _Run(self, writer).measure()
 
 
 class _Run:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, writer: Executor) -> None:
         self._task, self._measurer = task, measurer(task.settings, task.library)
         self._result = Measured(BearingCheck(task.settings.array), problems=task.plan.problems, notes=task.plan.notes)
         self._evidence = Evidence(task.settings.store.clip_s)
-        self._detail = _Detail(self._result.detail, task.files, task.settings.store.noise_clicks_per_minute)
+        self._detail = Detail(self._result.detail, task.files, task.settings.store.noise_clicks_per_minute, writer)
 
     def measure(self) -> Measured | None:
         task, result, has_begun = self._task, self._result, self._task.start_us is None
@@ -77,7 +79,7 @@ class _Run:
                 if task.end_us is not None and measurement.time_us >= task.end_us:
                     return self._conclude(progress._replace(heard_until_us=now_us))
                 if has_begun:
-                    self._detail.release(floor_to(progress.closed_until_us - MEMORY_US, MINUTE_US))
+                    self._detail.release(progress.closed_until_us - MEMORY_US)
         return self._conclude(self._measurer.progress) if task.end_us is None else None
 
     def _measurements(self) -> Iterator[m.Measurement]:
@@ -124,55 +126,3 @@ class _Run:
         self._detail.end(progress.closed_until_us - MEMORY_US, progress.heard_until_us)
         self._result.progress = progress
         return self._result
-
-
-class _Detail:
-    """Holds what was heard until restoring no longer needs it, and then writes or thins each minute's clicks."""
-
-    def __init__(self, output: Output, files: ClickFiles, noise_per_minute: int | None) -> None:
-        self._output, self._files, self._noise_per_minute = output, files, noise_per_minute
-        self.detected: set[int] = set()  # minutes
-        self._held: list[Heard] = []
-        self._begun_us = 0
-
-    def add(self, heard: Heard) -> None:
-        self._held.append(heard)
-
-    def begin(self, now_us: int) -> None:
-        self._take_before(now_us)
-        self._begun_us = now_us
-
-    def release(self, until_us: int) -> None:
-        while self._held and (start_us := self._held[0].start_us) < until_us:
-            minute_us = floor_to(start_us, MINUTE_US)
-            end_us = min(minute_us + MINUTE_US, until_us)
-            is_whole = self._begun_us <= minute_us and end_us == minute_us + MINUTE_US
-            self._release(self._take_before(end_us), minute_us // MINUTE_US, is_whole)
-
-    def end(self, needed_us: int, now_us: int) -> None:
-        self.release(min(needed_us, now_us))
-        for heard in self._take_before(now_us):
-            self._output.heard.append(heard)
-            self._output.click_count += len(heard.clicks)
-
-    def _release(self, heard: list[Heard], minute: int, is_whole: bool) -> None:
-        self._output.click_count += sum(len(each.clicks) for each in heard)
-        keeps_all = minute in self.detected or self._noise_per_minute is None
-        if is_whole and not keeps_all:  # the store samples a minute that two tasks share
-            samples = sampled([each.clicks for each in heard], self._noise_per_minute or 0)
-            heard = [Heard(each.frames, sample) for each, sample in zip(heard, samples, strict=True)]
-        for run in unbroken_runs(heard):
-            parts, span = [each.clicks for each in run], run[0].frames[:1].copy()
-            span["end_us"] = run[-1].end_us
-            if keeps_all and (file := self._files.draft(parts)):
-                self._output.click_files.append(file)
-                parts = []
-            self._output.heard.append(Heard(span, Clicks.join(parts)))
-
-    def _take_before(self, end_us: int) -> list[Heard]:
-        taken = [each for each in self._held if each.start_us < end_us]
-        self._held = self._held[len(taken) :]
-        if taken and (last := taken[-1]).end_us > end_us:
-            taken[-1] = last.trimmed(last.start_us, end_us)
-            self._held.insert(0, last.trimmed(end_us, last.end_us))
-        return taken

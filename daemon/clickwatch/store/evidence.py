@@ -189,7 +189,7 @@ def matched_clips(nodes: Sequence[Node], excerpts: Sequence[Excerpt]) -> list[Cl
     """As `cluster_clips`, from excerpts that were chosen before the clusters were named, and some of them joined."""
     pairs, firsts_us = [], np.array([excerpt.click_times_us[0] for excerpt in excerpts], np.int64)
     for node in nodes:
-        times_us = np.sort(node.click_times_us)
+        times_us = np.sort(node.click_times_us, kind="stable")  # quick, as they are nearly always in order
         is_own = times_us.searchsorted(firsts_us, "right") > times_us.searchsorted(firsts_us)
         if own := list(compress(excerpts, is_own)):
             pairs.append((node, max(own, key=lambda each: (each.recorded, len(each.click_times_us)))))

@@ -35,7 +35,7 @@ def add_heard(
             span = None
         span = [span[0] if span else start_us, end_us]
         parts = [heard.clicks for heard in run if len(heard.clicks)]
-        if parts and not with_clicks:
+        if (parts or output.click_files) and not with_clicks:
             # Its frames stay out too: restored without their clicks, they would pass for a quiet sea.
             note_dropped_clicks(db, end_us)
             continue
@@ -53,8 +53,6 @@ def add_heard(
         drafts = [*output.click_files, *_draft_or_insert(db, files, chain(*by_minute.values()))]
         files.adopt(drafts)
         db.executemany(INSERT_CLICKS, [(*draft[:3], b"", b"", b"", FORMAT_VERSION) for draft in drafts])
-    elif output.click_files:
-        note_dropped_clicks(db, output.click_files[-1].last_us + 1)
 
 
 def sampled(parts: Sequence[Clicks], most: int) -> list[Clicks]:
