@@ -10,6 +10,7 @@ from clickwatch.archive.parallel import measure_on
 from clickwatch.archive.resume import align, files_to_record, unheard_spans
 from clickwatch.archive.spans import Span, detect_span, without_edge_gaps
 from clickwatch.archive.workers import Workers
+from clickwatch.service.compiling import tracker_compiling
 from clickwatch.service.measured import Measured
 from clickwatch.service.station import Station
 from clickwatch.settings import Settings
@@ -49,7 +50,7 @@ def replay_plan(
 ) -> ReplaySummary:
     """With no pool everything runs in this process, and only then does `speed` apply."""
     check_store(store, plan, settings)
-    with Station(settings, store, templates, publish, jsonl) as station:
+    with tracker_compiling(settings.trains), Station(settings, store, templates, publish, jsonl) as station:
         _replay_unheard(station, plan, pool, speed, progress)
     added = station.summary
     counts = added.clicks, added.events["train"], added.events["bin"], added.encounters

@@ -13,6 +13,7 @@ from clickwatch.detect.listener import Listener
 from clickwatch.pipeline.analysis import Analysis
 from clickwatch.publish.client import Subscriber
 from clickwatch.publish.describe import describe
+from clickwatch.service.compiling import tracker_compiling
 from clickwatch.service.station import Station
 from clickwatch.settings import Settings
 from clickwatch.settings.load import load_settings
@@ -36,7 +37,8 @@ def demonstrate(name: str, dashboard: bool, store: Path, scratch: Path) -> None:
     rate = RATE if name == "survey" else SCENES[name].rate
     scenes = _scenes_from_now(name, rate) if dashboard else named_scenes(name, rate=rate)
     settings = load_settings(overrides=_overrides(scenes[0], scratch))
-    library = _learn_types(settings)
+    with tracker_compiling(settings.trains):
+        library = _learn_types(settings)
     speed = 1 if dashboard else scenes[0].seconds / STREAM_S
 
     with ExitStack() as stack:

@@ -7,11 +7,13 @@ import numpy as np
 
 from clickwatch.audio.live import Layout
 from clickwatch.detect.listener import Listener
+from clickwatch.groups.presence import presence_in
 from clickwatch.pipeline.analysis import Analysis
+from clickwatch.service.compiling import compile_tracker, tracker_compiling
 from clickwatch.settings import Settings
 from clickwatch.types.library import Library
 from clickwatch.values.audio import FULL_SCALE, Block, Break
-from clickwatch.values.clicks import GROUPS, Heard
+from clickwatch.values.clicks import GROUPS, Clicks, Heard
 from clickwatch.values.errors import InputError
 from clickwatch.values.time import BIN_US
 
@@ -33,16 +35,22 @@ def other_layouts(settings: Settings) -> list[Layout]:
 
 def warm_up(settings: Settings, layout: Layout, library: Library | None = None, others: Sequence[Layout] = ()) -> None:
     """Raises InputError if the settings do not suit `layout`."""
-    analysis = Analysis(settings, library)
-    for heard in warm_up_detector(settings, layout, SECONDS):
-        if isinstance(heard, Heard):  # some stages run only for an animal, so the classifier is overruled
-            table = heard.clicks.table
+    with tracker_compiling(settings.trains) as wait:
+        heard = [each for each in warm_up_detector(settings, layout, SECONDS) if isinstance(each, Heard)]
+        for each in heard:  # some stages run only for an animal, so the classifier is overruled
+            table = each.clicks.table
             table["group"], table["likeness"] = 1, [250 * (group == GROUPS[0]) for group in GROUPS]
-        analysis.take(heard)
+        presence_in(Clicks.join([each.clicks for each in heard]))
+        for other in others:
+            with suppress(InputError):  # such audio will be refused
+                warm_up_detector(settings, other)
+        wait()
+    if settings.trains.method == "tracker":
+        compile_tracker()
+    analysis = Analysis(settings, library)
+    for each in heard:
+        analysis.take(each)
     analysis.finish()
-    for other in others:
-        with suppress(InputError):  # such audio will be refused
-            warm_up_detector(settings, other)
 
 
 def warm_up_detector(settings: Settings, layout: Layout, seconds: int = 1) -> list[Heard | Break]:

@@ -51,6 +51,12 @@ def array_helper(function: Function) -> Function:
     return _callable_by_kernels(function, fastmath={"contract"}, makes_arrays=True)
 
 
+def is_missing_from_cache(function: Callable[..., Any]) -> bool:
+    """Whether a kernel's module has yet to be compiled, and there is a place to keep it."""
+    kept = getattr(function, "_cache", None)
+    return isinstance(kept, _SourceKeyedCache) and not any(folder.exists() for folder in kept.folders)
+
+
 def variable(value: int) -> int:
     """A constant to pass to helpers. numba would compile one again for each plain integer that it is called with."""
     return cast(int, np.int64(value))
@@ -107,6 +113,7 @@ class _SourceKeyedCache(caching.FunctionCache):
         self._cache_file = caching.IndexDataCacheFile(str(self._folder), self._impl.filename_base, digest)
         installed = Path(function.__code__.co_filename).parent / "__pycache__" / self._folder.name
         self._installed_file = caching.IndexDataCacheFile(str(installed), self._impl.filename_base, digest)
+        self.folders = self._folder, installed
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """A service cannot write to its installation, but reads what `clickwatch check` has compiled there."""

@@ -1,0 +1,50 @@
+"""On a first run, a second process compiles the tracker into the cache while the first compiles the detector."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from clickwatch.settings.trains import TrainSettings
+from clickwatch.trains import separate
+from clickwatch.trains.revision import revise
+from clickwatch.values.clicks import CLICK, GROUP_CODES, WAVE_SAMPLES, Clicks
+from clickwatch.values.jit import is_missing_from_cache
+
+LEAST_BYTES = 2**30  # of memory, as each compiler takes about 350 MB
+BLADES, BLADE_US, JITTER_US = 150, 50_000, 3_000
+
+
+@contextmanager
+def tracker_compiling(settings: TrainSettings) -> Iterator[Callable[[], object]]:
+    """Gives a function that waits for that process. Should it fail, the first simply compiles the tracker too."""
+    if settings.method != "tracker" or not is_missing_from_cache(revise) or not _has_room():
+        yield lambda: None
+        return
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen([sys.executable, "-P", "-m", __name__], stdin=quiet, stdout=quiet, stderr=quiet) as process:
+        try:
+            yield process.wait
+        finally:
+            process.kill()
+
+
+def compile_tracker() -> None:
+    """A propeller's clicks reach all of it."""
+    table = np.zeros(BLADES, CLICK)
+    table["time_us"] = BLADE_US * np.arange(1, BLADES + 1) + np.random.default_rng(0).normal(0, JITTER_US, BLADES)
+    table["group"], table["bearing_deg"] = GROUP_CODES["dolphin"], np.nan
+    separate(Clicks(table, np.zeros((BLADES, 2), np.uint8), np.zeros((BLADES, WAVE_SAMPLES), np.int8)), TrainSettings())
+
+
+def _has_room() -> bool:
+    import psutil
+
+    return (os.cpu_count() or 1) > 1 and psutil.virtual_memory().available > LEAST_BYTES
+
+
+if __name__ == "__main__":
+    compile_tracker()
