@@ -18,7 +18,7 @@ from clickwatch.values.audio import Block, Break
 from clickwatch.values.clicks import FRAME, Clicks, Heard
 from clickwatch.values.errors import InputError
 
-PIECE = 2**21  # samples searched in one call
+PIECE = 2**22  # samples searched in one call
 TONAL_BATCH = 64  # clicks whose audio is cleaned at once, for their bearings
 REACH_EVERY_S = 10
 DEAD = "dead input"

@@ -12,9 +12,9 @@ from clickwatch_replay.recordings.samples import reading
 from clickwatch_replay.recordings.timeline import Piece
 from clickwatch_replay.recordings.tones import LONGEST_S, tones_end
 
-BLOCK_S = 10.0  # each block costs every stage some fixed time
+BLOCK_S = 20.0  # each block costs every stage some fixed time
 PACED_BLOCK_S = 0.05  # of the wall clock
-MOST_SAMPLES = 2**21  # in a block, over all channels
+MOST_SAMPLES = 2**22  # in a block, over all channels
 
 
 def blocks(plan: Plan, block_s: float = BLOCK_S) -> Iterator[Block | Break]:
