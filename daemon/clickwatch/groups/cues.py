@@ -33,8 +33,11 @@ AS_SPERM = 0.35  # the share of a click's likeness to a sperm whale's that also 
 
 
 @kernel
-def fill_cues(table: np.ndarray, spectra: np.ndarray, cues: np.ndarray, best_chances: np.ndarray) -> tuple[int, int]:
-    """A row of CUE for each group, bar the repeats that the detector marked. Returns how many, and the last time."""
+def fill_cues(table: np.ndarray, spectra: np.ndarray, cues: np.ndarray, tallies: np.ndarray) -> tuple[int, int]:
+    """A row of CUE for each group, bar the repeats that the detector marked. Returns how many, and the last time.
+
+    Each group's row of `tallies` counts those that are possible, likely and sure.
+    """
     count = last_us = 0
     for index in range(len(table)):
         click, whales = table[index], 0
@@ -59,7 +62,8 @@ def fill_cues(table: np.ndarray, spectra: np.ndarray, cues: np.ndarray, best_cha
             cue, sperm = cues[DOLPHIN, count], click.likeness[SPERM] / WHOLE
             cue.chance, cue.rival = cue.chance + AS_SPERM * sperm, cue.rival - sperm
         for group in range(GROUP_COUNT):
-            best_chances[group] = max(best_chances[group], cues[group, count].chance)
+            for place, least in enumerate((POSSIBLE, LIKELY, SURE)):
+                tallies[group, place] += cues[group, count].chance >= least
         count, last_us = count + 1, click.time_us
     return count, last_us
 

@@ -37,14 +37,12 @@ class Presence:
         return events
 
     def _add(self, clicks: Clicks) -> None:
-        cues, best_chances = np.empty((len(GROUPS), len(clicks)), CUE), np.zeros(len(GROUPS))
-        count, last_us = fill_cues(clicks.table, clicks.spectra, cues, best_chances)
+        cues, tallies = np.empty((len(GROUPS), len(clicks)), CUE), np.zeros((len(GROUPS), 3), np.int64)
+        count, last_us = fill_cues(clicks.table, clicks.spectra, cues, tallies)
         if count:
             self._recent.append(clicks)
-            for watch, own, best_chance in zip(
-                self._watches.values(), cues[:, :count], best_chances.tolist(), strict=True
-            ):
-                watch.add(own, last_us, best_chance)
+            for watch, own, tally in zip(self._watches.values(), cues[:, :count], tallies.tolist(), strict=True):
+                watch.add(own, last_us, *tally)
 
     def in_context(self, clicks: Clicks, now_us: int) -> Clicks:
         """Far off its beam a dolphin looks like a sperm whale, so among dolphins alone such a click is theirs."""

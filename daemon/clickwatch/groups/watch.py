@@ -5,7 +5,7 @@ from math import inf, log
 
 import numpy as np
 
-from clickwatch.groups.cues import CUE, LIKELY, POSSIBLE
+from clickwatch.groups.cues import CUE, LIKELY
 from clickwatch.groups.echoes import possible
 from clickwatch.groups.evidence import IsKnown, weigh
 from clickwatch.groups.habits import HABITS
@@ -19,6 +19,7 @@ NEAR_US = 10 * SECOND_US  # a group is taken to be present this long before and 
 REST_US = 3 * SECOND_US  # a group that has shown is not tested again in the same cell of this grid
 # Nor is one whose window is long and crowded with others' clicks: one second more seldom changes the answer.
 LONG_WINDOW_US, CROWD = 5 * REST_US, 300
+SURE_IN_CROWD = 2  # with fewer sure clicks than this there, a group that must have the look cannot show
 # The grid is coarser for a group that this many clicks show up to the last second. So it is in a school of dolphins for
 # sperm whales that have no low click, since a dolphin's from off its beam look like theirs but are not as low.
 LONG_REST_US, PLENTY, LOW_PITCH = 2 * REST_US, 20, log(MAIN_HZ[0])
@@ -31,17 +32,21 @@ class Watch:
         self.group, self._habits = group, HABITS[group]
         self._window_us = round(self._habits.window_s * SECOND_US)
         self._cues: list[np.ndarray] = []
-        self._lasts_us: list[int] = []  # the last time in each of those
+        self._lasts_us: list[int] = []  # the last time in each of those,
+        self._others: list[int] = []  # how many of its clicks are not likely to be the group's,
+        self._sure: list[int] = []  # and how many surely are
         self._possible_us = self._rests_until_us = self._shows_until_us = -inf
         self._has_untested = False
         self.shown, self.machines, self.in_trains = Times(), Times(), Times()
         self.reason = ""  # what the latest machine was
         self.announced: dict[int, DetectionEvent] = {}  # by the start of each open minute
 
-    def add(self, cues: np.ndarray, last_us: int, best_chance: float) -> None:
+    def add(self, cues: np.ndarray, last_us: int, possible: int, likely: int, sure: int) -> None:
         self._cues.append(cues)
         self._lasts_us.append(last_us)
-        if best_chance >= POSSIBLE:
+        self._others.append(len(cues) - likely)
+        self._sure.append(sure)
+        if possible:
             self._possible_us, self._has_untested = last_us, True
 
     def is_due(self, now_us: int, last: bool) -> bool:
@@ -51,7 +56,12 @@ class Watch:
 
     def test(self, now_us: int, is_known: IsKnown, showing: set[str]) -> np.ndarray | None:
         """The clicks that show the group now, if any do, beside the groups that are `showing`."""
-        cues, self._has_untested = self._between(now_us - self._window_us, now_us), False
+        first, self._has_untested = bisect_left(self._lasts_us, now_us - self._window_us), False
+        is_crowded = self._window_us >= LONG_WINDOW_US and sum(self._others[first:]) > CROWD
+        if is_crowded and self._habits.doubt == inf and sum(self._sure[first:]) < SURE_IN_CROWD:
+            self._rest(now_us, long=False)
+            return None
+        cues = self._between(now_us - self._window_us, now_us)
         # A sperm whale's creak has a dolphin's rhythm, so beside one a dolphin must also have the look.
         if self.group == "dolphin" and "sperm" in showing:
             cues["chance"] *= cues["chance"] >= LIKELY  # in a copy
@@ -61,11 +71,10 @@ class Watch:
             self.machines.add(times_us)
         if (shown_us := finding.animal_us) is not None:
             self.shown.add(shown_us)
-            self._rest(
-                now_us, long=len(shown_us) >= PLENTY and now_us - shown_us[-1] < SECOND_US and not finding.machines
-            )
+            is_steady = len(shown_us) >= PLENTY and now_us - shown_us[-1] < SECOND_US
+            self._rest(now_us, long=is_steady and not finding.machines)
             self._shows_until_us = max(now_us + REST_US, self._rests_until_us + SECOND_US)
-        elif self._window_us >= LONG_WINDOW_US and _others(cues) > CROWD:
+        elif is_crowded:
             self._rest(now_us, long=self.group == "sperm" and "dolphin" in showing and not _has_low_click(cues))
         return shown_us
 
@@ -94,7 +103,7 @@ class Watch:
 
     def forget(self, before_us: int) -> None:
         old = bisect_left(self._lasts_us, before_us)
-        del self._cues[:old], self._lasts_us[:old]
+        del self._cues[:old], self._lasts_us[:old], self._others[:old], self._sure[:old]
         for times in (self.shown, self.machines, self.in_trains):
             times.forget(before_us)
 
@@ -105,7 +114,3 @@ class Watch:
 
 def _has_low_click(cues: np.ndarray) -> bool:
     return bool(np.count_nonzero((cues["pitch"] < LOW_PITCH) & (cues["chance"] >= LIKELY)))
-
-
-def _others(cues: np.ndarray) -> int:
-    return int(np.count_nonzero(cues["chance"] < LIKELY))
