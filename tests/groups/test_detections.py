@@ -43,7 +43,7 @@ def timed_events(scene):
     analysis, events = Analysis(calibrated()), []
     for heard in listen(scene.blocks(0.5)):
         analysis.take(heard)
-        events += [event | {"at_s": (heard.end_us - scene.start_us) / SECOND_US} for event in analysis.drain().events]
+        events += [{**event, "at_s": (heard.end_us - scene.start_us) / SECOND_US} for event in analysis.drain().events]
     analysis.finish()
     return events + analysis.drain().events
 
@@ -201,3 +201,26 @@ def test_pilot_whales_off_their_beam_count_as_dolphins_and_hide_no_sperm_whale(s
         counts += [event["groups"] for event in on_topic(events_of(scene.blocks()), "animals")[2:]]
     assert {"sperm" in each for each in counts} == {sperm_whale}
     assert sperm_whale or counts.count({"dolphin": 2}) >= 0.7 * len(counts)
+
+
+@pytest.mark.parametrize("start_s", [7, 8.5, 10, 11.5])
+def test_a_school_does_not_delay_a_beaked_whale_by_more_than_one_rest(start_s):
+    announced_s = []
+    for dolphins in (0, 3):
+        scene = Scene(22, rig=RIGS["seafloor"], seed=1)
+        scene.swimmer("cuviers", range_m=500, start_s=start_s)
+        for _ in range(dolphins):
+            scene.swimmer("common_dolphin", range_m=300)
+        detections = on_topic(timed_events(scene), "detection")
+        announced_s.append(next(event["at_s"] for event in detections if event["group"] == "beaked"))
+    assert announced_s[1] <= announced_s[0] + 3
+
+
+def test_dolphins_over_a_reef_get_an_exact_count():
+    counts = []
+    for seed in range(4):
+        scene = Scene(18, 96_000, rig=RIGS["moored"], seed=seed)
+        scene.swimmer("common_dolphin", range_m=200), scene.swimmer("common_dolphin", range_m=250)
+        scene.shrimp(per_s=45, ringing_s=0.001)
+        counts += [(event["count"], event["at_least"]) for event in on_topic(events_of(scene.blocks()), "animals")]
+    assert counts.count((2, False)) >= 0.85 * len(counts)
