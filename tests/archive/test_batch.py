@@ -9,6 +9,7 @@ import clickwatch
 from archive.recorder_files import NOON, RATE, named, write
 from archive.running import events, run
 from clickwatch.archive import parallel
+from clickwatch.store.click_files import ClickFiles
 from clickwatch.store.reader import StoreReader
 from clickwatch.store.salvage import salvage
 from clickwatch.values.clicks import Clicks
@@ -54,6 +55,7 @@ def test_events_clicks_and_clips_are_those_of_a_serial_replay(stores):
     assert events(stores / "batch") == events(stores / "serial")
     assert (batch.heard(), batch.clip_keys()) == (serial.heard(), serial.clip_keys())
     assert all(batch.clip(*key).recorded == serial.clip(*key).recorded for key in batch.clip_keys())
+    assert all(len(batch.clip(*key).samples) == len(serial.clip(*key).samples) for key in batch.clip_keys())
     one, other = stored_clicks(stores / "batch"), stored_clicks(stores / "serial")
     assert one.time_us.tolist() == other.time_us.tolist()
     assert (one.spectra.tobytes(), one.waves.tobytes()) == (other.spectra.tobytes(), other.waves.tobytes())
@@ -90,8 +92,15 @@ def test_a_quota_counts_and_drops_the_workers_files(tmp_path, archive, stores):
     shutil.copytree(stores / "batch", store := tmp_path / "store")
     later = shutil.copy(archive / named(950), tmp_path / named(3000))
     clickwatch.replay(later, store, settings={"store.quota_mb": 1})
+    assert list(stores.glob("batch/clicks/*/*-*"))  # the clips' samples
     assert all(int(file.name) > NOON + 600 * SECOND_US for file in store.glob("clicks/*/*"))
     assert stored_clicks(store).time_us[0] > NOON + 600 * SECOND_US
+
+
+def test_workers_files_that_find_no_room_are_deleted_at_once(tmp_path, monkeypatch, archive):
+    monkeypatch.setattr(ClickFiles, "close", lambda _: None)
+    clickwatch.replay(archive, tmp_path, workers=2, settings={"store.quota_mb": 1})
+    assert not list(tmp_path.glob("clicks/incoming/*"))
 
 
 def test_a_task_whose_neighbour_cannot_be_read_takes_its_place(tmp_path, monkeypatch, archive):
@@ -125,6 +134,8 @@ def test_several_deployments_each_get_a_store_and_one_failure_stops_no_other(tmp
 def test_salvage_takes_the_workers_files_along_and_a_copy_without_them_says_so(tmp_path, stores):
     salvage(stores / "batch", tmp_path / "sound")
     assert stored_clicks(tmp_path / "sound").waves.tobytes() == stored_clicks(stores / "batch").waves.tobytes()
+    sound, batch = StoreReader(tmp_path / "sound"), StoreReader(stores / "batch")
+    assert all(np.array_equal(sound.clip(*key).samples, batch.clip(*key).samples) for key in batch.clip_keys())
     shutil.copytree(stores / "batch", tmp_path / "copy", ignore=shutil.ignore_patterns("clicks"))
     with pytest.raises(clickwatch.InputError, match="needs its `clicks` folder"):
         stored_clicks(tmp_path / "copy")

@@ -4,8 +4,8 @@ Two tasks meet at the first tick of stream time from a set moment on. One stops 
 enough to have the same state by then, and drops all up to it. Their measurements together are those of a serial run.
 """
 
-from collections.abc import Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 from clickwatch.archive.detail import Detail
@@ -15,8 +15,9 @@ from clickwatch.pipeline import measurements as m
 from clickwatch.pipeline.analysis import GATHER_US, joined_for_measuring, measurer
 from clickwatch.service.measured import Measured
 from clickwatch.settings import Settings
-from clickwatch.store.click_files import ClickFiles
+from clickwatch.store.click_files import ClickFiles, Sound
 from clickwatch.store.evidence import Evidence
+from clickwatch.store.records import Clip, Excerpt
 from clickwatch.types.library import Library
 from clickwatch.values.audio import Block, Break
 from clickwatch.values.clicks import Heard
@@ -56,6 +57,7 @@ class _Run:
         self._result = Measured(BearingCheck(task.settings.array), problems=task.plan.problems, notes=task.plan.notes)
         self._evidence = Evidence(task.settings.store.clip_s)
         self._detail = Detail(self._result.detail, task.files, task.settings.store.noise_clicks_per_minute, writer)
+        self._writer, self._clips, self._excerpts = writer, list[Future[Clip]](), list[Future[Excerpt]]()
 
     def measure(self) -> Measured | None:
         task, result, has_begun = self._task, self._result, self._task.start_us is None
@@ -115,14 +117,19 @@ class _Run:
         result, has_clips = self._result, self._task.settings.store.clip_s
         match measurement:
             case m.Detection(event) if event["final"] and has_clips:
-                result.clips += filter(None, [self._evidence.of_detection(event)])
+                self._clips += self._drafted(filter(None, [self._evidence.of_detection(event)]))
             case m.Clusters(_, clusters, final=True) if has_clips:
                 times_us = [each.node.click_times_us for each in clusters if len(each.node.click_times_us)]
-                result.excerpts += self._evidence.of_clusters(times_us)
+                self._excerpts += self._drafted(self._evidence.of_clusters(times_us))
                 self._evidence.forget(self._measurer.progress.closed_until_us)
         result.measurements.append(measurement)
+
+    def _drafted(self, clips: Iterable[Sound]) -> list[Future[Sound]]:
+        return [self._writer.submit(self._task.files.draft_samples, clip) for clip in clips]
 
     def _conclude(self, progress: m.Progress) -> Measured:
         self._detail.end(progress.closed_until_us - MEMORY_US, progress.heard_until_us)
         self._result.progress = progress
+        self._result.clips = [clip.result() for clip in self._clips]
+        self._result.excerpts = [excerpt.result() for excerpt in self._excerpts]
         return self._result

@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 
 from clickwatch.detect.bearing import BearingCheck
 from clickwatch.pipeline.measurements import Measurement, Progress
-from clickwatch.store.evidence import Excerpt
-from clickwatch.store.records import Clip
+from clickwatch.store.records import Clip, Excerpt
 from clickwatch.values.output import Output
 
 
@@ -20,3 +19,9 @@ class Measured:
     excerpts: list[Excerpt] = field(default_factory=list)  # of clusters, which have no label yet
     problems: list[str] = field(default_factory=list)  # from reading the files
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def drafts(self) -> list[str]:
+        """The names of all the files that the worker wrote."""
+        sounds: list[Clip | Excerpt] = [*self.clips, *self.excerpts]
+        return [file.name for file in self.detail.click_files] + [each.draft for each in sounds if each.draft]

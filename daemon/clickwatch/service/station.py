@@ -184,6 +184,7 @@ class Station:
         if measured.bearings.problem:
             self.bearings = measured.bearings
         self.commit()
+        self.store.space.click_files.discard(measured.drafts)
 
     def add_event(self, event: Event) -> None:
         """It is stored and published with the next commit."""

@@ -1,7 +1,7 @@
 """A store is the record of a station: a folder with a SQLite database.
 
 - `clickwatch.sqlite`, with `-wal` and `-shm`, holds the tables and their latest writes.
-- `clicks/` holds bulky rows of the `clicks` table, in a folder for each day.
+- `clicks/` holds bulky rows of the `clicks` and `clips` tables, in a folder for each day.
 - `unstored` holds the last event numbers given out. If even it cannot be overwritten, events have a null `seq`.
 - `ballast` is up to 8 MB that a daemon gives up when the disk fills.
 - `writer.lock` is locked by the writer, and `identity` tells the store from a copy.

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clickwatch.store.records import Clip
+from clickwatch.store.records import Clip, Excerpt
 from clickwatch.values.audio import Block
 from clickwatch.values.clicks import GROUPS, Heard, join_records, of_detection
 from clickwatch.values.events import Event
@@ -35,16 +35,6 @@ class Candidate(NamedTuple):
     score: float
     table: np.ndarray  # its clicks
     audio: Block
-
-
-class Excerpt(NamedTuple):
-    """The fields of a `Clip` that do not say what it is of."""
-
-    start_us: int
-    rate: int
-    samples: np.ndarray
-    click_times_us: np.ndarray
-    recorded: bool
 
 
 class Evidence:
@@ -180,7 +170,7 @@ def cluster_clips(nodes: Sequence[Node], excerpts: Sequence[Excerpt]) -> list[Cl
     clips, before = [], Counter[tuple[int, str]]()
     for node, excerpt in zip(nodes, excerpts, strict=True):
         key = int(node.start_us), node.label
-        clips.append(Clip(*key, **excerpt._asdict(), item=f"cluster {before[key]}" if before[key] else None))
+        clips.append(Clip(*key, **vars(excerpt), item=f"cluster {before[key]}" if before[key] else None))
         before[key] += 1
     return clips
 

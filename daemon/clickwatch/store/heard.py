@@ -51,7 +51,7 @@ def add_heard(
         _sample_noise(db, files, by_minute, checkpoint.needs_from_us // MINUTE_US, noise_per_minute)
     if with_clicks:
         drafts = [*output.click_files, *_draft_or_insert(db, files, chain(*by_minute.values()))]
-        files.adopt(drafts)
+        files.adopt({draft.name: files.path(draft.first_us) for draft in drafts})
         db.executemany(INSERT_CLICKS, [(*draft[:3], b"", b"", b"", FORMAT_VERSION) for draft in drafts])
 
 
@@ -112,7 +112,7 @@ def _sample_noise(
         ):
             earlier = db.execute(f"SELECT * {rows} ORDER BY first_us", times_us).fetchall()
             db.execute(f"DELETE {rows}", times_us)
-            files.drop(row[0] for row in earlier if not row[3])
+            files.drop(files.path(row[0]) for row in earlier if not row[3])
             parts = [*_still_there(files, earlier), *map(Clicks.join, by_minute.pop(minute, []))]
             for sample in sampled(parts, most) if parts else ():
                 _insert(db, [sample])  # not in a file, whose name could be that of one that is still needed

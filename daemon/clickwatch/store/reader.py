@@ -4,7 +4,7 @@ import heapq
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -232,8 +232,9 @@ class StoreReader:
     def clip(self, bin_us: int, label: str) -> Clip | None:
         """Its `samples` at `rate`, and its `click_times_us`. `recorded` is false if it was drawn from stored waves."""
         rows = self._rows("SELECT body FROM clips WHERE bin_us = ? AND label = ?", bin_us, label)
-        with explained(self.folder):
-            clip = Clip(**unpack_fields(rows[0][0])) if rows else None
+        clip = None
+        with explained(self.folder), suppress(MissingClickFile):  # it has just been dropped for space
+            clip = ClickFiles(self.folder).with_samples(Clip(**unpack_fields(rows[0][0]))) if rows else None
         if clip is None or clip.recorded:
             return clip
         clicks = next(self.clicks(clip.start_us, int(clip.click_times_us[-1]) + 1), None)

@@ -76,6 +76,18 @@ class Run:
 
 
 @dataclass(frozen=True)
+class Excerpt:
+    """The fields of a `Clip` that do not say what it is of."""
+
+    start_us: int
+    rate: int
+    samples: np.ndarray
+    click_times_us: np.ndarray
+    recorded: bool
+    draft: str | None = None
+
+
+@dataclass(frozen=True)
 class Clip:
     """Audio of channel 0 that holds clicks of one cluster, or of one detection."""
 
@@ -87,6 +99,7 @@ class Clip:
     click_times_us: np.ndarray  # the cluster's or the detection's clicks in it
     recorded: bool  # False: the audio was not at hand, so the clicks' stored waves stand in silence
     item: str | None = None  # `minute N` for a detection, and `cluster N` for a label's further clusters in the bin
+    draft: str | None = None  # if a worker wrote the samples to a file, its name then; a reader gets them filled in
 
     @property
     def key(self) -> str:

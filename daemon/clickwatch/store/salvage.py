@@ -27,7 +27,7 @@ from clickwatch.store.database import (
 from clickwatch.store.numbers import INSERT_EVENT, NumberFile, Numbers, add_gone
 from clickwatch.store.pages import Pages, Value
 from clickwatch.store.reader import LATEST, StoreReader
-from clickwatch.store.records import UnreadableRecord, clicks_of, frames_of, unpack, unpack_fields
+from clickwatch.store.records import Clip, UnreadableRecord, clicks_of, frames_of, pack_fields, unpack, unpack_fields
 from clickwatch.store.set_aside import SALVAGED, finish_setting_aside, prepare_replacement
 from clickwatch.store.space import DETAIL_TOPICS
 from clickwatch.store.writer import sole_writer
@@ -95,7 +95,8 @@ def _insert(db: sqlite3.Connection, rowid: int | None, columns: list[Value], fil
             frames_of(*row[2:])
         case [int(), int(), int() | str() as key, bytes(body)]:
             table, row = "nodes" if isinstance(key, int) else "clips", tuple(columns)
-            unpack_fields(body)
+            if (fields := unpack_fields(body)).get("draft"):
+                row = (*row[:2], pack_fields(files.with_samples(Clip(**fields))))
         case [int(), None, int()]:
             table = "spans"
         case [int(), None, int(), str(), str(settings), bytes() | None]:

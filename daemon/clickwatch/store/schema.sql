@@ -25,7 +25,8 @@ CREATE TABLE clicks (first_us INTEGER PRIMARY KEY, last_us INTEGER NOT NULL, cou
 CREATE TABLE nodes (start_us INTEGER, position INTEGER, body BLOB NOT NULL, PRIMARY KEY (start_us, position));
 
 -- A clip of channel 0: `bin_us`, a key as `label` (such as `T1`, `unknown/cluster 1` or `dolphin/minute 3`), and a
--- msgpack `body` with the audio and the times of its own clicks.
+-- msgpack `body` with the audio and the times of its own clicks. If that has a `draft`, the samples are a file in
+-- `clicks/`, named by `bin_us`, a hyphen and the key in hexadecimal.
 CREATE TABLE clips (bin_us INTEGER, label TEXT, body BLOB NOT NULL, PRIMARY KEY (bin_us, label));
 
 -- The `start_us` and `end_us` of unbroken listening. The latest is in `state`.

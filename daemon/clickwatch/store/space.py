@@ -21,7 +21,7 @@ from clickwatch.values.time import SECOND_US
 
 DETAIL_TOPICS = topics_with("detail")
 MB = 1_000_000
-CLICK_BYTES = 700  # its three arrays and its share of events
+CLICK_BYTES, EVENT_BYTES = 700, 50  # a click's three arrays with its share of events, and that share alone
 SPARE_BYTES = 8 * MB
 LASTING_S = 600  # longer than a download or a backup holds its temporary files, and a reef fills a third of the reserve
 FIRST_LOOK_S = 30  # the same after a start, and shorter, since a station on a timer may only run for minutes
@@ -118,7 +118,8 @@ class Space:
     def _choose_share(self, db: sqlite3.Connection, incoming: int) -> None:
         """Aim only at what dropping can reach: the whole reserve, or room for new clicks, or else room for results."""
         if self._monotonic() >= self._share_until:
-            reachable = (share for share in (1, DETAIL_SHARE) if _can_drop(db, self._disk_lacks(db, incoming, share)))
+            lacks = {share: self._disk_lacks(db, incoming, share) for share in (1, DETAIL_SHARE)}
+            reachable = (share for share, size in lacks.items() if _can_drop(db, size - self.click_files.size))
             self._share = next(reachable, RESULTS_SHARE)
             self._share_until = self._monotonic() + (RECONSIDER_S if self._share < 1 else 0)
 
@@ -138,9 +139,11 @@ class Space:
         return share * self._quota_reserve + incoming + used - self._quota
 
     def _drop_clip(self, db: sqlite3.Connection) -> bool:
-        oldest = "SELECT rowid FROM clips ORDER BY bin_us LIMIT 1"
-        if not db.execute(f"DELETE FROM clips WHERE rowid = ({oldest})").rowcount:
+        if not (oldest := db.execute("SELECT bin_us, label FROM clips ORDER BY bin_us LIMIT 1").fetchone()):
             return False
+        with self.click_files.changing():
+            db.execute("DELETE FROM clips WHERE bin_us = ? AND label = ?", oldest)
+            self.click_files.drop([self.click_files.clip_path(*oldest)])
         self._tell("evidence clips")
         return True
 
@@ -151,7 +154,8 @@ class Space:
         for first_us, stop_us in ((-(2**62), needed[0]), (needed[1], 2**62)):
             if (oldest_us := _oldest_detail(db, first_us, stop_us)) is not None:
                 with self.click_files.changing(), transaction(db):
-                    self.click_files.drop(_delete_detail(db, oldest_us, min(oldest_us + STEP_US, stop_us), stop_us))
+                    in_files = _delete_detail(db, oldest_us, min(oldest_us + STEP_US, stop_us), stop_us)
+                    self.click_files.drop(map(self.click_files.path, in_files))
                 self._tell("click detail (bins, types and effort are kept)")
                 return True
         return False
@@ -178,8 +182,9 @@ def _size(file: Path) -> int:
 
 
 def _can_drop(db: sqlite3.Connection, size: float) -> bool:
-    """Whether the clips and the click detail come to this many bytes."""
-    sizes = f"SELECT length(body) FROM clips UNION ALL SELECT count * {CLICK_BYTES} FROM clicks"
+    """Whether the clips and the click detail in the database come to this many bytes."""
+    clicks = f"SELECT count * CASE length(features) WHEN 0 THEN {EVENT_BYTES} ELSE {CLICK_BYTES} END FROM clicks"
+    sizes = f"SELECT length(body) FROM clips UNION ALL {clicks}"
     return size <= 0 or any(total >= size for total in accumulate(row[0] for row in db.execute(sizes)))
 
 

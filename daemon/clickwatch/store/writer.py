@@ -163,7 +163,7 @@ class StoreWriter:
             click_bytes = CLICK_BYTES * sum(len(heard.clicks) for heard in output.heard)
             click_bytes += CLICK_BYTES * sum(file.click_count for file in output.click_files)
             self._make_room(click_bytes)
-            if clips and not self.space.make_room_for_clips(db, click_bytes + sum(c.samples.nbytes for c in clips)):
+            if clips and not self.space.make_room_for_clips(db, click_bytes + sum(map(files.clip_bytes, clips))):
                 clips = ()
             with files.changing(), transaction(db):
                 migrate(db)
@@ -174,6 +174,7 @@ class StoreWriter:
                 events = self._add_events(numbers.assign(_add_nodes(db, output), self._settings.station))
                 numbers.store(db)
                 add_heard(db, files, output, self.keeps_detail, self._settings.store.noise_clicks_per_minute)
+                files.adopt({clip.draft: files.clip_path(clip.bin_us, clip.key) for clip in clips if clip.draft})
                 rows = ((clip.bin_us, clip.key, pack_fields(clip)) for clip in clips)
                 db.executemany("REPLACE INTO clips VALUES (?, ?, ?)", rows)
                 if output.memory is not None:
