@@ -15,7 +15,7 @@ from clickwatch.types.intervals import SHORTEST_US, find_beat, histogram, modal_
 from clickwatch.types.metric import SCATTER, click_shapes, scatter
 from clickwatch.values.clicks import DB_PER_STEP, GROUP_CODES, Clicks
 from clickwatch.values.events import UNKNOWN
-from clickwatch.values.jit import summing_kernel
+from clickwatch.values.jit import kernel
 from clickwatch.values.nodes import Node
 from clickwatch.values.trains import Train
 
@@ -112,7 +112,7 @@ def mean_spectrum_db(clicks: Clicks, rows: np.ndarray, band: Band) -> np.ndarray
     return 10 * np.log10(mean)
 
 
-@summing_kernel
+@kernel
 def _add_powers(spectra: np.ndarray, first: int, stop: int, power: np.ndarray, mean: np.ndarray) -> None:
     """Each has the same power from column `first` to `stop`, and the mean's peak there is 1. `power` is scratch."""
     in_band = power[first:stop]
