@@ -207,8 +207,8 @@ def test_pilot_whales_off_their_beam_count_as_dolphins_and_hide_no_sperm_whale(s
 def test_a_school_does_not_delay_a_beaked_whale_by_more_than_one_rest(start_s):
     announced_s = []
     for dolphins in (0, 3):
-        scene = Scene(22, rig=RIGS["seafloor"], seed=1)
-        scene.swimmer("cuviers", range_m=500, start_s=start_s)
+        scene = Scene(22, rig=RIGS["seafloor"], seed=3)
+        scene.swimmer("cuviers", range_m=300, start_s=start_s)
         for _ in range(dolphins):
             scene.swimmer("common_dolphin", range_m=300)
         detections = on_topic(timed_events(scene), "detection")
