@@ -224,3 +224,14 @@ def test_dolphins_over_a_reef_get_an_exact_count():
         scene.shrimp(per_s=45, ringing_s=0.001)
         counts += [(event["count"], event["at_least"]) for event in on_topic(events_of(scene.blocks()), "animals")]
     assert counts.count((2, False)) >= 0.85 * len(counts)
+
+
+@pytest.mark.parametrize(("whale", "seed"), [("cuviers", 1), ("cuviers", 2), ("blainvilles", 0), (None, 1)])
+def test_a_beaked_whale_is_found_among_dolphins_that_outnumber_it_at_its_pitch(whale, seed):
+    scene = Scene(20, rig=RIGS["seafloor"], seed=seed)
+    if whale:
+        scene.swimmer(whale, range_m=400, start_s=5)
+    for _ in range(3):
+        scene.swimmer("common_dolphin", range_m=300)
+    groups = {event["group"] for event in finals(events_of(scene.blocks()))}
+    assert groups == ({"dolphin", "beaked"} if whale else {"dolphin"})

@@ -31,6 +31,9 @@ MISTAKEN = 0.1  # the share of such a source's clicks that may take on the look 
 UNLIKE_MISTAKEN = 0.03  # and of other noise, up to one click in a window
 PURITY = 2.5  # without a rhythm, lookalikes must outnumber such a source's other clicks this many times
 SAND_PITCH, SAND_SHARE = 0.1, 1.5  # nor may its doubtful ones of any level, this near in pitch, outnumber them so
+# A whale can show though dolphins at its pitch outnumber it, if its run has this many sure clicks, and this many for
+# each doubtful one. Dolphins alone reach half of that ratio.
+APART_CLICKS, APART_RATIO = 8, 3
 SLOWNESS = 9  # evidence lost by a run that is e times as slow as the group's usual ones
 
 IsKnown = Callable[[np.ndarray], bool]  # whether the clicks at these times are from a known false source
@@ -165,7 +168,8 @@ def _look(own: np.ndarray, rest: np.ndarray, habits: Habits) -> float:
     loud, like = alike(own, rest)
     # Some clicks of any animal look like another group's, and they keep its rhythm.
     both = join_records([own, like])
-    if np.count_nonzero(both["chance"] >= both["rival"].clip(min=PLAUSIBLE)) < np.count_nonzero(both["rival"] > LIKELY):
+    votes = np.count_nonzero(both["chance"] >= both["rival"].clip(min=PLAUSIBLE))
+    if votes < np.count_nonzero(both["rival"] > LIKELY) and not _stands_apart(own, both, habits):
         return -inf
     chances = np.sort(own["chance"])
     if (best := chances[3 * len(own) // 4]) < habits.least_chance:
@@ -173,3 +177,11 @@ def _look(own: np.ndarray, rest: np.ndarray, habits: Habits) -> float:
     mistaken = MISTAKEN * (len(like) - like["chance"].sum()) + min(UNLIKE_MISTAKEN * len(loud), 1)
     evidence = excess(float(chances.sum()), float(habits.strays + loud["chance"].sum() + mistaken))
     return sperm.in_company(evidence, own, both) if habits.has_pulses else evidence
+
+
+def _stands_apart(own: np.ndarray, with_others: np.ndarray, habits: Habits) -> bool:
+    """Whether they are a second kind of animal. One kind's odd clicks come with many doubtful ones."""
+    if habits.doubt < inf or (sure := np.count_nonzero(own["chance"] >= habits.least_chance)) < APART_CLICKS:
+        return False
+    chances = with_others["chance"]
+    return sure >= APART_RATIO * np.count_nonzero((chances >= PLAUSIBLE) & (chances < habits.least_chance))
