@@ -3,7 +3,8 @@
     python benchmarks/accuracy_groups.py [SEED]
 
 Every species swims at six ranges out to the edge of hearing, every other time beside a nuisance. A scene counts if six
-clicks are audible, and the delay runs from the first of them. Each nuisance is then heard alone at three sample rates.
+clicks are audible, and the delay runs from the first of them. The other groups then swim beside dolphins, and each
+nuisance is heard alone at three sample rates.
 """
 
 import sys
@@ -61,6 +62,19 @@ def animal_scenes(rng: np.random.Generator) -> Iterator[Scene]:
             yield scene
 
 
+def company_scenes(rng: np.random.Generator) -> Iterator[Scene]:
+    """A whale or porpoise well within hearing, beside one to four dolphins of one species."""
+    for group in ("nbhf", "beaked", "sperm"):
+        rates, rigs, (near_m, far_m) = SEAS[group]
+        for number in range(20):
+            scene = Scene(SECONDS, rates[-1], seed=int(rng.integers(2**30)), noise_db=88, rig=RIGS[rng.choice(rigs)])
+            whale, dolphin = (rng.choice([n for n in SPECIES if SPECIES[n].group == g]) for g in (group, "dolphin"))
+            scene.swimmer(whale, range_m=rng.uniform(near_m, far_m / 2), start_s=rng.uniform(2, 3))
+            for _ in range(1 + number % 4):
+                scene.swimmer(dolphin, range_m=rng.uniform(100, 700))
+            yield scene
+
+
 def nuisance_scenes(rng: np.random.Generator) -> Iterator[tuple[str, Scene]]:
     for name, add in NUISANCES.items():
         for rate in (48_000, 96_000, 384_000) * 2:
@@ -86,23 +100,30 @@ def claims_an_animal(event: Event) -> bool:
     return event["topic"] == "detection" or bool(event.get("count")) or event.get("label", NOISE) != NOISE
 
 
-def main(seed: int) -> None:
-    rng, results = np.random.default_rng(seed), defaultdict(list)
-    for scene in animal_scenes(rng):
+def print_groups(scenes: Iterator[Scene], note: str = "") -> None:
+    """A row for each group that a scene's first animal is of."""
+    results = defaultdict(list)
+    for scene in scenes:
         animal = scene.sources[0]
         audible_us = animal.times_us[animal.levels_db > scene.noise_db + AUDIBLE_DB]
         if len(audible_us) >= LEAST_CLICKS:
             detections = [(time_us, event) for time_us, event in events_of(scene) if event["topic"] == "detection"]
             own = [(time_us, event) for time_us, event in detections if event["group"] == animal.group]
             delay_s = (own[0][0] - audible_us[0]) / 1e6 if own else np.nan
-            results[animal.group].append((any(event["final"] for _, event in own), len(own) < len(detections), delay_s))
-    print(
-        "| Group | Scenes | Found | Also a wrong group | Median delay | Nine in ten within |\n|---|--:|--:|--:|--:|--:|"
-    )
+            wrong = {event["group"] for _, event in detections} - {source.group for source in scene.sources}
+            results[animal.group + note].append((any(event["final"] for _, event in own), bool(wrong), delay_s))
     for group, rows in results.items():
         found, wrong, delays_s = np.transpose(rows)
         median_s, most_s = np.nanpercentile(delays_s, [50, 90])
         print(f"| {group} | {len(rows)} | {found.sum():.0f} | {wrong.sum():.0f} | {median_s:.1f} s | {most_s:.1f} s |")
+
+
+def main(seed: int) -> None:
+    rng = np.random.default_rng(seed)
+    print("| Group | Scenes | Found | Also a wrong group | Median delay | Nine in ten within |")
+    print("|---|--:|--:|--:|--:|--:|")
+    print_groups(animal_scenes(rng))
+    print_groups(company_scenes(np.random.default_rng([seed, 1])), ", beside dolphins")
     alarms = [
         (name, any(claims_an_animal(event) for _, event in events_of(scene))) for name, scene in nuisance_scenes(rng)
     ]
