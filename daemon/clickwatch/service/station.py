@@ -164,7 +164,8 @@ class Station:
             self._locate(item.end_us)
             unheard = self._analysis.take(item)
             self.bearings.add(item.clicks)
-            self._evidence.add_heard(item)
+            if unheard:
+                self._evidence.add_heard(unheard)
             self._sound.add_clicks(item.clicks)
             if self._alarm and unheard:
                 self._alarm.listen(unheard, *self._analysis.audibility.of_stretch(unheard.frames))

@@ -72,6 +72,7 @@ class Evidence:
             self._held_bytes -= self._blocks.popleft().samples.nbytes
 
     def add_heard(self, heard: Heard) -> None:
+        """In time order, and nothing twice."""
         self._heard_until_us = heard.end_us
         if self._blocks and len(heard.clicks):
             self._tables.append(heard.clicks.table)
