@@ -47,6 +47,8 @@ class ClickQueue:
         return events
 
     def take(self, until_us: int) -> Clicks | None:
+        if not self._added or self._added[0].time_us[self._taken] >= until_us:
+            return None
         parts = []
         while self._added:
             clicks, first = self._added[0], self._taken
