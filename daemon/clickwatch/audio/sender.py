@@ -29,7 +29,7 @@ from clickwatch.values.audio import Block, Break
 from clickwatch.values.errors import InputError
 
 RESEND_S = 2.0
-LEAD_IN_S = 0.5  # the detector holds the last moment unsearched, so a restarted daemon needs it again
+LEAD_IN_S = 1.5  # a restarted daemon needs the last moment again, and the second that its background is measured in
 
 
 class Sender:

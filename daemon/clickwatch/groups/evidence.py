@@ -184,4 +184,4 @@ def _stands_apart(own: np.ndarray, with_others: np.ndarray, habits: Habits) -> b
     if habits.doubt < inf or (sure := np.count_nonzero(own["chance"] >= habits.least_chance)) < APART_CLICKS:
         return False
     chances = with_others["chance"]
-    return sure >= APART_RATIO * np.count_nonzero((chances >= PLAUSIBLE) & (chances < habits.least_chance))
+    return bool(sure >= APART_RATIO * np.count_nonzero((chances >= PLAUSIBLE) & (chances < habits.least_chance)))

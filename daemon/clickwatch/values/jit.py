@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import caching, config, event
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 njit: Any = numba.njit  # its type hints lack some of its options
@@ -117,11 +118,12 @@ class _SourceKeyedCache(caching.FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """A service cannot write to its installation, but reads what `clickwatch check` has compiled there."""
-        if (found := super().load_overload(sig, target_context)) is None:
+        rtsys.initialize(target_context)  # numba's own method loads the whole compiler, which takes a third of a second
+        for file in (self._cache_file, self._installed_file):
             with suppress(OSError):
-                if data := self._installed_file.load(self._index_key(sig, target_context.codegen())):
+                if data := file.load(self._index_key(sig, target_context.codegen())):
                     return self._impl.rebuild(target_context, data)
-        return found
+        return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
         if not self._shared:  # NUMBA_CACHE_DIR may serve several versions at once
