@@ -32,7 +32,7 @@ def _scipy_graph(clicks: Clicks) -> None:
 
 
 def _type_bin(clusterer: Clusterer, namer: Namer, clicks: Clicks, trains: list) -> None:
-    dolphins = {"group": "dolphin", "start_us": START_US, "end_us": START_US + BIN_US}
+    dolphins = {"group": "dolphin", "start_us": START_US, "end_us": START_US + BIN_US, "final": True}
     namer.final(START_US, clusterer.final(START_US, clicks, Evidence(trains, [dolphins])))
 
 

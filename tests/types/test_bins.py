@@ -25,7 +25,7 @@ from typed_bins import analysed, finals, labels, scene_of, sketch
 
 
 def dolphins(start_us=START_US, trains=()):
-    return Evidence(trains, [{"group": "dolphin", "start_us": start_us, "end_us": start_us + BIN_US}])
+    return Evidence(trains, [{"group": "dolphin", "start_us": start_us, "end_us": start_us + BIN_US, "final": True}])
 
 
 def close(clicks, trains=(), library=None, **overrides):

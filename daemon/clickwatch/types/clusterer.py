@@ -15,6 +15,7 @@ from clickwatch.types.summary import BinClicks, Cluster
 from clickwatch.values.clicks import GROUP_CODES, GROUPS, Clicks
 from clickwatch.values.events.sounds import DetectionEvent
 from clickwatch.values.nodes import Node, without_clicks
+from clickwatch.values.time import MINUTE_US, floor_to
 from clickwatch.values.trains import Train
 
 SHORT_PASS = 3  # clicks; the least that give a porpoise or a whale a type
@@ -24,7 +25,6 @@ MOST_MISJUDGED = 1.5  # for each of those
 NEAR, NEAR_WITH_RHYTHM = 0.5, 1.2  # distances
 RHYTHMIC = 0.2  # the share in trains; snaps stay under a tenth
 GROWTH = 4  # of the click count between clusterings, so that the earlier ones together cost less than the last
-SETTLED_CLICKS = 2_000  # of animals; more of the same seldom change a label, and take long to cluster
 NEW_PACE = 1.5  # a train whose interval is this many times off every cluster's may be of another type
 QUICK_TRIES = 1  # further clusterings after which the wait for the next starts to grow
 
@@ -115,7 +115,9 @@ def _group_codes(heard: BinClicks, detections: Sequence[DetectionEvent]) -> np.n
     """As `group` in CLICK: a click's look if its group was detected at the time, unless its train says otherwise."""
     looks, codes = heard.clicks.table["group"], np.zeros(len(heard.times_us), np.uint8)
     for detection in detections:
-        during = slice(*heard.times_us.searchsorted((detection["start_us"], detection["end_us"] + 1)))
+        # A provisional detection ends where it was first sent, though the animals click on.
+        end_us = detection["end_us"] + 1 if detection["final"] else floor_to(detection["end_us"], MINUTE_US) + MINUTE_US
+        during = slice(*heard.times_us.searchsorted((detection["start_us"], end_us)))
         code = GROUP_CODES[detection["group"]]
         codes[during][looks[during] == code] = code
     codes = np.where(heard.train_code, heard.train_code, codes)
@@ -133,7 +135,7 @@ class Schedule:
         self._trains = self._tries = self._looks = 0
 
     def is_due(self, click_count: int, evidence: Evidence) -> bool:
-        """While it is small and growing; when a group comes; and, ever more seldom, while animals fit no cluster."""
+        """When it has grown, unless all is noise; when a group comes; and, ever more seldom, while animals fit none."""
         known, self._groups = self._groups, {detection["group"] for detection in evidence.detections}
         self._looks += 1
         if click_count >= self.due_count or self._groups != known:
@@ -157,5 +159,4 @@ class Schedule:
         """The bin has been clustered."""
         self._nodes, self._looks = [each.node for each in clusters], 0
         is_all_noise = bool(clusters) and not self._groups and not any(node.group for node in self._nodes)
-        is_settled = is_all_noise or sum(node.click_count for node in self._nodes if node.group) >= SETTLED_CLICKS
-        self.due_count = inf if is_settled else GROWTH * click_count
+        self.due_count = inf if is_all_noise else GROWTH * click_count
