@@ -41,12 +41,13 @@ class Watch:
         self.reason = ""  # what the latest machine was
         self.announced: dict[int, DetectionEvent] = {}  # by the start of each open minute
 
-    def add(self, cues: np.ndarray, last_us: int, possible: int, likely: int, sure: int) -> None:
+    def add(self, cues: np.ndarray, last_us: int, may_be: int, likely: int, sure: int) -> None:
+        """With how many of them may be, are likely to be, and surely are the group's."""
         self._cues.append(cues)
         self._lasts_us.append(last_us)
         self._others.append(len(cues) - likely)
         self._sure.append(sure)
-        if possible:
+        if may_be:
             self._possible_us, self._has_untested = last_us, True
 
     def is_due(self, now_us: int, last: bool) -> bool:

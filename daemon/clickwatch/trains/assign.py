@@ -90,7 +90,7 @@ def _extend(nodes: np.ndarray, takers: np.ndarray, row: int, beam: np.ndarray, c
         while holders:
             parent = uint64(first_lane(holders))
             score = beam[parent].score + node.score
-            if score <= floor:
+            if not score > floor:
                 break
             size = _offer(choices, size, score, beam[parent].key + change, parent, at)
             floor = max(floor, choices[0].score - MARGIN)
