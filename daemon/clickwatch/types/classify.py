@@ -13,7 +13,7 @@ from clickwatch.types import frasier
 from clickwatch.types.band import Band
 from clickwatch.types.graph import spread_over
 from clickwatch.types.library import Library, Template
-from clickwatch.types.metric import SCATTER, points
+from clickwatch.types.metric import SCATTER, points, retunings
 from clickwatch.types.sources import false_source, group_of
 from clickwatch.values.events import NOISE, UNKNOWN
 from clickwatch.values.nodes import Node
@@ -22,6 +22,7 @@ COMPARED_MEMBERS = 200
 OWN_SPREAD = 4  # weight of the members' covariance: a type accepts more in the directions in which they differ
 USUAL_SPREAD = 0.2  # members' mean distance from their centre; it counts as one more member, since a few show none
 USUAL_SCATTER = 0.55  # of a school's clicks at sea; for a train, and for a node of format 1
+RETUNED = 0.15  # added to a distance at another pitch; sharp peaks move a whole step in a large or small animal
 WELL_WITHIN = 0.9  # of a type's limit; a node that is refused even so has a second type as near
 BATCH = 500
 
@@ -95,9 +96,10 @@ class Adaptive:
 
     def _distances(self, nodes: Sequence[Node], band: Band) -> np.ndarray:
         means, whitenings, *_ = self._models[band]
-        offsets = points(nodes, band, self._group) - means[:, None]
+        offsets = retunings(points(nodes, band, self._group))[:, None] - means[:, None]
         offsets[np.isnan(offsets)] = 0  # where either has no interval, the spectrum alone is compared
-        return np.square(offsets @ whitenings).sum(axis=2)
+        plain, *retuned = np.square(offsets @ whitenings).sum(axis=3)
+        return np.minimum(plain, np.minimum(*retuned) + RETUNED)
 
     def leeway(self, nodes: Sequence[Node], best: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The spread and the scatter that set the limit of each node's best template."""

@@ -95,6 +95,13 @@ def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.maximum(squares - 2 * (first @ second.T), 0)
 
 
+def retunings(found: np.ndarray) -> np.ndarray:
+    """Three sets of points: these, and the same with each spectrum a step higher and a step lower."""
+    sets = np.stack([found] * 3)
+    sets[1, :, 1:-2], sets[2, :, :-3] = found[:, :-3], found[:, 1:-2]
+    return sets
+
+
 def retuned_distances(spectra: np.ndarray) -> np.ndarray:
     """Between points without their interval, of which either may be a step higher, as a smaller animal's clicks are."""
     higher = spectra.copy()
