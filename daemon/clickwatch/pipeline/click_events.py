@@ -24,27 +24,32 @@ class ClickQueue:
         self._added: deque[Clicks] = deque()
         self._taken = 0  # of the first of those
         self._events: deque[PackedEvent] = deque()
-        self._last_cell = Clicks.empty().table  # the clicks of the last event, which later ones may join
+        self._unpacked: list[np.ndarray] = []  # tables of the clicks after those events
 
     def add(self, clicks: Clicks) -> None:
-        if not len(clicks):
-            return
-        self._added.append(clicks)
-        table = clicks.table
-        if self._events and self._events[-1].time_us // GRID_US == clicks.time_us[0] // GRID_US:
-            self._events.pop()
-            table = join_records([self._last_cell, table])
-        cells = table["time_us"] // GRID_US
-        edges = np.concatenate([[0], np.flatnonzero(cells[1:] != cells[:-1]) + 1, [len(table)]])
-        self._events += _events(table, edges)
-        self._last_cell = table[edges[-2] :]
+        if len(clicks):
+            self._added.append(clicks)
+            self._unpacked.append(clicks.table)
 
     def events(self, until_us: int) -> list[PackedEvent]:
         """One for each cell of the grid that ends by then and has clicks."""
         events, edge_us = [], until_us - until_us % GRID_US
+        if not self._events or self._events[-1].time_us < edge_us:
+            self._pack(edge_us)
         while self._events and self._events[0].time_us < edge_us:
             events.append(self._events.popleft())
         return events
+
+    def _pack(self, edge_us: int) -> None:
+        """If a cell ends by then, pack all cells at once, bar a last one that more clicks may join."""
+        if not self._unpacked or self._unpacked[0]["time_us"][0] >= edge_us:
+            return
+        table = join_records(self._unpacked)
+        cells = table["time_us"] // GRID_US
+        edges = np.concatenate([[0], np.flatnonzero(cells[1:] != cells[:-1]) + 1, [len(table)]])
+        edges = edges if table["time_us"][-1] < edge_us else edges[:-1]
+        self._events += _events(table[: edges[-1]], edges)
+        self._unpacked = [table[edges[-1] :]] if edges[-1] < len(table) else []
 
     def take(self, until_us: int) -> Clicks | None:
         if not self._added or self._added[0].time_us[self._taken] >= until_us:
