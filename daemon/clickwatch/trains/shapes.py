@@ -7,13 +7,12 @@ from llvmlite import ir
 from numba import types
 from numba.core.cgutils import get_or_insert_function
 
-from clickwatch.values.clicks import DB_PER_STEP, HZ_PER_BIN
+from clickwatch.values.clicks import HZ_PER_BIN, POWER_OF_STEP
 from clickwatch.values.jit import summing_helper
 from clickwatch.values.lanes import intrinsic
 
 BANDS = 24
 PART = ir.VectorType(ir.FloatType(), 8)  # bands that are compared at once
-POWER = (10 ** (-DB_PER_STEP * np.arange(256) / 10)).astype(np.float32)
 POWER_FLOOR = 0.002  # of the peak's power (-27 dB); weaker bands are mostly noise
 
 
@@ -27,7 +26,7 @@ def fill_shape(shape: np.ndarray, spectrum: np.ndarray, low_hz: float, high_hz: 
         column, last, power = np.uint64(bottom + band * width), np.uint64(bottom + (band + 1) * width), np.float32(0)
         columns = np.float32(last - column + 1)
         while column <= last:
-            power += POWER[spectrum[column]]
+            power += POWER_OF_STEP[spectrum[column]]
             column += np.uint64(1)
         shape[band] = power / columns
     for band in range(len(shape)):

@@ -13,7 +13,7 @@ from clickwatch.types.band import Band
 from clickwatch.types.graph import spread_over
 from clickwatch.types.intervals import SHORTEST_US, find_beat, histogram, modal_interval_s
 from clickwatch.types.metric import SCATTER, click_shapes, scatter
-from clickwatch.values.clicks import DB_PER_STEP, GROUP_CODES, Clicks
+from clickwatch.values.clicks import DB_PER_STEP, GROUP_CODES, POWER_OF_STEP, Clicks
 from clickwatch.values.events import UNKNOWN
 from clickwatch.values.jit import kernel
 from clickwatch.values.nodes import Node
@@ -24,7 +24,6 @@ SURE_TRAIN = 8  # clicks; snaps fall into shorter trains by chance
 NAMED_TRAIN = 6  # clicks; a shorter train gets no type
 MOSTLY_IN_TRAINS = 0.35  # of a cluster's clicks; its trains then give its interval
 CLEAR_DB = 40  # signal to noise at which no noise shows in the part of a spectrum that is compared
-POWER_OF_STEP = (10 ** (np.arange(256) * -DB_PER_STEP / 10)).astype(np.float32)
 
 
 class Cluster(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 
 HZ_PER_BIN = 500
 DB_PER_STEP = 0.25
+POWER_OF_STEP = (10 ** (-DB_PER_STEP * np.arange(256) / 10)).astype(np.float32)  # of a spectrum, as a share of its peak
 WAVE_SAMPLES = 200
 MAIN_BAND, LOW_BAND, HIGH_BAND = range(3)  # see `DetectorSettings.bands_at`
 FAULTS = ("clipping", "dither only", "repeated buffer")
