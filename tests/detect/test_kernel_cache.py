@@ -49,3 +49,19 @@ def test_copies_and_versions_share_one_cache_folder(pack, tmp_path):
     (pack / "constants.py").write_text("STEP = 2")
     assert run(pack, tmp_path / "cache") == (24, False)
     assert run(copy, tmp_path / "cache") == (22, True)
+
+
+def test_a_kernel_can_be_compiled_around_one_from_the_cache(pack):
+    assert run(pack) == (22, False)
+    (pack / "caller.py").write_text(SOURCES["caller"].replace("2 *", "3 *"))
+    assert run(pack) == (33, False)
+    assert run(pack) == (33, True)
+
+
+def test_a_kernel_from_the_cache_still_returns_arrays_and_raises(pack):
+    (pack / "caller.py").write_text(
+        KERNEL + "import numpy as np\n@kernel\ndef twice(x): return np.ones(x).cumsum()\n"
+        "try: twice(-1)\nexcept ValueError: print(int(twice(4).sum()), len(twice.stats.cache_hits))\nraise SystemExit"
+    )
+    assert run(pack) == (10, False)
+    assert run(pack) == (10, True)
