@@ -207,7 +207,7 @@ def labelled_clicks(seed: int, settings: dict[str | None, Settings]) -> tuple[np
     slots = (clicks.time_us // (SLOT_S * 1e6)).astype(int)
     # Ringing and repeats must not outweigh the clicks themselves.
     keep = rng.random(len(clicks)) < np.minimum(10 / np.bincount(slots)[slots], np.where(clicks.table["echo"], 0.3, 1))
-    return features_of(clicks.table, clicks.spectra, clicks.waves)[keep], classes[slots][keep]
+    return features_of(clicks)[keep], classes[slots][keep]
 
 
 def examples() -> tuple[np.ndarray, np.ndarray]:

@@ -6,10 +6,9 @@ from importlib.resources import files
 from typing import Any
 
 import numpy as np
-from numba import uint64
 
-from clickwatch.groups.features import features_of
-from clickwatch.values.clicks import GROUPS, NUISANCES, Clicks
+from clickwatch.groups.features import FEATURES, fill_features
+from clickwatch.values.clicks import GROUPS, NUISANCES, WAVE_SAMPLES, Clicks
 from clickwatch.values.jit import helper, kernel
 from clickwatch.values.lanes import LANES, add_scaled, at_least, full, load, store
 
@@ -22,8 +21,9 @@ WHOLE = 255  # a `likeness` that is certain
 
 def mark_groups(clicks: Clicks) -> None:
     """Fill in the table's `likeness`, `group` and `nuisance`."""
-    first, second, last = _layers()
-    _classify(features_of(clicks.table, clicks.spectra, clicks.waves), first, second, last, clicks.table)
+    if clicks.waves.shape[1] != WAVE_SAMPLES:
+        raise ValueError("clicks without their waves have no look")
+    _classify(clicks.table, clicks.spectra, clicks.waves, _layers())
 
 
 def mark_unknown(clicks: Clicks) -> None:
@@ -51,19 +51,18 @@ def _apply(layer: np.ndarray, inputs: np.ndarray, least: np.float32, outputs: np
 
 
 @kernel
-def _classify(features: np.ndarray, first: np.ndarray, second: np.ndarray, last: np.ndarray, table: np.ndarray) -> None:
+def _classify(table: np.ndarray, spectra: np.ndarray, waves: np.ndarray, layers: tuple[np.ndarray, ...]) -> None:
     """Each click has a lane to itself, since a matrix product's rounding depends on how many there are."""
-    inputs, inner = np.zeros((features.shape[1], LANES), np.float32), np.empty((len(first), LANES), np.float32)
+    (first, second, last), energy = layers, np.zeros(WAVE_SAMPLES + 1, np.int32)
+    inputs, inner = np.zeros((FEATURES, LANES), np.float32), np.empty((len(first), LANES), np.float32)
     outer, outputs = np.empty((len(second), LANES), np.float32), np.empty((len(last), LANES), np.float32)
     for start in range(0, len(table), LANES):
-        count = min(LANES, len(table) - start)
-        for lane in range(count):
-            for feature in range(len(inputs)):
-                inputs[feature, lane] = features[uint64(start + lane), feature]
+        stop = min(start + LANES, len(table))
+        fill_features(table[start:stop], spectra[start:stop], waves[start:stop], energy, inputs)
         _apply(first, inputs, np.float32(0), inner)
         _apply(second, inner, np.float32(0), outer)
         _apply(last, outer, np.float32(-np.inf), outputs)
-        for lane in range(count):
+        for lane in range(stop - start):
             _mark(table[start + lane], outputs[:, lane])
 
 
