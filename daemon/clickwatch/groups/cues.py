@@ -7,6 +7,7 @@ from clickwatch.groups.look import GROUP_COUNT, WHOLE
 from clickwatch.groups.pulses import SERIES, pulses_of
 from clickwatch.values.clicks import GROUPS, HZ_PER_BIN, LOW_BAND, MAIN_BAND
 from clickwatch.values.jit import kernel
+from clickwatch.values.logarithm import DB_PER_LOG, quick_log
 
 CUE = np.dtype(
     [
@@ -33,12 +34,12 @@ AS_SPERM = 0.35  # the share of a click's likeness to a sperm whale's that also 
 
 
 @kernel
-def fill_cues(table: np.ndarray, spectra: np.ndarray, cues: np.ndarray, tallies: np.ndarray) -> tuple[int, int]:
-    """A row of CUE for each group, bar the repeats that the detector marked. Returns how many, and the last time.
+def fill_cues(table: np.ndarray, spectra: np.ndarray, cues: np.ndarray, count: int) -> tuple[int, int, int]:
+    """Add to the `count` in each group's row of CUE, bar the repeats that the detector marked.
 
-    Each group's row of `tallies` counts those that are possible, likely and sure.
+    Returns the new count, the last time, and a bit for each group that may have made one of these clicks.
     """
-    count = last_us = 0
+    last_us = groups = 0
     for index in range(len(table)):
         click, whales = table[index], 0
         if click.echo:
@@ -46,7 +47,7 @@ def fill_cues(table: np.ndarray, spectra: np.ndarray, cues: np.ndarray, tallies:
         for group in range(GROUP_COUNT):
             whales += click.likeness[group]
         energy, _, column = moments(table, spectra, index)
-        energy_db, pitch = click.spectrum_peak_db + 10 * np.log10(energy), np.log(column * HZ_PER_BIN)
+        energy_db, pitch = click.spectrum_peak_db + DB_PER_LOG * quick_log(energy), quick_log(column * HZ_PER_BIN)
         for group in range(GROUP_COUNT):
             cue = cues[group, count]
             cue.chance, cue.rival = click.likeness[group] / WHOLE, (whales - click.likeness[group]) / WHOLE
@@ -62,10 +63,9 @@ def fill_cues(table: np.ndarray, spectra: np.ndarray, cues: np.ndarray, tallies:
             cue, sperm = cues[DOLPHIN, count], click.likeness[SPERM] / WHOLE
             cue.chance, cue.rival = cue.chance + AS_SPERM * sperm, cue.rival - sperm
         for group in range(GROUP_COUNT):
-            for place, least in enumerate((POSSIBLE, LIKELY, SURE)):
-                tallies[group, place] += cues[group, count].chance >= least
+            groups |= (cues[group, count].chance >= POSSIBLE) << group
         count, last_us = count + 1, click.time_us
-    return count, last_us
+    return count, last_us, groups
 
 
 def alike(own: np.ndarray, rest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -181,7 +181,7 @@ def _look(own: np.ndarray, rest: np.ndarray, habits: Habits) -> float:
 
 def _stands_apart(own: np.ndarray, with_others: np.ndarray, habits: Habits) -> bool:
     """Whether they are a second kind of animal. One kind's odd clicks come with many doubtful ones."""
-    if habits.doubt < inf or (sure := np.count_nonzero(own["chance"] >= habits.least_chance)) < APART_CLICKS:
+    if not habits.needs_look or (sure := np.count_nonzero(own["chance"] >= habits.least_chance)) < APART_CLICKS:
         return False
     chances = with_others["chance"]
     return bool(sure >= APART_RATIO * np.count_nonzero((chances >= PLAUSIBLE) & (chances < habits.least_chance)))

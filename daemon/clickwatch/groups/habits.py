@@ -25,6 +25,11 @@ class Habits:
     most_look_alone: float = inf
     has_pulses: bool = False  # whether the signs in sperm.py apply
 
+    @property
+    def needs_look(self) -> bool:
+        """Whether no rhythm can make up for clicks that fall short of `least_chance`."""
+        return self.doubt == inf
+
 
 HABITS = {
     # At 48 kHz a dolphin's click and a snap look much alike, so rhythm must do most of the work.

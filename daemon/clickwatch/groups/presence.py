@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from clickwatch.groups.cues import CUE, fill_cues
+from clickwatch.groups.recent import RecentCues
 from clickwatch.groups.watch import Watch
 from clickwatch.values.click_times import Times, are_among, without
 from clickwatch.values.clicks import GROUP_CODES, GROUPS, LOW_BAND, Clicks, join_records
@@ -20,7 +20,8 @@ class Presence:
     def __init__(self, is_noise: Callable[[Train], bool] | None = None) -> None:
         self.is_noise = is_noise  # whether a run of clicks is from a known false source
         self._recent: deque[Clicks] = deque(maxlen=MEMORY_US // SECOND_US)
-        self._watches = {group: Watch(group) for group in GROUPS}
+        self._cues = RecentCues()
+        self._watches = {group: Watch(group, self._cues) for group in GROUPS}
         self._echoes = Times()
         self.closed_until_us = 0  # detections before this are final
 
@@ -37,12 +38,12 @@ class Presence:
         return events
 
     def _add(self, clicks: Clicks) -> None:
-        cues, tallies = np.empty((len(GROUPS), len(clicks)), CUE), np.zeros((len(GROUPS), 3), np.int64)
-        count, last_us = fill_cues(clicks.table, clicks.spectra, cues, tallies)
-        if count:
+        last_us, groups = self._cues.add(clicks)
+        if last_us:
             self._recent.append(clicks)
-            for watch, own, tally in zip(self._watches.values(), cues[:, :count], tallies.tolist(), strict=True):
-                watch.add(own, last_us, *tally)
+        for row, watch in enumerate(self._watches.values()):
+            if groups >> row & 1:
+                watch.wake(last_us)
 
     def in_context(self, clicks: Clicks, now_us: int) -> Clicks:
         """Far off its beam a dolphin looks like a sperm whale, so among dolphins alone such a click is theirs."""
@@ -85,6 +86,7 @@ class Presence:
             for minute_us in sorted(start_us for start_us in watch.announced if start_us < until_us):
                 events.append(self._conclude(watch, watch.announced.pop(minute_us), minute_us + MINUTE_US))
             watch.forget(until_us - MEMORY_US)
+        self._cues.forget(until_us - MEMORY_US)
         self._echoes.forget(until_us)
         self.closed_until_us = until_us
         return sorted(events, key=lambda event: event["start_us"])

@@ -1,17 +1,17 @@
 """The recent clicks of one group, tested as they come."""
 
-from bisect import bisect_left
 from math import inf, log
 
 import numpy as np
 
-from clickwatch.groups.cues import CUE, LIKELY
+from clickwatch.groups.cues import LIKELY, SURE
 from clickwatch.groups.echoes import possible
 from clickwatch.groups.evidence import IsKnown, weigh
 from clickwatch.groups.habits import HABITS
+from clickwatch.groups.recent import RecentCues
 from clickwatch.settings.detector import MAIN_HZ
 from clickwatch.values.click_times import NONE, Times, union, without
-from clickwatch.values.clicks import join_records
+from clickwatch.values.clicks import GROUPS, join_records
 from clickwatch.values.events.sounds import DetectionEvent
 from clickwatch.values.time import SECOND_US, floor_to
 
@@ -28,27 +28,19 @@ LONG_REST_US, PLENTY, LOW_PITCH = 2 * REST_US, 20, log(MAIN_HZ[0])
 class Watch:
     """One group's recent clicks, and what they showed."""
 
-    def __init__(self, group: str) -> None:
+    def __init__(self, group: str, recent: RecentCues) -> None:
         self.group, self._habits = group, HABITS[group]
+        self._recent, self._row = recent, GROUPS.index(group)
         self._window_us = round(self._habits.window_s * SECOND_US)
-        self._cues: list[np.ndarray] = []
-        self._lasts_us: list[int] = []  # the last time in each of those,
-        self._others: list[int] = []  # how many of its clicks are not likely to be the group's,
-        self._sure: list[int] = []  # and how many surely are
         self._possible_us = self._rests_until_us = self._shows_until_us = -inf
         self._has_untested = False
         self.shown, self.machines, self.in_trains = Times(), Times(), Times()
         self.reason = ""  # what the latest machine was
         self.announced: dict[int, DetectionEvent] = {}  # by the start of each open minute
 
-    def add(self, cues: np.ndarray, last_us: int, may_be: int, likely: int, sure: int) -> None:
-        """With how many of them may be, are likely to be, and surely are the group's."""
-        self._cues.append(cues)
-        self._lasts_us.append(last_us)
-        self._others.append(len(cues) - likely)
-        self._sure.append(sure)
-        if may_be:
-            self._possible_us, self._has_untested = last_us, True
+    def wake(self, last_us: int) -> None:
+        """Some of the clicks up to this time may be the group's."""
+        self._possible_us, self._has_untested = last_us, True
 
     def is_due(self, now_us: int, last: bool) -> bool:
         """It needs a click that may be its own, and is recent or has not been tested."""
@@ -57,15 +49,15 @@ class Watch:
 
     def test(self, now_us: int, is_known: IsKnown, showing: set[str]) -> np.ndarray | None:
         """The clicks that show the group now, if any do, beside the groups that are `showing`."""
-        first, self._has_untested = bisect_left(self._lasts_us, now_us - self._window_us), False
-        is_crowded = self._window_us >= LONG_WINDOW_US and sum(self._others[first:]) > CROWD
-        if is_crowded and self._habits.doubt == inf and sum(self._sure[first:]) < SURE_IN_CROWD:
+        cues, self._has_untested = self._recent.between(self._row, now_us - self._window_us, now_us), False
+        is_crowded = self._window_us >= LONG_WINDOW_US and len(cues) > CROWD and len(cues) - _count(cues, LIKELY) > CROWD
+        if is_crowded and self._habits.needs_look and _count(cues, SURE) < SURE_IN_CROWD:
             self._rest(now_us, long=False)
             return None
-        cues = self._between(now_us - self._window_us, now_us)
         # A sperm whale's creak has a dolphin's rhythm, so beside one a dolphin must also have the look.
         if self.group == "dolphin" and "sperm" in showing:
-            cues["chance"] *= cues["chance"] >= LIKELY  # in a copy
+            cues = join_records([cues])  # a copy
+            cues["chance"] *= cues["chance"] >= LIKELY
         finding = weigh(cues, self._habits, now_us, is_known)
         for reason, times_us in finding.machines:
             self.reason = reason
@@ -91,7 +83,7 @@ class Watch:
 
     def clicks(self, start_us: int, end_us: int, echoes_us: np.ndarray = NONE) -> np.ndarray:
         """The times of the group's clicks: those that showed it, those in its trains, and the likely ones beside."""
-        cues = possible(self._between(start_us, end_us), self._habits)
+        cues = possible(self._recent.between(self._row, start_us, end_us), self._habits)
         likely_us = cues["time_us"][cues["chance"] >= LIKELY]
         near = np.zeros(len(likely_us), bool)
         for part in self.shown.parts:
@@ -103,14 +95,12 @@ class Watch:
         return times_us[np.diff(times_us, prepend=-np.inf) >= self._habits.repeat_s * SECOND_US]
 
     def forget(self, before_us: int) -> None:
-        old = bisect_left(self._lasts_us, before_us)
-        del self._cues[:old], self._lasts_us[:old], self._others[:old], self._sure[:old]
         for times in (self.shown, self.machines, self.in_trains):
             times.forget(before_us)
 
-    def _between(self, start_us: int, end_us: int) -> np.ndarray:
-        cues = join_records(self._cues[bisect_left(self._lasts_us, start_us) :] or [np.empty(0, CUE)])
-        return cues[slice(*cues["time_us"].searchsorted((start_us, end_us)).tolist())]
+
+def _count(cues: np.ndarray, least_chance: float) -> int:
+    return np.count_nonzero(cues["chance"] >= least_chance)
 
 
 def _has_low_click(cues: np.ndarray) -> bool:
