@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clickwatch.groups.statistics import middle, remove_line, variance_and_correlation
+from clickwatch.groups.statistics import lower_median, middle, remove_line, variance_and_correlation
 
 
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.integers(-5, 5) | st.integers(-(10**9), 10**9), min_size=1, max_size=40))
 def test_the_middle_is_the_lower_median(values):
-    assert middle(np.array(values)) == statistics.median_low(values)
+    assert middle(np.array(values)) == lower_median(np.array(values)) == statistics.median_low(values)
 
 
 def test_a_line_is_removed_by_least_squares():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clickwatch.groups.cues import POSSIBLE
+from clickwatch.groups.cues import CUE, POSSIBLE
 from clickwatch.groups.habits import Habits
 from clickwatch.groups.machines import LEAST_CLICKS
 from clickwatch.values.jit import helper, kernel, variable
@@ -17,10 +17,10 @@ FIRST_ROW = variable(0)
 
 def possible(cues: np.ndarray, habits: Habits) -> np.ndarray:
     """The clicks that may be the group's, without those that only repeat the one before."""
-    return cues.take(first_arrivals(cues, habits.repeat_s * SECOND_US, habits.echo_s * SECOND_US))
+    return first_arrivals(cues, habits.repeat_s * SECOND_US, habits.echo_s * SECOND_US)
 
 
-@kernel
+@helper
 def mark_steady_echoes(run: np.ndarray, cues: np.ndarray, echoes: np.ndarray) -> None:
     """Mark the clicks that keep the same lag from three of a run's in a row."""
     if not len(run) + LEAST_CLICKS <= len(cues) <= FEW_CLICKS:
@@ -46,17 +46,17 @@ def _near(cues: np.ndarray, row: int, time_us: int) -> tuple[int, bool]:
 
 @kernel
 def first_arrivals(cues: np.ndarray, repeat_us: float, echo_us: float) -> np.ndarray:
-    rows, count = np.empty(len(cues), np.int64), 0
+    kept, count = np.empty(len(cues), CUE), 0
     for row in range(len(cues)):
         if cues[row].chance < POSSIBLE:
             continue
         if count:
-            last = cues[rows[count - 1]]
+            last = kept[count - 1]
             lag_us, rise_db = cues[row].time_us - last.time_us, cues[row].energy_db - last.energy_db
             if lag_us < repeat_us and rise_db > ECHO_DB:
-                rows[count - 1] = row
+                kept[count - 1] = cues[row]
             if lag_us < repeat_us or (lag_us < echo_us and rise_db < -ECHO_DB):
                 continue
-        rows[count] = row
+        kept[count] = cues[row]
         count += 1
-    return rows[:count]
+    return kept[:count]

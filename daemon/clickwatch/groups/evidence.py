@@ -10,16 +10,16 @@ from math import inf, log
 import numpy as np
 
 from clickwatch.groups import sperm
-from clickwatch.groups.cues import ALIKE_DB, LIKELY, POSSIBLE, SURE, alike
-from clickwatch.groups.echoes import first_arrivals, mark_steady_echoes, possible
+from clickwatch.groups.cues import LIKELY, POSSIBLE, SURE, alike
+from clickwatch.groups.echoes import first_arrivals, possible
 from clickwatch.groups.habits import Habits
 from clickwatch.groups.machines import LEAST_CLICKS, keeps_slow_time, machine_of, sounds_like
 from clickwatch.groups.odds import ENOUGH, excess
 from clickwatch.groups.quick_trains import LONGEST_CODA, in_quick_trains, is_quick
 from clickwatch.groups.reasons import KNOWN
-from clickwatch.groups.rhythm import best_run
-from clickwatch.groups.statistics import gaps, middle
-from clickwatch.values.click_times import are_among
+from clickwatch.groups.runs import Run, take_run
+from clickwatch.groups.statistics import middle
+from clickwatch.values.click_times import are_among, union
 from clickwatch.values.clicks import join_records
 from clickwatch.values.time import SECOND_US
 
@@ -65,39 +65,34 @@ def _weigh_runs(
     if len(left) > most:
         left = left.take(np.sort(np.argpartition(-left["snr_db"], most)[:most]))
     runs, unexplained = left[:0], left
+    limits_us = habits.shortest_s * SECOND_US, habits.longest_s * SECOND_US
     for _ in range(MOST_RUNS):
         if len(left) < LEAST_CLICKS:
             break
-        limits_us = habits.shortest_s * SECOND_US, habits.longest_s * SECOND_US
-        rows, ratio = best_run(left, *limits_us, habits.variety, habits.crowding)
-        run, echoes = left.take(rows), np.zeros(len(left), bool)
-        outside = ~echoes
-        mark_steady_echoes(run, left, echoes)
-        outside[rows] = echoes[rows] = False
-        machine, sure = machine_of(run, habits, now_us)
-        if not machine and np.count_nonzero(echoes) >= LEAST_CLICKS:
-            left = left.compress(~echoes)
+        run = take_run(left, *limits_us, habits.variety, habits.crowding)
+        machine, sure = machine_of(run.cues, run.signs, habits, now_us)
+        if not machine and np.count_nonzero(run.echoes) >= LEAST_CLICKS:
+            left = left.compress(~run.echoes)
             continue
+        left = run.rest
         if not machine and not _too_fast(run, habits, now_us):
-            ratio += _prior(run, left, habits)
-            if len(runs) and ratio <= 0:
+            evidence = run.evidence + _prior(run, habits)
+            if len(runs) and evidence <= 0:
                 break
-            runs, rhythm = join_records([runs, run]), rhythm + ratio
-            shown_us = _shown(runs, left.compress(outside), cues, rhythm, habits)
+            runs, rhythm = join_records([runs, run.cues]), rhythm + evidence
+            shown_us = _shown(runs, left, cues, rhythm, habits)
             if shown_us is not None and is_known(shown_us):
                 machine, sure, runs, rhythm = KNOWN, True, runs[:0], 0.0
             elif shown_us is not None and len(quick_us := in_quick_trains(shown_us, cues, habits)):
-                outside &= ~are_among(left["time_us"], quick_us)
-                runs, rhythm = runs[:0], 0.0
-            elif shown_us is not None or ratio <= 0:
+                left, runs, rhythm = _without(left, quick_us), runs[:0], 0.0
+            elif shown_us is not None or evidence <= 0:
                 finding.animal_us = shown_us
                 break
         if machine:
-            outside &= ~sounds_like(left, run)
-            unexplained = unexplained.compress(~are_among(unexplained["time_us"], left["time_us"][~outside]))
-        if sure:
-            finding.machines.append((machine, left["time_us"][~outside]))
-        left = left.compress(outside)
+            made_us = union([run.cues["time_us"], left["time_us"][sounds_like(left, run.pitch)]])
+            left, unexplained = _without(left, made_us), _without(unexplained, made_us)
+            if sure:
+                finding.machines.append((machine, made_us))
     if finding.animal_us is None and habits.has_pulses:
         shown_us = _without_rhythm(unexplained, cues, habits)
         finding.animal_us = None if shown_us is None or is_known(shown_us) else shown_us
@@ -112,23 +107,23 @@ def _without_rhythm(cues: np.ndarray, window: np.ndarray, habits: Habits) -> np.
     return None
 
 
-def _interval_s(run: np.ndarray) -> float:
-    return middle(gaps(run["time_us"])) / SECOND_US
+def _without(cues: np.ndarray, times_us: np.ndarray) -> np.ndarray:
+    return cues.compress(~are_among(cues["time_us"], times_us))
 
 
-def _too_fast(run: np.ndarray, habits: Habits, now_us: int) -> bool:
+def _too_fast(run: Run, habits: Habits, now_us: int) -> bool:
     """A quick run may be a sperm whale's coda only if it has ended soon, and its clicks have later pulses."""
-    if len(run) < LEAST_CLICKS or not habits.usual_s[0] or not is_quick(run, habits):
+    cues = run.cues
+    if len(cues) < LEAST_CLICKS or not habits.usual_s[0] or not is_quick(run, habits):
         return False
-    return len(run) > LONGEST_CODA or now_us - run["time_us"][-1] < SECOND_US or not sperm.paired(run)
+    return len(cues) > LONGEST_CODA or now_us - cues["time_us"][-1] < SECOND_US or not sperm.paired(cues)
 
 
-def _prior(run: np.ndarray, among: np.ndarray, habits: Habits) -> float:
+def _prior(run: Run, habits: Habits) -> float:
     """Any click that is as loud could have begun the run, and a slow run is rare for the group."""
-    if not len(run):
+    if not len(run.cues):
         return 0.0
-    starts = np.count_nonzero(among["energy_db"] > run["energy_db"].sum() / len(run) - ALIKE_DB)
-    return -habits.caution - log(starts) - SLOWNESS * log(max(_interval_s(run) / habits.usual_s[1], 1))
+    return -habits.caution - log(run.starts) - SLOWNESS * log(max(run.interval_us / SECOND_US / habits.usual_s[1], 1))
 
 
 def _shown(
@@ -159,7 +154,7 @@ def _shown(
         return None
     if rhythm + min(_look(own, rest, habits), habits.most_look_alone) < ENOUGH:
         return None
-    pings_us = own["time_us"][first_arrivals(own, 0.0, longest_us)]
+    pings_us = first_arrivals(own, 0.0, longest_us)["time_us"]
     return None if keeps_slow_time(pings_us, longest_us) else own["time_us"].copy()
 
 

@@ -83,7 +83,7 @@ def _width(spectrum: np.ndarray, depth_db: int) -> int:
 
 @helper
 def _note_bands(spectra: np.ndarray, features: np.ndarray) -> None:
-    """Each band's mean power. The bands are the outer loop, so that the processor can foresee the inner one's length."""
+    """Each band's mean power. Bands are the outer loop, so that the processor foresees the inner one's length."""
     for band in range(BANDS):
         first, stop = uint64(BAND_EDGES[band]), uint64(min(BAND_EDGES[band + 1], spectra.shape[1]))
         for lane in range(len(spectra)):

@@ -17,7 +17,7 @@ from clickwatch.groups.statistics import (
     share_agreeing,
     variance_and_correlation,
 )
-from clickwatch.values.jit import helper, kernel
+from clickwatch.values.jit import helper
 
 # An animal's timing errors add up, so the longer its run, the farther it strays from any fixed beat.
 TIMER_ERROR_US = 1_200  # rms about the beat: what a sounder's software and a rolling boat add
@@ -36,12 +36,12 @@ CRYSTAL_PITCH = 0.002  # and a sounder's within this, so more of its run may be 
 CERTAIN_LOOK = 0.998  # a mean chance that no simulated recorder reaches, so a slight change of level clears the run
 UNSURE_LOOK, SWING_DB = 0.6, 1.9  # under this mean chance, a run's level must swing this far, as when an animal turns
 
+Signs = tuple[bool, bool, bool]  # see `signs_of`
 
-def machine_of(run: np.ndarray, habits: Habits, now_us: int) -> tuple[str, bool]:
+
+def machine_of(run: np.ndarray, signs: Signs, habits: Habits, now_us: int) -> tuple[str, bool]:
     """What machine a run of cues may be from, if any, and whether it is long enough to be sure."""
-    if len(run) < LEAST_CLICKS:
-        return "", False
-    keeps_time, repeats_itself, barely_swings = _signs(run, np.empty((7, len(run))))
+    keeps_time, repeats_itself, barely_swings = signs
     if keeps_time:
         times_us = run["time_us"]
         span_us = times_us[-1] - times_us[0]
@@ -55,8 +55,8 @@ def machine_of(run: np.ndarray, habits: Habits, now_us: int) -> tuple[str, bool]
     return "", False
 
 
-def sounds_like(cues: np.ndarray, run: np.ndarray) -> np.ndarray:
-    return np.abs(cues["pitch"] - middle(run["pitch"])) < SAME_PITCH
+def sounds_like(cues: np.ndarray, pitch: float) -> np.ndarray:
+    return np.abs(cues["pitch"] - pitch) < SAME_PITCH
 
 
 def keeps_slow_time(times_us: np.ndarray, longest_us: float) -> bool:
@@ -74,18 +74,23 @@ def keeps_slow_time(times_us: np.ndarray, longest_us: float) -> bool:
     return bool(np.any((on_beat.mean(axis=1) >= MOST) & (pairs >= LEAST_CLICKS)))
 
 
-@kernel
-def _signs(run: np.ndarray, rows: np.ndarray) -> tuple[bool, bool, bool]:
-    """Whether it keeps time, whether it repeats itself, and whether it has a doubtful look and a level that holds."""
-    levels_db, snrs_db, pitches, chances, intervals_us = rows[0], rows[1], rows[2], rows[3], rows[4][1:]
-    for i in range(len(run)):
-        levels_db[i], snrs_db[i], pitches[i], chances[i] = run[i].energy_db, run[i].snr_db, run[i].pitch, run[i].chance
-        if i:
-            intervals_us[i - 1] = run[i].time_us - run[i - 1].time_us
+@helper
+def signs_of(
+    levels_db: np.ndarray,
+    snrs_db: np.ndarray,
+    pitches: np.ndarray,
+    chances: np.ndarray,
+    intervals_us: np.ndarray,
+    work: np.ndarray,
+) -> Signs:
+    """Whether a run keeps time, whether it repeats itself, and whether it has a doubtful look and a level that holds.
+
+    `work` is two rows of working space, and the intervals are overwritten.
+    """
     spread_db = hypot(SAME_LEVEL_DB, NOISE_DB * 10 ** (-lower_median(snrs_db) / 20))
-    repeats_itself = _repeats_itself(levels_db, spread_db, pitches, chances, intervals_us, rows[5])
+    repeats_itself = _repeats_itself(levels_db, spread_db, pitches, chances, intervals_us, work[0])
     barely_swings = mean(chances) < UNSURE_LOOK and share_agreeing(levels_db, SWING_DB) >= NEARLY_ALL
-    return _keeps_time(intervals_us, pitches, rows[5], rows[6]), repeats_itself, barely_swings
+    return _keeps_time(intervals_us, pitches, work[0], work[1]), repeats_itself, barely_swings
 
 
 @helper

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba import uint64
 
-from clickwatch.values.jit import helper, kernel
+from clickwatch.values.jit import array_helper, helper
 
 # A run that ends with one step from an earlier click to a later one.
 STEP = np.dtype(
@@ -49,11 +49,11 @@ def _follow(step: Any, earlier: Any, interval_us: float) -> None:
     step.beat_us = earlier.beat_us + BEAT_RATE * (beat_us - earlier.beat_us)
 
 
-@kernel
+@array_helper
 def best_run(
-    cues: np.ndarray, shortest_us: float, longest_us: float, variety: float, crowding: float
-) -> tuple[np.ndarray, float]:
-    """The rows of the best run, and the logarithm of its likelihood ratio.
+    cues: np.ndarray, shortest_us: float, longest_us: float, variety: float, crowding: float, in_run: np.ndarray
+) -> tuple[int, float]:
+    """Mark the best run's clicks in `in_run`. Returns how many, and the logarithm of its likelihood ratio.
 
     Each step is weighed against the chance of finding as good a one among the like clicks that it passes over, so dense
     or bursty noise gains nothing from its numbers.
@@ -91,11 +91,10 @@ def best_run(
         best_back[click] = best
         if most >= top:
             top, end = most, click
-    rows, count, back = np.empty(len(cues), np.int64), 0, best_back[end]
+    count, back = 0, best_back[end]
     while top:
-        count += 1
-        rows[-count] = end
+        count, in_run[end] = count + 1, True
         if not back:
             break
         end, back = end - back, steps[end, back].before
-    return rows[len(rows) - count :], np.log(max(top, HOPELESS))
+    return count, np.log(max(top, HOPELESS))

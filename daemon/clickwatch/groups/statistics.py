@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from clickwatch.values.jit import helper, kernel
+from clickwatch.values.jit import helper
 
 
 def middle(values: np.ndarray) -> float:
-    return lower_median(values.astype(float))
+    """As `lower_median`, for callers that are not compiled."""
+    return float(np.sort(values)[(len(values) - 1) // 2])
 
 
 def gaps(times_us: np.ndarray) -> np.ndarray:
     return times_us[1:] - times_us[:-1]
 
 
-@kernel
+@helper
 def lower_median(values: np.ndarray) -> float:
     """It is always one of the values. Each that could still be the median narrows the range, so none is moved."""
     low, high = -np.inf, np.inf

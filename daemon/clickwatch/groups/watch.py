@@ -50,7 +50,9 @@ class Watch:
     def test(self, now_us: int, is_known: IsKnown, showing: set[str]) -> np.ndarray | None:
         """The clicks that show the group now, if any do, beside the groups that are `showing`."""
         cues, self._has_untested = self._recent.between(self._row, now_us - self._window_us, now_us), False
-        is_crowded = self._window_us >= LONG_WINDOW_US and len(cues) > CROWD and len(cues) - _count(cues, LIKELY) > CROWD
+        is_crowded = (
+            self._window_us >= LONG_WINDOW_US and len(cues) > CROWD and len(cues) - _count(cues, LIKELY) > CROWD
+        )
         if is_crowded and self._habits.needs_look and _count(cues, SURE) < SURE_IN_CROWD:
             self._rest(now_us, long=False)
             return None
@@ -100,7 +102,7 @@ class Watch:
 
 
 def _count(cues: np.ndarray, least_chance: float) -> int:
-    return np.count_nonzero(cues["chance"] >= least_chance)
+    return int(np.count_nonzero(cues["chance"] >= least_chance))
 
 
 def _has_low_click(cues: np.ndarray) -> bool:
