@@ -8,7 +8,7 @@ from clickwatch.settings.detector import MAIN_HZ
 from clickwatch.settings.trains import TrainSettings
 from clickwatch.trains.shapes import BANDS, fill_shape, shape_distance
 from clickwatch.values.clicks import GROUP_CODES, LOW_BAND, Clicks
-from clickwatch.values.jit import helper, kernel
+from clickwatch.values.jit import helper, kernel, plain_array
 from clickwatch.values.time import SECOND_US
 
 Record = Any  # one row of a structured array, inside a kernel
@@ -65,8 +65,8 @@ def fill_cues(
     used = settings.use_spectrum, settings.use_level, settings.use_interval, settings.use_bearing
     _fill_cues(
         cues,
-        _plain(clicks.table),
-        _plain(clicks.spectra),
+        plain_array(clicks.table),
+        plain_array(clicks.spectra),
         rows,
         origin_us,
         *used,
@@ -74,11 +74,6 @@ def fill_cues(
         group in SLOW_GROUPS,
         *COMPARED_HZ.get(group, (0.0, 0.0)),
     )
-
-
-def _plain(array: np.ndarray) -> np.ndarray:
-    """A read-only or strided array would compile the kernel once more."""
-    return array if array.flags.carray else array.copy()
 
 
 @kernel

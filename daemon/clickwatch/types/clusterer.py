@@ -10,7 +10,6 @@ from clickwatch.settings.types import TypeSettings
 from clickwatch.types import frasier
 from clickwatch.types.band import Band
 from clickwatch.types.clusters import APPROACH_S, LONG_TRAIN, GroupClicks
-from clickwatch.types.metric import distances
 from clickwatch.types.summary import BinClicks, Cluster
 from clickwatch.values.clicks import GROUP_CODES, GROUPS, Clicks
 from clickwatch.values.events.sounds import DetectionEvent
@@ -105,9 +104,8 @@ def _misjudged(clicks: GroupClicks, rest: np.ndarray, heard: BinClicks) -> np.nd
     as_noise, own = heard.clicks.table["group"][rest] == 0, np.zeros(len(rest), bool)
     for some in np.array([as_noise, ~as_noise]) & ~heard.machine[rest]:
         if 0 < np.count_nonzero(some) <= MOST_MISJUDGED * len(clicks.rows):
-            points = clicks.points([clicks.rows, rest[some]], [1, 1])
             limit = NEAR_WITH_RHYTHM if np.mean(heard.interval_us[rest[some]] > 0) >= RHYTHMIC else NEAR
-            own |= some & (distances(points, points)[0, 1] < limit)
+            own |= some & (clicks.distance_to(rest[some]) < limit)
     return own
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clickwatch.types.graph import spread_over
+from clickwatch.values.jit import kernel
 from clickwatch.values.time import SECOND_US
 
 SHORTEST_US, LONGEST_US = 10_000, 2_500_000  # buzzes and a sperm whale's inner pulses are shorter
@@ -12,6 +13,7 @@ STEP = 0.03  # of the histogram, in natural logarithms
 STEPS = int(np.log(LONGEST_US / SHORTEST_US) / STEP) + 1
 SMOOTHING = np.exp(-0.5 * (np.arange(-7, 8) / 3) ** 2)
 ON_BEAT = 0.07  # how much an animal's interval changes from one click to the next
+BEAT_EDGES = 1 + ON_BEAT * np.array([-3, -1, 1, 3])  # of early, on time and late, as shares of the interval before
 ANCHORS, FOLLOWERS = 500, 32
 LEAST_EVIDENCE = 4  # standard deviations
 NEARLY_DOUBLE = int(np.log(1.8) / STEP)
@@ -29,7 +31,8 @@ def modal_interval_s(intervals_us: np.ndarray) -> float | None:
     Counting clicks instead would let a short spell of fast clicking outvote the rest of the bin.
     """
     intervals_us = intervals_us[(intervals_us >= SHORTEST_US) & (intervals_us < LONGEST_US)]
-    return _seconds(int(_density(intervals_us, intervals_us).argmax())) if len(intervals_us) else None
+    steps = (np.log(intervals_us / SHORTEST_US) / STEP).astype(int)
+    return _seconds(int(_smoothed(np.bincount(steps, intervals_us, STEPS)).argmax())) if len(steps) else None
 
 
 def find_beat(times_us: np.ndarray) -> Beat:
@@ -39,16 +42,10 @@ def find_beat(times_us: np.ndarray) -> Beat:
     animals' clicks in between do no harm, and an echo makes a pair but no triple.
     """
     times_us = times_us[np.diff(times_us, prepend=times_us[0] - SHORTEST_US) >= SHORTEST_US]
-    anchors = spread_over(np.arange(len(times_us)), ANCHORS)
-    seconds = anchors[:, None] + np.arange(1, FOLLOWERS + 1)
-    second_us = times_us[np.minimum(seconds, len(times_us) - 1)]
-    lags = second_us - times_us[anchors, None]
-    usable = (seconds < len(times_us)) & (lags < LONGEST_US)
-    second_us, lags = second_us[usable], lags[usable]
-    edges = times_us.searchsorted(second_us + (lags * (1 + ON_BEAT * np.array([[-3], [-1], [1], [3]]))).astype(int))
-    early, on_time, late = np.diff(edges, axis=0)
-    excess = _density(lags, on_time - (early + late) / 2)
-    chance = _density(lags, on_time + (early + late) / 4)
+    anchors, triples = spread_over(np.arange(len(times_us)), ANCHORS), np.zeros((3, STEPS))
+    _count_triples(times_us, anchors, triples)
+    early, on_time, late = map(_smoothed, triples)
+    excess, chance = on_time - (early + late) / 2, on_time + (early + late) / 4
     evidence = excess / np.sqrt(chance + 1)
     if evidence.max() < LEAST_EVIDENCE:
         return Beat(None, 0.0)
@@ -57,7 +54,28 @@ def find_beat(times_us: np.ndarray) -> Beat:
     near = np.arange(first, min(first + NEARLY_DOUBLE, STEPS))
     step = int(near[(excess[near] * np.exp(near * STEP)).argmax()])
     # Where chance triples outnumber the clicks, luck alone could make the excess look like all of them.
-    return Beat(_seconds(step), float(excess[step] / max(len(anchors), _density(lags, on_time)[step])))
+    return Beat(_seconds(step), float(excess[step] / max(len(anchors), on_time[step])))
+
+
+@kernel
+def _count_triples(times_us: np.ndarray, anchors: np.ndarray, triples: np.ndarray) -> None:
+    """By the step of the first interval, in a row each: those whose third click is early, on time and late."""
+    last, edges = len(times_us), np.empty(len(BEAT_EDGES), np.int64)  # the first click from each edge on
+    for first in anchors:
+        for edge in range(len(BEAT_EDGES)):
+            edges[edge] = first
+        for second in range(first + 1, min(first + 1 + FOLLOWERS, last)):
+            lag_us = times_us[second] - times_us[first]
+            if lag_us >= LONGEST_US:
+                break
+            step = int(np.log(lag_us / SHORTEST_US) / STEP)
+            for edge in range(len(BEAT_EDGES)):
+                due_us, third = times_us[second] + int(lag_us * BEAT_EDGES[edge]), edges[edge]
+                while third < last and times_us[third] < due_us:
+                    third += 1
+                edges[edge] = third
+                if edge:
+                    triples[edge - 1, step] += third - edges[edge - 1]
 
 
 def histogram(intervals_us: np.ndarray) -> list[int]:
@@ -65,9 +83,8 @@ def histogram(intervals_us: np.ndarray) -> list[int]:
     return np.bincount(HISTOGRAM_EDGES_US.searchsorted(intervals_us, "right"), minlength=26)[1:25].tolist()
 
 
-def _density(intervals_us: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    steps = (np.log(intervals_us / SHORTEST_US) / STEP).astype(int)
-    return np.convolve(np.bincount(steps, weights, STEPS), SMOOTHING, "same")
+def _smoothed(by_step: np.ndarray) -> np.ndarray:
+    return np.convolve(by_step, SMOOTHING, "same")
 
 
 def _seconds(step: int) -> float:

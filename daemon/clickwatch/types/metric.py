@@ -25,7 +25,7 @@ CLICK_FLOOR_DB = 26  # the same for one click, whose peak is raised by chance
 BENDS = ((3.0, 7.5), (1.2, 3.0))
 RIPPLE_DB, CLICK_RIPPLE_DB = 0.7, 3.0  # deviation of each step by itself, in a mean spectrum and in one click's
 LEVEL_DB = 100  # deviation of the overall level, which so counts for nothing
-SCATTER = "scatter"  # the trait of a node that holds the `scatter` of its clicks
+SCATTER = "scatter"  # the trait of a node that holds the scatter of its clicks
 NEPERS_PER_DB = np.float32(np.log(10) / 10)
 
 
@@ -77,10 +77,12 @@ def _floored_steps(spectra: np.ndarray, band: Band) -> np.ndarray:
     return np.minimum(steps, np.float32(CLICK_FLOOR_DB / DB_PER_STEP), out=steps)
 
 
-def scatter(shapes: np.ndarray) -> float:
-    """Their mean distance from their centre: 0.1 for clean clicks on the beam, and 0.4 to 0.8 at sea."""
-    total = shapes.sum(axis=0)
-    return 1 - float(total @ total) / len(shapes) ** 2
+def scatters(spectra: np.ndarray, parts: Sequence[np.ndarray], band: Band, group: str) -> np.ndarray:
+    """For some rows each, their shapes' mean distance from their centre: 0.1 on the beam, and 0.4 to 0.8 at sea."""
+    sizes = np.array(list(map(len, parts)))
+    shapes = click_shapes(spectra.take(np.concatenate(parts), axis=0), band, group)
+    totals = np.add.reduceat(shapes, sizes.cumsum() - sizes)
+    return (1 - np.einsum("ij,ij->i", totals, totals) / np.square(sizes)).round(3)
 
 
 def unit(rows: np.ndarray) -> np.ndarray:
@@ -102,13 +104,11 @@ def retunings(found: np.ndarray) -> np.ndarray:
     return sets
 
 
-def retuned_distances(spectra: np.ndarray) -> np.ndarray:
-    """Between points without their interval, of which either may be a step higher, as a smaller animal's clicks are."""
-    higher = spectra.copy()
-    higher[:, 1:-1] = spectra[:, :-2]
-    both = distances(spectra, np.concatenate([spectra, higher]))
-    plain, shifted = both[:, : len(spectra)], both[:, len(spectra) :]
-    return np.minimum(plain, np.minimum(shifted, shifted.T))
+def retuned_distances(points: np.ndarray) -> np.ndarray:
+    """Between the points' spectra, of which either may be a step higher, as a smaller animal's clicks are."""
+    plain, higher, _ = retunings(points)[:, :, :-1]
+    shifted = distances(plain, higher)
+    return np.minimum(distances(plain, plain), np.minimum(shifted, shifted.T))
 
 
 def centres_of(points: np.ndarray, clusters: Sequence[np.ndarray]) -> np.ndarray:

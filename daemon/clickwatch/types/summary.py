@@ -12,10 +12,10 @@ from clickwatch.types import frasier
 from clickwatch.types.band import Band
 from clickwatch.types.graph import spread_over
 from clickwatch.types.intervals import SHORTEST_US, find_beat, histogram, modal_interval_s
-from clickwatch.types.metric import SCATTER, click_shapes, scatter
-from clickwatch.values.clicks import DB_PER_STEP, GROUP_CODES, POWER_OF_STEP, Clicks
+from clickwatch.types.mean_spectrum import clearest, mean_of_levels_db, mean_spectrum_db
+from clickwatch.types.metric import SCATTER, scatters
+from clickwatch.values.clicks import GROUP_CODES, Clicks
 from clickwatch.values.events import UNKNOWN
-from clickwatch.values.jit import kernel
 from clickwatch.values.nodes import Node
 from clickwatch.values.trains import Train
 
@@ -23,7 +23,6 @@ NODE_CLICKS, TRAIN_CLICKS = 1_000, 60  # enough for the mean spectrum of a clust
 SURE_TRAIN = 8  # clicks; snaps fall into shorter trains by chance
 NAMED_TRAIN = 6  # clicks; a shorter train gets no type
 MOSTLY_IN_TRAINS = 0.35  # of a cluster's clicks; its trains then give its interval
-CLEAR_DB = 40  # signal to noise at which no noise shows in the part of a spectrum that is compared
 
 
 class Cluster(NamedTuple):
@@ -48,7 +47,7 @@ class BinClicks:
     def __init__(self, start_us: int, clicks: Clicks, trains: Sequence[Train], settings: TypeSettings) -> None:
         self.start_us, self.clicks, self.settings = start_us, clicks, settings
         self.times_us = np.ascontiguousarray(clicks.time_us)
-        self.echo = clicks.table["echo"].copy()
+        self.echo, self.snrs_db = clicks.table["echo"].copy(), clicks.table["snr_db"]
         echo_rows, echo_owners = self._find([train.echo_times_us for train in trains])
         self.echo[echo_rows] = True
         rows, owners = self._find([train.clicks.time_us for train in trains])
@@ -80,71 +79,24 @@ class BinClicks:
         beat = find_beat(self.times_us[rows])
         return from_trains if from_trains and (share > beat.strength or not beat.ici_s) else beat.ici_s
 
-    def scatter(self, rows: np.ndarray, band: Band, group: str) -> float:
-        """Of the clicks that make their mean spectrum."""
-        rows = _clearest(self.clicks, spread_over(rows, TRAIN_CLICKS))
-        return round(scatter(click_shapes(self.clicks.spectra.take(rows, axis=0), band, group)), 3)
-
     def summary(self, rows: np.ndarray, band: Band, group: str | None, noise_reason: str | None = None) -> Cluster:
         """Echoes are members of the node, but stay out of its count, spectrum and interval."""
-        direct = _preferring(rows, ~self.echo[rows])
+        direct = rows if (echo := self.echo[rows]).all() else rows[~echo]
         intervals_us = self.interval_us[direct]
         if np.mean(intervals_us >= SHORTEST_US) < MOSTLY_IN_TRAINS:
             intervals_us = np.diff(self.times_us[direct])
-        spectrum_db = mean_spectrum_db(self.clicks, spread_over(direct, NODE_CLICKS), band)
+        spectrum_db = mean_spectrum_db(self.clicks, clearest(self.clicks, direct, NODE_CLICKS), band)
         ici_s = self.ici_s(direct) if group else modal_interval_s(self.interval_us[direct[self.machine[direct]]])
-        traits = {SCATTER: self.scatter(direct, band, group)} if group else {}
+        sample = clearest(self.clicks, direct, TRAIN_CLICKS)
+        traits = {SCATTER: scatters(self.clicks.spectra, [sample], band, group).item()} if group else {}
         node = Node(self.start_us, len(direct), *band, spectrum_db, ici_s, UNKNOWN, None, traits)
         node = replace(node, click_times_us=self.times_us[rows], group=group, noise_reason=noise_reason)
         return Cluster(node, histogram(intervals_us))
 
     def published_summary(self, rows: np.ndarray, band: Band, group: str | None) -> Cluster:
-        times_us, spectrum_db = self.times_us[rows], _mean_of_levels_db(self.clicks, rows, band)
+        times_us, spectrum_db = self.times_us[rows], mean_of_levels_db(self.clicks, rows, band)
         node = Node(self.start_us, len(rows), *band, spectrum_db, frasier.modal_ici_s(times_us), UNKNOWN, None)
         return Cluster(replace(node, click_times_us=times_us, group=group), histogram(np.diff(times_us)))
-
-
-def mean_spectrum_db(clicks: Clicks, rows: np.ndarray, band: Band) -> np.ndarray:
-    """The mean power of the clearest clicks, each counting the same. A mean of decibels would show chance notches."""
-    columns, mean = band.columns, np.zeros(clicks.spectra.shape[1], np.float32)
-    _add_powers(clicks.spectra.take(_clearest(clicks, rows), axis=0), columns.start, columns.stop, mean.copy(), mean)
-    return 10 * np.log10(mean)
-
-
-@kernel
-def _add_powers(spectra: np.ndarray, first: int, stop: int, power: np.ndarray, mean: np.ndarray) -> None:
-    """Each has the same power from column `first` to `stop`, and the mean's peak there is 1. `power` is scratch."""
-    in_band = power[first:stop]
-    for row in range(len(spectra)):
-        for column in range(len(power)):
-            power[column] = POWER_OF_STEP[spectra[row, column]]
-        total = np.float32(0)
-        for column in range(len(in_band)):
-            total += in_band[column]
-        for column in range(len(power)):
-            mean[column] += power[column] / total
-    peak = np.float32(0)
-    for column in range(first, first + len(in_band)):
-        peak = max(peak, mean[column])
-    for column in range(len(mean)):
-        mean[column] /= peak
-
-
-def _clearest(clicks: Clicks, rows: np.ndarray) -> np.ndarray:
-    """The stronger half and all clear clicks. The others show the sea's noise."""
-    rows = _preferring(rows, ~clicks.table["clipped"][rows])
-    snrs_db = clicks.table["snr_db"][rows]
-    return rows[snrs_db >= min(np.sort(snrs_db)[len(rows) // 2], CLEAR_DB)]
-
-
-def _mean_of_levels_db(clicks: Clicks, rows: np.ndarray, band: Band) -> np.ndarray:
-    spectra = clicks.spectra[_preferring(rows, ~clicks.table["clipped"][rows])]
-    mean = spectra.mean(axis=0, dtype=np.float32) * np.float32(-DB_PER_STEP)
-    return mean - mean[band.columns].max()
-
-
-def _preferring(rows: np.ndarray, good: np.ndarray) -> np.ndarray:
-    return preferred if len(preferred := rows[good]) else rows
 
 
 def sketch_train(train: Train, settings: TypeSettings) -> Node | None:
@@ -154,5 +106,8 @@ def sketch_train(train: Train, settings: TypeSettings) -> Node | None:
         return None
     rows = spread_over(np.arange(len(clicks)), TRAIN_CLICKS)
     band = Band.compared(clicks, rows, settings, train.group)
-    spectrum_db = (_mean_of_levels_db if settings.published else mean_spectrum_db)(clicks, rows, band)
+    if settings.published:
+        spectrum_db = mean_of_levels_db(clicks, rows, band)
+    else:
+        spectrum_db = mean_spectrum_db(clicks, clearest(clicks, rows, TRAIN_CLICKS), band)
     return Node(train.start_us, len(clicks), *band, spectrum_db, train.ici_s or None, UNKNOWN, None, group=train.group)

@@ -37,7 +37,7 @@ def cluster(points: np.ndarray, separation: float) -> Clusters:
         )
         variances = (along + along.T) / between / np.add.outer(sizes, sizes)
         smallness = np.add.outer(1 / sizes, 1 / sizes)
-        retuned = retuned_distances(centres[:, :-1]) + np.square(centres[:, -1:] - centres[:, -1])
+        retuned = retuned_distances(centres) + np.square(centres[:, -1:] - centres[:, -1])
         gaps = LEAST_GAP + GAP_ERRORS * np.sqrt(smallness) * (retuned < RETUNED_SHARE * between)
         limits = np.maximum(separation + CHANCE * smallness, gaps**2 * variances)
         joinable = np.triu((between < limits) & (retuned < separation + ALWAYS_APART), 1)

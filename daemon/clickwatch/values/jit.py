@@ -57,6 +57,11 @@ def variable(value: int) -> int:
     return cast(int, np.int64(value))
 
 
+def plain_array(array: np.ndarray) -> np.ndarray:
+    """A read-only or strided array would compile a kernel once more."""
+    return array if array.flags.carray else array.copy()
+
+
 def _callable_by_kernels(function: Function, fastmath: bool | set[str], makes_arrays: bool = False) -> Function:
     """numba's `register_jitable` does the same, but compiles again for each caller with other options."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "no_rewrites": True, "_nrt": makes_arrays}
