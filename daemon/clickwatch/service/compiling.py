@@ -15,7 +15,7 @@ from clickwatch.values.clicks import CLICK, GROUP_CODES, WAVE_SAMPLES, Clicks
 from clickwatch.values.jit import is_missing_from_cache
 
 LEAST_BYTES = 2**30  # of memory, as each compiler takes about 350 MB
-BLADES, BLADE_US, JITTER_US = 150, 50_000, 3_000
+CLICKS, INTERVAL_US = 20, 50_000
 
 
 @contextmanager
@@ -33,11 +33,11 @@ def tracker_compiling(settings: TrainSettings) -> Iterator[Callable[[], object]]
 
 
 def compile_tracker() -> None:
-    """A propeller's clicks reach all of it."""
-    table = np.zeros(BLADES, CLICK)
-    table["time_us"] = BLADE_US * np.arange(1, BLADES + 1) + np.random.default_rng(0).normal(0, JITTER_US, BLADES)
+    """One train reaches all of it."""
+    table = np.zeros(CLICKS, CLICK)
+    table["time_us"] = INTERVAL_US * np.arange(1, CLICKS + 1)
     table["group"], table["bearing_deg"] = GROUP_CODES["dolphin"], np.nan
-    separate(Clicks(table, np.zeros((BLADES, 2), np.uint8), np.zeros((BLADES, WAVE_SAMPLES), np.int8)), TrainSettings())
+    separate(Clicks(table, np.zeros((CLICKS, 2), np.uint8), np.zeros((CLICKS, WAVE_SAMPLES), np.int8)), TrainSettings())
 
 
 def _has_room() -> bool:

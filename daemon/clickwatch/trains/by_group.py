@@ -53,9 +53,8 @@ class TrackersByGroup:
             if group not in self._trackers and starters[rows].any():
                 self._trackers[group] = Tracker(self._settings, group, until_us)
             if tracker := self._trackers.get(group):
-                if code != DOLPHIN and "dolphin" in self._trackers and taken_us is NO_ROWS:
-                    taken_us = self._trackers["dolphin"].taken_us()
                 sortings += tracker.sort(clicks, rows, starters[rows], taken_us, until_us)
+                taken_us = tracker.taken_us if code == DOLPHIN else taken_us
                 if not len(tracker.cues):
                     del self._trackers[group]
         return sortings

@@ -1,7 +1,5 @@
 """How many animals of one group are clicking at the same time."""
 
-from itertools import accumulate
-
 import numpy as np
 
 from clickwatch.trains.shapes import shape_distance
@@ -40,19 +38,17 @@ def count_animals(tracker: Tracker, start_us: int, ignored: list[int], detected:
     A whale's single click then counts, but only `alone`: beside other animals it may be an odd one of theirs.
     """
     cues, owners = tracker.cues, tracker.owners
-    first, stop = cues["time_us"].searchsorted((start_us, start_us + COUNT_US)).tolist()
+    first, stop = tracker.rows_before(start_us), tracker.rows_before(start_us + COUNT_US)
     if not detected and stop - first <= HIDING_CLICKS and not tracker.has_tracks:
         return AnimalCount(0, 0, 0)
     counted = tracker.animals(detected)
     if ignored:
         counted &= ~np.isin(tracker.names, ignored)
     start = (start_us - tracker.origin_us) / SECOND_US
-    end, animals, edges = start + COUNT_US / SECOND_US, np.empty(len(cues), np.int64), np.empty(len(cues))
-    stray_count, without_bearing, left, size, present = _survey(
-        cues, owners, counted, tracker.confirmed, detected, first, stop, start, end, animals, edges
+    end, animals = start + COUNT_US / SECOND_US, np.empty(len(cues), np.int64)
+    stray_count, without_bearing, left, present, sure, count = _survey(
+        cues, owners, counted, tracker.confirmed, detected, first, stop, start, end, animals
     )
-    runs = edges[:size].reshape(-1, 2).tolist()
-    sure, count = _most_at_once(runs, SURE_S, start, end), _most_at_once(runs, EDGE_S, start, end)
     count = max(count, min(present, 1), int(detected and stray_count >= RUN_CLICKS))
     if tracker.slow and (count or (detected and alone and (stray_count or (animals[first:stop] >= 0).any()))):
         interval_s, allowed = _usual_interval(cues["time"], animals, tracker.group), STRAYS_ALLOWED[tracker.group]
@@ -113,12 +109,11 @@ def _survey(
     start: float,
     end: float,
     animals: np.ndarray,
-    edges: np.ndarray,
-) -> tuple[int, int, float, int, int]:
+) -> tuple[int, int, float, int, int, int]:
     """Put in `animals` each click's slot if it is an animal's own, and otherwise STRAY or FREE.
 
-    Of the rows from `first` to `stop`, returns how many are strays and how many have no bearing, then the results of
-    `_untracked_ratio` and `_find_runs`.
+    Of the rows from `first` to `stop`, returns how many are strays and how many have no bearing; the
+    `_untracked_ratio`; the number of tracks; and how many animals click at once, surely and probably.
     """
     strays, without_bearing, loudest = 0, 0, -np.inf
     for row in range(len(cues)):
@@ -126,12 +121,14 @@ def _survey(
     for row in range(first, stop):
         without_bearing, loudest = without_bearing + np.isnan(cues[row].bearing), max(loudest, cues[row].loudness)
     left = _untracked_ratio(cues, animals, first, stop)
+    edges = np.empty(len(cues))
     size, present = _find_runs(cues, animals, start, end, loudest, edges)
+    sure, count = _most_at_once(edges, size, SURE_S, start, end), _most_at_once(edges, size, EDGE_S, start, end)
     for row in range(len(cues)):
         click = cues[row]
         if not confirmed[owners[row]] and not click.source and (not detected or (click.grouped and click.starter)):
             animals[row], strays = STRAY, strays + (first <= row < stop)
-    return strays, without_bearing, left, size, present
+    return strays, without_bearing, left, present, sure, count
 
 
 @array_helper
@@ -166,10 +163,17 @@ def _find_runs(
     return size, present
 
 
-def _most_at_once(runs: list[list[float]], trim: float, start: float, end: float) -> int:
-    spans = [(max(first + trim, start), min(last - trim, end)) for first, last in runs if last - first > RUN_S]
-    changes = sorted(change for first, last in spans if first < last for change in ((first, 1), (last, -1)))
-    return max(accumulate(step for _, step in changes), default=0)
+@helper
+def _most_at_once(edges: np.ndarray, size: int, trim: float, start: float, end: float) -> int:
+    """Of the runs, each cut short at both ends. The most is reached where one of them begins."""
+    most = 0
+    for one in range(0, size, 2):
+        time, count = max(edges[one] + trim, start), 0
+        for other in range(0, size, 2):
+            first, last = edges[other], edges[other + 1]
+            count += last - first > RUN_S and first + trim <= time < min(last - trim, end)
+        most = max(most, count)
+    return most
 
 
 @helper

@@ -5,7 +5,7 @@ import numpy as np
 from clickwatch.trains.cues import Record
 from clickwatch.trains.shapes import shape_distance
 from clickwatch.trains.slots import FREE, SLOTS, clicks_by_slot, clicks_of
-from clickwatch.values.jit import array_helper, helper, summing_kernel
+from clickwatch.values.jit import array_helper, helper, summing_helper
 
 # Tuned on simulated scenes.
 LEAST_CLICKS, MOSTLY = 6, 0.6  # the shortest track that is tested, and the share of its clicks that must show a sign
@@ -26,15 +26,6 @@ LOCKED, BLADE_BEATS = 0.75, 80  # phase coherence that shows a propeller by itse
 IN_PHASE, BLADE_POWER = 0.5, 25.0  # coherence that does so when the free clicks have this Rayleigh statistic too
 
 
-def mark_propellers(cues: np.ndarray, owners: np.ndarray, beats_hz: np.ndarray, machine: np.ndarray) -> None:
-    """Set `machine` above 0 for each propeller's track, of those to which `mark_pingers` gave a rate."""
-    for slot in beats_hz.nonzero()[0].tolist():
-        times = cues["time"]
-        own, strays = (times.compress(owners == owner) - times[-1] for owner in (slot, FREE))
-        if _is_propeller(own, strays, beats_hz[slot], STEP_CYCLES / (times[-1] - times[0])):
-            machine[slot] = TESTS_TO_CLEAR
-
-
 @helper
 def _same_level(click: Record, last: Record) -> bool:
     return abs(click.loudness - last.loudness) < REPEATED_LEVEL_DB
@@ -46,13 +37,12 @@ def _same_shape(click: Record, last: Record) -> bool:
 
 
 @array_helper
-def mark_pingers(
-    cues: np.ndarray, owners: np.ndarray, since: float, confirmed: np.ndarray, machine: np.ndarray, beats_hz: np.ndarray
+def mark_machines(
+    cues: np.ndarray, owners: np.ndarray, since: float, confirmed: np.ndarray, machine: np.ndarray
 ) -> None:
-    """Set `machine` above 0 for each pinger's track, of those with clicks since a time.
+    """Set `machine` above 0 for each pinger's or propeller's track, of those with clicks since a time.
 
-    Its pulses are mostly tones, or keep a clock's time and also repeat their level or spectrum. For each track that
-    jitters as cavitation does, set its mean rate in `beats_hz`.
+    A pinger's pulses are mostly tones, or keep a clock's time and also repeat their level or spectrum.
     """
     index = clicks_by_slot(owners)
     for slot in range(SLOTS):
@@ -81,40 +71,48 @@ def mark_pingers(
         most = MOSTLY * (len(own) - 2)
         pinger = tones > most or (on_time > most and max(same_level, same_shape) > MOSTLY * on_time)
         pinger |= in_phase >= max(LEAST_CLICKS, NEARLY_ALL * (len(own) - 2 * CLOCK_BEATS))
-        machine[slot] = TESTS_TO_CLEAR if pinger else max(machine[slot] - 1, 0)
-        if rough >= most and QUICKEST_BLADE_S * usual < total < SLOWEST_BLADE_S * usual:
-            beats_hz[slot] = usual / total
+        jitters = rough >= most and QUICKEST_BLADE_S * usual < total < SLOWEST_BLADE_S * usual
+        is_machine = pinger or (jitters and _is_propeller(cues, own, clicks_of(index, FREE), usual / total))
+        machine[slot] = TESTS_TO_CLEAR if is_machine else max(machine[slot] - 1, 0)
 
 
-def _is_propeller(own: np.ndarray, strays: np.ndarray, mean_hz: float, step_hz: float) -> bool:
+@array_helper
+def _is_propeller(cues: np.ndarray, own: np.ndarray, strays: np.ndarray, mean_hz: float) -> bool:
     """Cavitation jitters from beat to beat but keeps the blades' phase; an animal that jitters soon drifts."""
     if len(own) < BLADE_BEATS and len(strays) < BLADE_POWER:
         return False
-    hz = np.arange(LOWEST_BLADE_RATE * mean_hz, HIGHEST_BLADE_RATE * mean_hz, step_hz)
-    coherence = _resultant(own, hz, step_hz) / len(own)
-    if len(own) >= BLADE_BEATS and coherence.max() > LOCKED:
-        return True
-    if not len(best := (coherence > IN_PHASE).nonzero()[0]):
-        return False
-    lengths = _resultant(strays, hz[best[0] : best[-1] + 1], step_hz)[best - best[0]]
-    return bool(lengths.max() ** 2 > BLADE_POWER * (len(strays) + 1))
+    lowest_hz, step_hz = LOWEST_BLADE_RATE * mean_hz, STEP_CYCLES / (cues[-1].time - cues[0].time)
+    own_phases = stray_phases = _phases(cues, own, lowest_hz, step_hz)
+    first = -1  # the first rate at which its own clicks are in phase
+    for rate in range(int((HIGHEST_BLADE_RATE * mean_hz - lowest_hz) / step_hz) + 1):
+        coherence = _sum_and_turn(own_phases) / len(own)
+        if len(own) >= BLADE_BEATS and coherence > LOCKED:
+            return True
+        if coherence > IN_PHASE and first < 0:
+            first, stray_phases = rate, _phases(cues, strays, lowest_hz + rate * step_hz, step_hz)
+        if first >= 0 and _sum_and_turn(stray_phases) ** 2 > BLADE_POWER * (len(strays) + 1) and coherence > IN_PHASE:
+            return True
+    return False
 
 
-def _resultant(times: np.ndarray, hz: np.ndarray, step_hz: float) -> np.ndarray:
-    """For each of some evenly spaced rates, the length of the sum of the clicks' phases."""
-    radians = np.outer(2 * np.pi * np.array([hz[0], step_hz]), times).astype(np.float32)
-    lengths = np.empty(len(hz))
-    _turn_and_sum(np.cos(radians), np.sin(radians), lengths)
-    return lengths
+@array_helper
+def _phases(cues: np.ndarray, rows: np.ndarray, hz: float, step_hz: float) -> np.ndarray:
+    """Four rows: the cosine and sine of each click's phase at a rate, and of how far it turns in a step of the rate."""
+    phases = np.empty((4, len(rows)), np.float32)
+    for place in range(len(rows)):
+        radians = 2 * np.pi * (cues[rows[place]].time - cues[-1].time)
+        phase, turn = np.float32(radians * hz), np.float32(radians * step_hz)
+        phases[0, place], phases[1, place] = np.cos(phase), np.sin(phase)
+        phases[2, place], phases[3, place] = np.cos(turn), np.sin(turn)
+    return phases
 
 
-@summing_kernel
-def _turn_and_sum(cosines: np.ndarray, sines: np.ndarray, lengths: np.ndarray) -> None:
-    """Each has two rows: of the phases at the first rate, and of how far they turn from one rate to the next."""
-    x, y, turn_x, turn_y = cosines[0], sines[0], cosines[1], sines[1]
-    for rate in range(len(lengths)):
-        sum_x = sum_y = np.float32(0)
-        for i in range(len(x)):
-            sum_x, sum_y = sum_x + x[i], sum_y + y[i]
-            x[i], y[i] = x[i] * turn_x[i] - y[i] * turn_y[i], x[i] * turn_y[i] + y[i] * turn_x[i]
-        lengths[rate] = np.sqrt(sum_x * sum_x + sum_y * sum_y)
+@summing_helper
+def _sum_and_turn(phases: np.ndarray) -> float:
+    """Returns the length of the phases' sum, and turns them to the next rate."""
+    x, y, turn_x, turn_y = phases[0], phases[1], phases[2], phases[3]
+    sum_x = sum_y = np.float32(0)
+    for i in range(len(x)):
+        sum_x, sum_y = sum_x + x[i], sum_y + y[i]
+        x[i], y[i] = x[i] * turn_x[i] - y[i] * turn_y[i], x[i] * turn_y[i] + y[i] * turn_x[i]
+    return np.sqrt(sum_x * sum_x + sum_y * sum_y)

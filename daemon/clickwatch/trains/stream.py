@@ -1,13 +1,14 @@
 """Turns a method's sorting of the clicks into trains and counts, on the UTC grids and within the promised delay."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from clickwatch.settings.trains import TrainSettings
 from clickwatch.trains.intervals import BUZZ_CLICKS, buzzes_of, distinct_buzzes, usual_interval_s
+from clickwatch.trains.window import ClickWindow
 from clickwatch.values.clicks import GROUPS, Clicks
 from clickwatch.values.events.sounds import AnimalsEvent
 from clickwatch.values.time import BIN_US, SECOND_US, floor_to
@@ -31,8 +32,8 @@ class Sorting(NamedTuple):
     rows: np.ndarray  # the latest click is -1
     names: np.ndarray  # of each one's train, or NO_TRAIN
     sources_us: np.ndarray  # for an echo, the time of the click that it repeats; otherwise 0
-    growing: frozenset[int] = frozenset()  # trains that may yet get more clicks
-    machines: frozenset[int] = frozenset()
+    growing: Set[int] = frozenset()  # trains that may yet get more clicks
+    machines: Set[int] = frozenset()
 
 
 class AnimalCount(NamedTuple):
@@ -64,24 +65,16 @@ class Separator:
 
     def _reset(self) -> None:
         self._method = self._new_method()
-        self._arrived: list[Clicks] = []
-        self._parts: list[Clicks] = []  # the clicks held, after any that are not yet cut off
+        self._window, self._arrived = ClickWindow(), 0  # so many of its clicks have yet to be sorted
         self._times, self._names, self._sources_us, self._given = NO_ROWS, NO_ROWS, NO_ROWS, np.empty(0, bool)
         self._ids: dict[int, int] = {}
         self._settled_us = self._until_us = 0
 
-    @property
-    def _clicks(self) -> Clicks:
-        """Most steps do not need them, so they are joined only now."""
-        if len(self._parts) != 1 or len(self._parts[0]) > len(self._times):
-            joined = Clicks.join(self._parts)
-            self._parts = [joined[len(joined) - len(self._times) :]]
-        return self._parts[0]
-
     def step(self, clicks: Clicks, until_us: int) -> Separated:
         """Take all remaining clicks before `until_us`. Call it for each second, with clicks or without."""
         if len(clicks):
-            self._arrived.append(clicks)
+            self._window.add(clicks)
+            self._arrived += len(clicks)
         elif not self._arrived and not len(self._times):
             return NOTHING
         self._until_us = until_us
@@ -99,14 +92,15 @@ class Separator:
 
     def _settle(self, settled_us: int, final: bool) -> Separated:
         """Sort again with the new clicks, and give out the trains, counts and echoes that are complete by that time."""
-        self._arrived, new = [], Clicks.join(self._arrived) if self._arrived else NO_CLICKS
+        self._arrived, new = 0, self._window.latest(self._arrived) if self._arrived else NO_CLICKS
         if len(new):
-            self._parts.append(new)
             self._times = np.concatenate([self._times, new.time_us])
             self._given = np.concatenate([self._given, np.zeros(len(new), bool)])
         sortings = self._sort(new, self._until_us, final)
-        growing = frozenset(name for sorting in sortings if not final for name in sorting.growing)
-        machines = frozenset(name for sorting in sortings for name in sorting.machines)
+        growing, machines = set[int](), set[int]()
+        for sorting in sortings:
+            growing.update(() if final else sorting.growing)
+            machines.update(sorting.machines)
         cut_us = floor_to(settled_us, PART_US)
         settled = slice(*self._times.searchsorted((self._settled_us, settled_us)).tolist())
         echoes_us = self._times[settled][self._sources_us[settled] != 0]
@@ -135,11 +129,11 @@ class Separator:
         """
         old_names, old_ids = self._names, self._ids
         untils_us = range(self._until_us - PART_US, self._until_us + 1, COUNT_US)
-        stops = self._times.searchsorted(untils_us).tolist()
+        stops, clicks = self._times.searchsorted(untils_us).tolist(), self._window.latest(len(self._times))
         self._method, self._ids = self._new_method(), {}
         self._names, self._sources_us = np.full(stops[0], NO_TRAIN), np.zeros(stops[0], np.int64)
         for until_us, first, stop in zip(untils_us[1:], stops, stops[1:], strict=False):
-            self._sort(self._clicks[first:stop], until_us)
+            self._sort(clicks[first:stop], until_us)
         latest = slice(stops[-3], None)
         shared = Counter(zip(old_names[latest].tolist(), self._names[latest].tolist(), strict=True))
         for (old, new), _ in shared.most_common():
@@ -152,19 +146,18 @@ class Separator:
         if old:
             self._times, self._given = self._times[old:], self._given[old:]
             self._names, self._sources_us = self._names[old:], self._sources_us[old:]
-            while self._parts and sum(map(len, self._parts[1:])) >= len(self._times):
-                del self._parts[0]
+            self._window.forget(old)
         if not len(self._times):  # otherwise the next bin drops those that have ended
             self._ids = {}
 
-    def _trains(self, growing: frozenset[int], machines: frozenset[int], cut_us: int) -> list[Train]:
+    def _trains(self, growing: set[int], machines: set[int], cut_us: int) -> list[Train]:
         times, trains = self._times, []
         waiting = ((self._names != NO_TRAIN) & ~self._given).nonzero()[0]
         if not len(waiting):
             return []
-        names, cut = self._names[waiting].tolist(), int(times.searchsorted(cut_us))
-        ended = set(names) - growing
-        if not (due := sorted(ended.union(names[: waiting.searchsorted(cut)]))):
+        names, cut = self._names[waiting], int(times.searchsorted(cut_us))
+        ended = set(names.tolist()) - growing
+        if not (due := sorted(ended.union(names[: waiting.searchsorted(cut)].tolist()))):
             return []
         echoes_us, sources = self._echoes()
         source_names = self._names[sources]
@@ -186,7 +179,11 @@ class Separator:
 
     def _part(self, name: int, members: np.ndarray, rows: np.ndarray, echoes_us: np.ndarray, machine: bool) -> Train:
         """Some rows of a train, whose `members` reach to either side of them."""
-        clicks, times_us, buzz_ici_s = self._clicks[rows], self._times[members], self._settings.buzz_ici_s
+        held, times_us, buzz_ici_s = (
+            self._window.latest(len(self._times)),
+            self._times[members],
+            self._settings.buzz_ici_s,
+        )
         first, last = members.searchsorted((rows[0], rows[-1])).tolist()
         buzzes = buzzes_of(times_us, name, buzz_ici_s)
         ici_s = usual_interval_s(times_us[max(first - 1, 0) : last + 2], buzzes)
@@ -200,9 +197,9 @@ class Separator:
             for buzz in distinct_buzzes(buzzes, buzz_ici_s)
             if buzz.name == name and times_us[first] <= buzz.start_us <= times_us[last]
         ]
-        looks = np.bincount(self._clicks.table["group"][members], minlength=2)[1:].tolist()
+        looks = np.bincount(held.table["group"][members], minlength=2)[1:].tolist()
         group = GROUPS[looks.index(max(looks))] if max(looks) > GROUP_SHARE * len(members) else None
-        return Train(self._ids[name], clicks, ici_s, machine, spans, group=group, echo_times_us=echoes_us)
+        return Train(self._ids[name], held[rows], ici_s, machine, spans, group=group, echo_times_us=echoes_us)
 
     def _echoes(self) -> tuple[np.ndarray, np.ndarray]:
         """Their times, and the row of the click that each repeats, even if by way of another echo."""
@@ -237,10 +234,10 @@ class Separator:
     def _noise_among(self, names: np.ndarray) -> list[int]:
         if self._is_noise is None:
             return []
-        runs = {name: self._clicks[self._names == name] for name in set(names.tolist()) - {NO_TRAIN}}
+        held = self._window.latest(len(self._times))
+        runs = {name: (self._names == name).nonzero()[0] for name in set(names.tolist()) - {NO_TRAIN}}
         return [
             name
-            for name, clicks in runs.items()
-            if len(clicks) > 1
-            and self._is_noise(Train(name, clicks, float(np.median(np.diff(clicks.time_us))) / SECOND_US))
+            for name, rows in runs.items()
+            if len(rows) > 1 and self._is_noise(Train(name, held[rows], usual_interval_s(self._times[rows], [])))
         ]

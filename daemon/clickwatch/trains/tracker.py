@@ -1,11 +1,13 @@
 """Follows the animals of one group by rhythm, level, spectrum and bearing together, revising recent decisions."""
 
+from bisect import bisect_left
+
 import numpy as np
 
 from clickwatch.settings.trains import TrainSettings
 from clickwatch.trains.cues import CUE, SLOW_GROUPS, fill_cues
 from clickwatch.trains.initiation import NEW_TRACK_CLICKS
-from clickwatch.trains.machines import mark_pingers, mark_propellers
+from clickwatch.trains.machines import mark_machines
 from clickwatch.trains.model import TRACK
 from clickwatch.trains.revision import revise
 from clickwatch.trains.rhythm import LONGEST_FADE_PERIODS
@@ -27,12 +29,13 @@ class Tracker:
         self.origin_us = origin_us  # of the cues' times
         self.cues, self.owners = np.empty(0, CUE), NO_ROWS
         self._cue_window, self._state_window = Window(CUE), Window(TRACK)
-        # Of each click's track after that click. One more, at the end, is working space.
-        self._states = self._state_window.slide(0, 1)
+        self._state_window.add_zeros(1)  # It has each click's track after that click. One more is working space.
         self._rows = NO_ROWS  # of each click among those of all groups, where the latest is -1
         # One entry more than there are slots, so that FREE indexes a slot that is never confirmed.
         self.names = np.full(SLOTS + 1, NO_TRAIN)
         self.confirmed, self.machine = np.zeros(SLOTS + 1, bool), np.zeros(SLOTS + 1, np.int64)
+        self._grouped = np.zeros(SLOTS + 1)  # by how many the clicks that look like the group's are more than enough
+        self.taken_us = NO_ROWS  # the times of its animals' clicks and echoes that do not look like the group's
 
     def sort(
         self, clicks: Clicks, rows: np.ndarray, starters: np.ndarray, taken_us: np.ndarray, until_us: int
@@ -46,7 +49,8 @@ class Tracker:
         cues, now = self.cues, (until_us - self.origin_us) / SECOND_US
         if len(rows):
             tracks = self.owners, self.names, self.confirmed, self.machine
-            revise(self._states, cues, *tracks, len(cues) - len(rows), now, self._settings.max_echo_lag_s)
+            revise(self._state_window.records, cues, *tracks, len(cues) - len(rows), now, self._settings.max_echo_lag_s)
+        self.taken_us = NO_ROWS
         return [self._sorting(now)] if len(cues) >= NEW_TRACK_CLICKS or self.has_tracks else []
 
     @property
@@ -57,21 +61,18 @@ class Tracker:
     def animals(self, detected: bool) -> np.ndarray:
         """For each slot, whether it holds an animal. With `detected`, enough of its clicks must be `grouped`."""
         animals = self.confirmed > self.machine
-        if detected:
-            animals[:SLOTS] &= np.bincount(self.owners + 1, self.cues["grouped"] - GROUP_SHARE, SLOTS + 1)[1:] > 0
-        return animals
+        return animals & (self._grouped > 0) if detected else animals
 
-    def taken_us(self) -> np.ndarray:
-        """The times of its animals' clicks and echoes that do not look like the group's."""
-        cues, own = self.cues, self.animals(detected=True)[self.owners]
-        own |= own[np.maximum(np.arange(len(cues)) - cues["source"], 0)]
-        return cues["time_us"][own & ~cues["grouped"]]
+    def rows_before(self, time_us: int) -> int:
+        return bisect_left(self.cues["time_us"], time_us)  # `searchsorted` would first copy the column
 
     def _slide(self, clicks: Clicks, rows: np.ndarray, from_us: int) -> None:
         """Forget the clicks before a time, and add the new ones."""
-        old = int(self.cues["time_us"].searchsorted(from_us))
-        self.cues, self.owners = self._cue_window.slide(old, len(rows)), self.owners[old:]
-        self._states = self._state_window.slide(old, len(rows))
+        old = self.rows_before(from_us)
+        for window in self._cue_window, self._state_window:
+            window.forget(old)
+            window.add_zeros(len(rows))
+        self.cues, self.owners = self._cue_window.records, self.owners[old:]
         self._rows = np.concatenate([self._rows[old:], rows]) - len(clicks)
         if len(rows):
             fill_cues(self.cues[-len(rows) :], clicks, rows, self.origin_us, self._settings, self.group)
@@ -80,12 +81,12 @@ class Tracker:
             self.confirmed[:SLOTS] &= np.bincount(self.owners + 1, minlength=SLOTS + 1)[1:] > 0
 
     def _sorting(self, now: float) -> Sorting:
-        columns, growing, beats_hz = np.empty((3, len(self.cues)), np.int64), np.zeros(SLOTS + 1, bool), np.zeros(SLOTS)
-        tracks = self.owners, self.names, self.confirmed, self.machine
-        size = _read_out(self._states, self.cues, *tracks, self._rows, now, columns, growing, beats_hz)
-        mark_propellers(self.cues, self.owners, beats_hz, self.machine)
-        growing_names, machines = (frozenset(self.names[some].tolist()) for some in (growing, self.machine > 0))
-        return Sorting(columns[0, :size], columns[1, :size], columns[2, :size], growing_names, machines)
+        columns, growing = np.empty((4, len(self.cues)), np.int64), np.zeros(SLOTS + 1, bool)
+        tracks = self.owners, self.names, self.confirmed, self.machine, self._grouped
+        size, taken = _read_out(self._state_window.records, self.cues, *tracks, self._rows, now, columns, growing)
+        self.taken_us = columns[3, :taken]
+        growing_names, machines = self.names[growing].tolist(), self.names[self.machine > 0].tolist()
+        return Sorting(columns[0, :size], columns[1, :size], columns[2, :size], set(growing_names), set(machines))
 
 
 @kernel
@@ -96,24 +97,32 @@ def _read_out(
     names: np.ndarray,
     confirmed: np.ndarray,
     machine: np.ndarray,
+    grouped: np.ndarray,
     rows: np.ndarray,
     now: float,
     columns: np.ndarray,
     growing: np.ndarray,
-    beats_hz: np.ndarray,
-) -> int:
-    """Fill in the columns of a `Sorting` for the clicks that no other tracker has, and return how many there are.
+) -> tuple[int, int]:
+    """Fill in the columns of a `Sorting` for the clicks that no other tracker has, and in one more, `taken_us`.
 
-    Also mark the slots whose tracks may yet get more clicks, and test the tracks for machines.
+    Returns the lengths of both. Also marks the slots whose tracks may yet get more clicks, or are machines'.
     """
-    size = 0
+    size = taken = 0
+    for slot in range(SLOTS + 1):
+        grouped[slot] = 0
     for row in range(len(cues)):
         click, slot = cues[row], owners[row]
         if confirmed[slot]:
             growing[slot] |= now - click.time <= max(LONGEST_WAIT_S, LONGEST_FADE_PERIODS * states[row].period)
+            grouped[slot] += click.grouped - GROUP_SHARE
         if click.source != ELSEWHERE:
             source_us = cues[row - click.source].time_us if click.source <= row else FORGOTTEN_US
             columns[0, size], columns[1, size] = rows[row], names[slot] if confirmed[slot] else NO_TRAIN
             columns[2, size], size = source_us if click.source else 0, size + 1
-    mark_pingers(cues, owners, now - LONGEST_WAIT_S, confirmed, machine, beats_hz)
-    return size
+    mark_machines(cues, owners, now - LONGEST_WAIT_S, confirmed, machine)
+    for row in range(len(cues)):
+        if not cues[row].grouped:
+            slot = owners[row] if owners[row] != FREE else owners[max(row - cues[row].source, 0)]
+            columns[3, taken] = cues[row].time_us
+            taken += confirmed[slot] > machine[slot] and grouped[slot] > 0
+    return size, taken

@@ -82,7 +82,7 @@ class Clicks:
         columns = max(part.spectra.shape[1] for part in parts)  # they differ if the sample rate has changed
         return cls(
             join_records([part.table for part in parts]),
-            np.concatenate([_widened(part.spectra, columns) for part in parts]),
+            np.concatenate([with_columns(part.spectra, columns) for part in parts]),
             np.concatenate([part.waves for part in parts]),
         )
 
@@ -155,9 +155,10 @@ def of_detection(table: np.ndarray, detection: Mapping[str, Any]) -> np.ndarray:
     return ends | (during & (table["group"] == GROUP_CODES[detection["group"]]) & ~table["echo"])
 
 
-def _widened(spectra: np.ndarray, columns: int) -> np.ndarray:
+def with_columns(spectra: np.ndarray, columns: int) -> np.ndarray:
+    """Cut short, or filled up with silence."""
     lacking = columns - spectra.shape[1]
-    return np.pad(spectra, ((0, 0), (0, lacking)), constant_values=255) if lacking else spectra
+    return np.pad(spectra, ((0, 0), (0, lacking)), constant_values=255) if lacking > 0 else spectra[:, :columns]
 
 
 def join_records(parts: Sequence[np.ndarray]) -> np.ndarray:
