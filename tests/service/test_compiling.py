@@ -11,7 +11,7 @@ import clickwatch
 SHARED = """
 from clickwatch.service.compiling import compile_tracker, tracker_compiling
 from clickwatch.settings.trains import TrainSettings
-from clickwatch.trains import machines
+from clickwatch.trains import counting
 from clickwatch.trains.revision import revise
 from clickwatch.values.jit import is_missing_from_cache
 
@@ -19,7 +19,7 @@ assert is_missing_from_cache(revise)
 with tracker_compiling(TrainSettings()) as wait:
     assert wait() == 0
 compile_tracker()
-for kernel in (revise, machines._turn_and_sum):
+for kernel in (revise, counting._survey):
     assert kernel.stats.cache_hits and not kernel.stats.cache_misses
 with tracker_compiling(TrainSettings()) as wait:
     assert wait() is None

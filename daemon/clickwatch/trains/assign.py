@@ -4,14 +4,14 @@ import numpy as np
 from numba import int64, uint64
 
 from clickwatch.trains.cues import Record
-from clickwatch.trains.model import TRACK, click_score, update_track
+from clickwatch.trains.model import TRACK, click_odds, update_track
 from clickwatch.trains.rhythm import longest_silence
 from clickwatch.trains.slots import FREE, MOST_LIVE, SLOTS, clicks_by_slot, clicks_of, count_before
 from clickwatch.values.jit import array_helper, helper, variable
 from clickwatch.values.lanes import first_lane
 
 # Tuned on simulated scenes.
-BEAM, MARGIN = 12, 9.0  # hypotheses kept, and how far their score may fall behind the best
+BEAM, LEAST_SHARE = 12, np.exp(-9)  # hypotheses kept, and their least odds as a share of the best's
 FIXED_CLICKS = 3  # a track's first clicks are never reassigned
 EARLIEST_BEATS, LEVEL_GATE_DB = 0.55, 14.0  # a click that is sooner, or further off in level, is not scored
 NONE, NOBODY = variable(0), 0  # the second is the node that stands for leaving a click to no track
@@ -24,13 +24,13 @@ NODE = np.dtype(
         ("parent", "i8"),
         ("key", "i8"),
         ("holders", "i8"),  # a bit for each place in the beam
-        ("gain", "f8"),  # the score that its click added
-        ("score", "f8"),  # that which the click now being decided would add,
+        ("gain", "f8"),  # the odds of its click
+        ("odds", "f8"),  # those of the click now being decided,
         ("child", "i8"),  # and the node that this would make
     ]
 )
 # A hypothesis: its parent's place in the beam, and the node that takes the click.
-CHOICE = np.dtype([("score", "f8"), ("key", "i8"), ("parent", "i8"), ("taker", "i8")])
+CHOICE = np.dtype([("odds", "f8"), ("key", "i8"), ("parent", "i8"), ("taker", "i8")])
 
 
 @helper
@@ -45,7 +45,7 @@ def _key(row: int, node: Record) -> int:
 
 
 @helper
-def _offer(choices: np.ndarray, size: int, score: float, key: int, parent: int, taker: int) -> int:
+def _offer(choices: np.ndarray, size: int, odds: float, key: int, parent: int, taker: int) -> int:
     """Insert a hypothesis among the best BEAM, best first and one for each key. Returns how many there are."""
     place = size
     for other in range(size):
@@ -54,13 +54,13 @@ def _offer(choices: np.ndarray, size: int, score: float, key: int, parent: int, 
         place -= 1
     if place == size:
         size += 1
-    elif choices[uint64(place)].score >= score:
+    elif choices[uint64(place)].odds >= odds:
         return size
-    while place and choices[uint64(place - 1)].score < score:
+    while place and choices[uint64(place - 1)].odds < odds:
         choices[uint64(place)] = choices[uint64(place - 1)]
         place -= 1
     choice = choices[uint64(place)]
-    choice.score, choice.key, choice.parent, choice.taker = score, key, parent, taker
+    choice.odds, choice.key, choice.parent, choice.taker = odds, key, parent, taker
     return size
 
 
@@ -74,8 +74,8 @@ def _score_takers(tracks: np.ndarray, nodes: np.ndarray, held: np.ndarray, click
         count += due & (not abs(click.level - track.level) > gate_db)
     most, takers[count] = -np.inf, NOBODY
     for place in range(count):
-        node, score = nodes[takers[place]], click_score(tracks[takers[place]], click)
-        node.score, node.child, best, most = score, NOBODY, place if score > most else best, max(score, most)
+        node, odds = nodes[takers[place]], click_odds(tracks[takers[place]], click)
+        node.odds, node.child, best, most = odds, NOBODY, place if odds > most else best, max(odds, most)
     takers[0], takers[best] = takers[best], takers[0]
     return count + 1
 
@@ -83,22 +83,24 @@ def _score_takers(tracks: np.ndarray, nodes: np.ndarray, held: np.ndarray, click
 @helper
 def _extend(nodes: np.ndarray, takers: np.ndarray, row: int, beam: np.ndarray, choices: np.ndarray) -> int:
     """Fill `choices` with the best ways to give a click to a node of a hypothesis. Returns how many there are."""
-    size, floor = NONE, beam[0].score - MARGIN
+    size, floor = NONE, beam[0].odds * LEAST_SHARE
     for at in takers:
         node = nodes[at]
         holders, change = node.holders, _key(row, node) - node.key if at != NOBODY else 0
         while holders:
             parent = uint64(first_lane(holders))
-            score = beam[parent].score + node.score
-            if not score > floor:
+            odds = beam[parent].odds * node.odds
+            if not odds > floor:
                 break
-            size = _offer(choices, size, score, beam[parent].key + change, parent, at)
-            floor = max(floor, choices[0].score - MARGIN)
+            size = _offer(choices, size, odds, beam[parent].key + change, parent, at)
+            floor = max(floor, choices[0].odds * LEAST_SHARE)
             if size == BEAM:
-                floor = max(floor, choices[BEAM - 1].score)
+                floor = max(floor, choices[BEAM - 1].odds)
             holders &= holders - 1  # clears the lowest bit
-    while choices[size - 1].score < choices[0].score - MARGIN:
+    while choices[size - 1].odds < choices[0].odds * LEAST_SHARE:
         size -= 1
+    for place in range(size - 1, -1, -1):  # so that a long product stays in range
+        choices[place].odds /= choices[0].odds
     return size
 
 
@@ -123,7 +125,7 @@ def assign(states: np.ndarray, cues: np.ndarray, owners: np.ndarray, first: int,
                 node.row, node.slot, node.parent, node.key, node.holders = last, slot, NOBODY, 0, 1
 
     beam, choices = np.empty(BEAM, CHOICE), np.empty(BEAM, CHOICE)
-    beam[0].score, beam[0].key, nodes[NOBODY].score, nodes[NOBODY].holders = 0.0, 0, 0.0, 1
+    beam[0].odds, beam[0].key, nodes[NOBODY].odds, nodes[NOBODY].holders = 1.0, 0, 1.0, 1
     used = count + 1
     for row in range(first, len(cues)):
         click = cues[row]
@@ -146,7 +148,7 @@ def assign(states: np.ndarray, cues: np.ndarray, owners: np.ndarray, first: int,
                     tracks[used], held[count], child = tracks[at], used, nodes[used]
                     update_track(tracks[used], click)
                     child.row, child.slot, child.parent, child.key = row, node.slot, at, _key(row, node)
-                    child.gain, child.holders, node.child, used, count = node.score, 0, used, used + 1, count + 1
+                    child.gain, child.holders, node.child, used, count = node.odds, 0, used, used + 1, count + 1
                 node.holders ^= 1 << place
                 nodes[uint64(node.child)].holders |= 1 << place
         still_held, count = held[:count], 0
@@ -159,4 +161,4 @@ def assign(states: np.ndarray, cues: np.ndarray, owners: np.ndarray, first: int,
         while nodes[held[place]].holders & 1 and nodes[latest].parent != NOBODY:
             node = nodes[latest]
             owners[node.row], states[node.row] = node.slot, tracks[latest]
-            cues[node.row].score, cues[node.row].evidence, latest = node.gain, np.nan, node.parent
+            cues[node.row].score, cues[node.row].evidence, latest = np.log(node.gain), np.nan, node.parent

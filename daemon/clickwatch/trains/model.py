@@ -1,7 +1,8 @@
 """One animal's next click: when it should come and what it should look like, learned from those before.
 
-A click's score is the log likelihood ratio of the track against clutter. Each cue is followed by a smoothing filter
-whose weight for a new click grows while its errors keep one sign, and shrinks while they alternate.
+A click's odds are the likelihood ratio of the track against clutter, and its score is their logarithm. Each cue is
+followed by a smoothing filter whose weight for a new click grows while its errors keep one sign, and shrinks while they
+alternate.
 """
 
 import numpy as np
@@ -58,7 +59,7 @@ FIRST_BEARING_VARIANCE, LEAST_BEARING_VARIANCE = 1.0, 0.3**2
 BEARING_WEIGHT, BEARING_GATE_SIGMAS = 0.7, 10  # a bearing outside the gate is from a wrong correlation peak
 NO_RHYTHM_DENSITY = 1.5  # of a click's time, per interval, when the interval cue is off
 GARBLED = 0.01  # share of clicks whose cues are spoilt, mostly by another click
-SCORE_BONUS = 1.2  # added to each score, since a click that suits a track is seldom clutter
+ODDS_BONUS = np.exp(1.2)  # a factor in all odds, since a click that suits a track is seldom clutter
 WORST_SCORE, IMPOSSIBLE = -15.0, -1e3  # the least that one click adds to a track's score; a score that never wins
 RIVAL_BEATS, LEAST_RIVAL_BEATS = 4.0, 0.5  # periods searched for rivals; the least past the click, at the window's end
 LEAST_ODDS = 1e-3  # that one click can give as evidence
@@ -102,13 +103,19 @@ def _time_density(track: Record, click: Record, gap: float) -> float:
 
 
 @helper
-def click_score(track: Record, click: Record) -> float:
+def click_odds(track: Record, click: Record) -> float:
     gap = abs(click.time - track.time)
     density = _time_density(track, click, gap)
     if density == 0:
-        return IMPOSSIBLE
+        return 0.0
     cue_ratio = _cue_density(track, click, _silence(track, gap)) / click.clutter
-    return SCORE_BONUS + np.log(np.float32(density * (cue_ratio + GARBLED / click.rate)))
+    return ODDS_BONUS * density * (cue_ratio + GARBLED / click.rate)
+
+
+@helper
+def click_score(track: Record, click: Record) -> float:
+    odds = click_odds(track, click)
+    return np.log(np.float32(odds)) if odds else IMPOSSIBLE
 
 
 @summing_helper

@@ -1,6 +1,7 @@
 """Which clicks belong to which track. Tracks live in numbered slots, and `owners` holds each click's slot."""
 
 import numpy as np
+from numba import uint64
 
 from clickwatch.values.jit import array_helper, helper, variable
 
@@ -18,13 +19,14 @@ def clicks_by_slot(owners: np.ndarray) -> np.ndarray:
     for slot in range(SLOTS + 2):
         index[slot] = 0
     index[0] = SLOTS + 2
-    for row in range(len(owners)):
-        index[owners[row] + 1] += 1
+    for owner in owners:
+        index[uint64(owner + 1)] += 1
     for slot in range(SLOTS + 1):
         index[slot + 1] += index[slot]
     for row in range(len(owners) - 1, -1, -1):
-        index[owners[row] + 1] -= 1
-        index[index[owners[row] + 1]] = row
+        begin = uint64(owners[uint64(row)] + 1)  # unsigned, since numba would test each index for being negative
+        index[begin] -= 1
+        index[uint64(index[begin])] = row
     return index
 
 
