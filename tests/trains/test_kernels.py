@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from clickwatch.trains.cues import CUE
-from clickwatch.trains.machines import _resultant
+from clickwatch.trains.machines import _phases, _sum_and_turn
 from clickwatch.trains.model import TRACK
 from clickwatch.trains.shapes import BANDS, shape_distance
 
@@ -18,6 +18,8 @@ def test_the_distance_between_shapes_is_their_squared_difference():
 
 
 def test_turning_phases_gives_each_rates_resultant():
-    times, hz = np.random.default_rng(0).uniform(-14, 0, 300), np.arange(45, 55, 0.018)
-    expected = np.abs(np.exp(2j * np.pi * np.outer(hz, times)).sum(axis=1))
-    assert _resultant(times, hz, 0.018) == pytest.approx(expected, abs=0.05)
+    cues, hz = np.zeros(300, CUE), np.arange(45, 55, 0.018)
+    cues["time"] = np.sort(np.random.default_rng(0).uniform(0, 14, len(cues)))
+    expected = np.abs(np.exp(2j * np.pi * np.outer(hz, cues["time"])).sum(axis=1))
+    phases = _phases(cues, np.arange(len(cues)), hz[0], 0.018)
+    assert [_sum_and_turn(phases) for _ in hz] == pytest.approx(expected, abs=0.05)
