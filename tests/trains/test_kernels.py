@@ -21,5 +21,5 @@ def test_turning_phases_gives_each_rates_resultant():
     cues, hz = np.zeros(300, CUE), np.arange(45, 55, 0.018)
     cues["time"] = np.sort(np.random.default_rng(0).uniform(0, 14, len(cues)))
     expected = np.abs(np.exp(2j * np.pi * np.outer(hz, cues["time"])).sum(axis=1))
-    phases = _phases(cues, np.arange(len(cues)), hz[0], 0.018)
+    phases = _phases(cues.view(np.recarray), np.arange(len(cues)), hz[0], 0.018)
     assert [_sum_and_turn(phases) for _ in hz] == pytest.approx(expected, abs=0.05)

@@ -1,10 +1,12 @@
 """Records that are added at one end and forgotten at the other, and seldom copied."""
 
+from math import ceil
+
 import numpy as np
 
 from clickwatch.values.clicks import CLICK, Clicks, with_columns
 
-ROOM = 3  # times the records held, when more is made
+ROOM = 1.8  # times the records held, when more is made
 
 
 class Window:
@@ -31,7 +33,7 @@ class Window:
     def _more(self, count: int) -> np.ndarray:
         if self._stop + count > len(self._bytes):
             kept = self._bytes[self._first : self._stop]
-            self._bytes = np.empty((ROOM * (len(kept) + count), self._dtype.itemsize), np.uint8)
+            self._bytes = np.empty((ceil(ROOM * (len(kept) + count)), self._dtype.itemsize), np.uint8)
             self._room = np.ndarray(len(self._bytes), self._dtype, self._bytes)
             self._bytes[: len(kept)], self._first, self._stop = kept, 0, len(kept)
         self._stop += count
