@@ -9,7 +9,7 @@ import pytest
 import clickwatch
 
 SHARED = """
-from clickwatch.service.compiling import compile_tracker, tracker_compiling
+from clickwatch.service.compiling import compile_separator, tracker_compiling
 from clickwatch.settings.trains import TrainSettings
 from clickwatch.trains import counting
 from clickwatch.trains.revision import revise
@@ -18,7 +18,7 @@ from clickwatch.values.jit import is_missing_from_cache
 assert is_missing_from_cache(revise)
 with tracker_compiling(TrainSettings()) as wait:
     assert wait() == 0
-compile_tracker()
+compile_separator(TrainSettings())
 for kernel in (revise, counting._survey):
     assert kernel.stats.cache_hits and not kernel.stats.cache_misses
 with tracker_compiling(TrainSettings()) as wait:

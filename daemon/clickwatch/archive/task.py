@@ -12,7 +12,8 @@ from clickwatch.archive.detail import Detail
 from clickwatch.archive.spans import Span, detect_span, without_edge_gaps
 from clickwatch.detect.bearing import BearingCheck
 from clickwatch.pipeline import measurements as m
-from clickwatch.pipeline.analysis import GATHER_US, joined_for_measuring, measurer
+from clickwatch.pipeline.analysis import measurer
+from clickwatch.pipeline.measure import GATHER_US
 from clickwatch.service.measured import Measured
 from clickwatch.settings import Settings
 from clickwatch.store.click_files import ClickFiles, Sound
@@ -85,27 +86,18 @@ class _Run:
         return self._conclude(self._measurer.progress) if task.end_us is None else None
 
     def _measurements(self) -> Iterator[m.Measurement]:
-        task, waiting = self._task, list[Heard]()
+        task, measurer = self._task, self._measurer
         items = detect_span(self._audio(), task.settings, task.span)
         for item in without_edge_gaps(items, task.continues, task.is_open_ended):
             if isinstance(item, Break):
-                yield from self._measure(waiting)
-                yield from self._measurer.take(item)
-            elif heard := self._measurer.unheard(item):
+                yield from measurer.take(item)
+            elif heard := measurer.hold(item):
                 self._detail.add(heard)
                 self._evidence.add_heard(heard)
                 self._result.bearings.add(heard.clicks)
-                waiting.append(heard)
-                if heard.end_us >= min(waiting[0].start_us + GATHER_US, task.end_us or task.span.end_us):
-                    yield from self._measure(waiting)
-        yield from self._measure(waiting)
-        if task.end_us is None:
-            yield from self._measurer.finish()
-
-    def _measure(self, waiting: list[Heard]) -> Iterator[m.Measurement]:
-        for heard in joined_for_measuring(waiting):
-            yield from self._measurer.take(heard)
-        waiting.clear()
+                if measurer.held_us >= GATHER_US or heard.end_us >= (task.end_us or task.span.end_us):
+                    yield from measurer.catch_up()
+        yield from measurer.finish() if task.end_us is None else measurer.catch_up()
 
     def _audio(self) -> Iterator[Block | Break]:
         for item in blocks(self._task.plan):

@@ -1,6 +1,6 @@
 """From what the detector heard to events: both halves built from the settings, and run one after the other."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -18,12 +18,9 @@ from clickwatch.types.clusterer import Clusterer
 from clickwatch.types.library import Library
 from clickwatch.types.namer import Namer
 from clickwatch.values.audio import Break
-from clickwatch.values.clicks import Clicks, Heard, join_records, unbroken_runs
+from clickwatch.values.clicks import Heard
 from clickwatch.values.output import Checkpoint, Output
-from clickwatch.values.time import SECOND_US
 from clickwatch.vessel.survey import Survey
-
-GATHER_US = 60 * SECOND_US  # a fast replay measures this much at once; longer would hold more clicks and clips
 
 
 def measurer(settings: Settings, library: Library | None = None) -> Measurer:
@@ -38,20 +35,12 @@ def interpreter(settings: Settings, library: Library | None = None, memory: byte
     return Interpreter(namer, survey, Encounters(settings.bins.encounter_gap_s), Audibility(settings))
 
 
-def joined_for_measuring(heard: Sequence[Heard]) -> Iterator[Heard]:
-    """A minute at once is quicker than its seconds in turn. Only the store needs the waves."""
-    for run in unbroken_runs(heard):
-        clicks = Clicks.join([each.clicks.without_waves() for each in run if len(each.clicks)])
-        yield Heard(join_records([each.frames for each in run]), clicks)
-
-
 class Analysis:
     """What is heard waits until a result is asked for."""
 
     def __init__(self, settings: Settings, library: Library | None = None, memory: bytes | None = None) -> None:
         self._settings, self._output = settings, Output()
         self._measurer, self._interpreter = measurer(settings, library), interpreter(settings, library, memory)
-        self._waiting: list[Heard] = []
 
     @property
     def checkpoint(self) -> Checkpoint:
@@ -88,13 +77,11 @@ class Analysis:
     def take(self, item: Heard | Break) -> Heard | None:
         """Returns the part that had not been heard before."""
         if isinstance(item, Break):
-            self._catch_up()
             self._interpret(self._measurer.take(item))
             return None
-        if self._waiting and self._waiting[-1].end_us != item.start_us:
-            self._catch_up()
-        if unheard := self._measurer.unheard(item):
-            self._waiting.append(unheard)
+        if unheard := self._measurer.hold(item):
+            self._output.heard.append(unheard)
+            self._output.click_count += len(unheard.clicks)
         return unheard
 
     def take_measured(
@@ -109,11 +96,9 @@ class Analysis:
         self._measurer.progress = progress._replace(closed_until_us=closed_until_us)
 
     def wait(self, now_us: int) -> None:
-        self._catch_up()
         self._interpret(self._measurer.wait(now_us))
 
     def finish(self) -> None:
-        self._catch_up()
         self._interpret(self._measurer.finish())
         self._output.events += self._interpreter.finish(self._measurer.heard_until_us)
 
@@ -124,11 +109,7 @@ class Analysis:
         return output
 
     def _catch_up(self) -> None:
-        waiting, self._waiting = self._waiting, []
-        self._output.heard += waiting
-        for heard in joined_for_measuring(waiting):
-            self._output.click_count += len(heard.clicks)
-            self._interpret(self._measurer.take(heard))
+        self._interpret(self._measurer.catch_up())
 
     def _interpret(self, measurements: Iterable[Measurement]) -> None:
         self._interpreter.take(measurements, self._output)

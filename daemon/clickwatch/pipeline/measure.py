@@ -19,13 +19,14 @@ from clickwatch.pipeline.noise import NoiseFilter
 from clickwatch.trains.stream import NO_CLICKS, NOTHING, Separator
 from clickwatch.types.clusterer import Clusterer, Evidence
 from clickwatch.values.audio import Break
-from clickwatch.values.clicks import Heard, join_records
+from clickwatch.values.clicks import Clicks, Heard, join_records, unbroken_runs
 from clickwatch.values.events.sounds import DetectionEvent
 from clickwatch.values.output import Checkpoint
 from clickwatch.values.time import MINUTE_US, SEAM_US, SECOND_US, floor_to
 from clickwatch.values.trains import SETTLE_US, Separated, Train
 from clickwatch.vessel.tracks import steady_bearings
 
+GATHER_US = 60 * SECOND_US  # a fast replay measures this much at once; longer would hold more clicks and clips
 PROVISIONAL_US = 5 * SECOND_US  # how often an open bin may be clustered
 
 Stream = Iterator[m.Measurement]  # the work is done as it is read, so read each to its end
@@ -37,7 +38,7 @@ class Measurer:
     ) -> None:
         self._noise, self.presence, self._separator = noise, presence, separator
         self.bins, self._clusterer = bins, clusterer
-        self._queue = ClickQueue()
+        self._queue, self._held = ClickQueue(), list[Heard]()
         self.heard_until_us = self._next_second_us = 0
         self.stopped = True
 
@@ -67,17 +68,34 @@ class Measurer:
         self.heard_until_us = checkpoint.heard_until_us
         yield from self._detections(self.presence.close(checkpoint.detected_until_us))
 
-    def unheard(self, heard: Heard) -> Heard | None:
-        """The part that `take` would measure, since no audio is counted twice."""
-        if heard.end_us <= self.heard_until_us:
+    def hold(self, heard: Heard) -> Heard | None:
+        """Keep it for `catch_up`, and return the part that is new, since no audio is counted twice."""
+        until_us = self._held[-1].end_us if self._held else self.heard_until_us
+        if heard.end_us <= until_us:
             return None
-        return heard.trimmed(self.heard_until_us, heard.end_us) if heard.start_us < self.heard_until_us else heard
+        self._held.append(heard.trimmed(until_us, heard.end_us) if heard.start_us < until_us else heard)
+        return self._held[-1]
+
+    @property
+    def held_us(self) -> int:
+        return self._held[-1].end_us - self._held[0].start_us if self._held else 0
+
+    def catch_up(self) -> Stream:
+        """A minute at once is quicker than its seconds in turn. Only the store needs the waves."""
+        held, self._held = self._held, []
+        for run in unbroken_runs(held):
+            clicks = Clicks.join([each.clicks.without_waves() for each in run if len(each.clicks)])
+            yield from self._hear(Heard(join_records([each.frames for each in run]), clicks))
 
     def take(self, item: Heard | Break) -> Stream:
         if isinstance(item, Heard):
-            if heard := self.unheard(item):
-                yield from self._hear(heard)
-        elif item.span_us is None:
+            self.hold(item)
+        yield from self.catch_up()
+        if isinstance(item, Break):
+            yield from self._take_break(item)
+
+    def _take_break(self, item: Break) -> Stream:
+        if item.span_us is None:
             yield from self._interrupt(item.cause)
         elif item.span_us[1] > self.heard_until_us:
             yield from self._interrupt(item.cause)
@@ -87,11 +105,13 @@ class Measurer:
 
     def wait(self, now_us: int) -> Stream:
         """Time has passed with no audio. Bins still close, once a break has said that none is coming."""
+        yield from self.catch_up()
         if self.stopped:
             yield from self._close_bins(now_us)
             yield m.Tick(now_us, listening=False)
 
     def finish(self) -> Stream:
+        yield from self.catch_up()
         yield from self._stop()
         if self.bins.tallies:
             yield from self._close_bins(self.bins.tallies[-1].end_us)
@@ -105,7 +125,7 @@ class Measurer:
             self.stopped, self._next_second_us = False, floor_to(heard.start_us, SECOND_US) + SECOND_US
         self.heard_until_us = heard.end_us
         self.bins.add_frames(heard.frames)
-        self._queue.add(heard.clicks.without_waves())
+        self._queue.add(heard.clicks)
         while self._next_second_us <= self.heard_until_us:
             yield from self._step(self._next_second_us)
             self._next_second_us += SECOND_US

@@ -32,12 +32,12 @@ def tracker_compiling(settings: TrainSettings) -> Iterator[Callable[[], object]]
             process.kill()
 
 
-def compile_tracker() -> None:
+def compile_separator(settings: TrainSettings) -> None:
     """One train reaches all of it."""
     table = np.zeros(CLICKS, CLICK)
     table["time_us"] = INTERVAL_US * np.arange(1, CLICKS + 1)
     table["group"], table["bearing_deg"] = GROUP_CODES["dolphin"], np.nan
-    separate(Clicks(table, np.zeros((CLICKS, 2), np.uint8), np.zeros((CLICKS, WAVE_SAMPLES), np.int8)), TrainSettings())
+    separate(Clicks(table, np.zeros((CLICKS, 2), np.uint8), np.zeros((CLICKS, WAVE_SAMPLES), np.int8)), settings)
 
 
 def _has_room() -> bool:
@@ -47,4 +47,4 @@ def _has_room() -> bool:
 
 
 if __name__ == "__main__":
-    compile_tracker()
+    compile_separator(TrainSettings())

@@ -10,7 +10,8 @@ from clickwatch.alarm.watch import AlarmWatch
 from clickwatch.detect.bearing import BearingCheck
 from clickwatch.detect.listener import Listener
 from clickwatch.navigation.source import open_fixes, recalled_fixes
-from clickwatch.pipeline.analysis import GATHER_US, Analysis
+from clickwatch.pipeline.analysis import Analysis
+from clickwatch.pipeline.measure import GATHER_US
 from clickwatch.publish.outlets import Outlets
 from clickwatch.service.commits import Clock, Commits
 from clickwatch.service.live_sound import LiveSound

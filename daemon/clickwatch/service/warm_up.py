@@ -9,7 +9,7 @@ from clickwatch.audio.live import Layout
 from clickwatch.detect.listener import Listener
 from clickwatch.groups.presence import presence_in
 from clickwatch.pipeline.analysis import Analysis
-from clickwatch.service.compiling import compile_tracker, tracker_compiling
+from clickwatch.service.compiling import compile_separator, tracker_compiling
 from clickwatch.settings import Settings
 from clickwatch.types.library import Library
 from clickwatch.values.audio import FULL_SCALE, Block, Break
@@ -45,8 +45,7 @@ def warm_up(settings: Settings, layout: Layout, library: Library | None = None, 
             with suppress(InputError):  # such audio will be refused
                 warm_up_detector(settings, other)
         wait()
-    if settings.trains.method == "tracker":
-        compile_tracker()
+    compile_separator(settings.trains)
     analysis = Analysis(settings, library)
     for each in heard:
         analysis.take(each)

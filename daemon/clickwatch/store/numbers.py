@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,7 +19,8 @@ from clickwatch.values.events import EVENT_VERSION, TOPICS, Event, time_of_event
 from clickwatch.values.packed_event import PackedEvent
 
 NUMBERS_BYTES = 32 * 1024
-INSERT_EVENT = "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?)"
+INSERT_EVENT, ROW = "INSERT OR IGNORE INTO events VALUES ", "(?, ?, ?, ?, ?)"
+ROWS_AT_ONCE = 50  # in one statement, which takes a third less time than one each
 
 
 @dataclass
@@ -62,6 +64,14 @@ class Numbers:
                 body = pack(enveloped(event, seq, topic_seq, station))
                 rows.append((seq, topic, topic_seq, time_of_event(event), body))
         return list(map(Packed._make, rows))
+
+
+def insert_events(db: sqlite3.Connection, events: list[Packed]) -> None:
+    singles = len(events) % ROWS_AT_ONCE
+    db.executemany(INSERT_EVENT + ROW, events[:singles])
+    if firsts := range(singles, len(events), ROWS_AT_ONCE):
+        values = (list(chain.from_iterable(events[first : first + ROWS_AT_ONCE])) for first in firsts)
+        db.executemany(INSERT_EVENT + ", ".join([ROW] * ROWS_AT_ONCE), values)
 
 
 @cache

@@ -24,7 +24,7 @@ from clickwatch.store.database import (
     put_state,
     write_lock,
 )
-from clickwatch.store.numbers import INSERT_EVENT, NumberFile, Numbers, add_gone
+from clickwatch.store.numbers import NumberFile, Numbers, add_gone, insert_events
 from clickwatch.store.pages import Pages, Value
 from clickwatch.store.reader import LATEST, StoreReader
 from clickwatch.store.records import Clip, UnreadableRecord, clicks_of, frames_of, pack_fields, unpack, unpack_fields
@@ -155,7 +155,7 @@ def _account(db: sqlite3.Connection, given: Numbers) -> Salvaged:
         DoubtEvent(topic="doubt", start_us=start_us, end_us=end_us, about="results", cause=cause, retracted=False)
         for start_us, end_us in doubtful
     )
-    db.executemany(INSERT_EVENT, numbers.assign(doubts, station))
+    insert_events(db, numbers.assign(doubts, station))
     numbers.store(db)
     return Salvaged(counts[0], counts[1], lost, doubtful)
 

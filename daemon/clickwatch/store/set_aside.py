@@ -16,7 +16,7 @@ from clickwatch.store.database import (
     new_database,
     put_state,
 )
-from clickwatch.store.numbers import INSERT_EVENT, Numbers
+from clickwatch.store.numbers import Numbers, insert_events
 from clickwatch.store.reader import StoreReader
 from clickwatch.values.events import Event
 from clickwatch.values.events.station import SetAsideEvent
@@ -57,7 +57,7 @@ def prepare_replacement(folder: Path, cause: str, given: Numbers, station: str, 
         put_state(db, "inherited", numbers.topics)
         time_us, place = checkpoint.heard_until_us or time.time_ns() // 1000, _next_place(folder).relative_to(folder)
         events: list[Event] = [SetAsideEvent(topic="set_aside", time_us=time_us, folder=str(place), cause=cause)]
-        db.executemany(INSERT_EVENT, numbers.assign(events, station))
+        insert_events(db, numbers.assign(events, station))
         numbers.store(db)
 
 

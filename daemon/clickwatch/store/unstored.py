@@ -4,7 +4,7 @@ import sqlite3
 from collections import deque
 from collections.abc import Iterable
 
-from clickwatch.store.numbers import INSERT_EVENT, add_gone
+from clickwatch.store.numbers import add_gone, insert_events
 from clickwatch.store.records import Packed
 from clickwatch.store.space import DETAIL_TOPICS, note_dropped_clicks
 
@@ -39,6 +39,6 @@ class Unstored:
         db.execute("DELETE FROM gone WHERE first_seq >= ?", (self._first_seq,))
         db.execute("UPDATE gone SET last_seq = ?1 - 1 WHERE last_seq >= ?1", (self._first_seq,))
         rest, detail = self._held
-        db.executemany(INSERT_EVENT, [*rest, *detail] if with_detail else rest)
+        insert_events(db, [*rest, *detail] if with_detail else list(rest))
         for topic, seq in (self._dropped | ({} if with_detail else {e.topic: e.seq for e in detail})).items():
             add_gone(db, topic, self._first_seq, seq)

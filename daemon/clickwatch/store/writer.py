@@ -18,7 +18,7 @@ from clickwatch.store.copies import identity
 from clickwatch.store.database import DamagedStore, StoreError, explained, put_state, transaction, write_lock
 from clickwatch.store.heard import add_heard
 from clickwatch.store.migration import migrate
-from clickwatch.store.numbers import INSERT_EVENT, NumberFile, Numbers, add_gone
+from clickwatch.store.numbers import NumberFile, Numbers, add_gone, insert_events
 from clickwatch.store.reader import StoreReader
 from clickwatch.store.records import AudioFile, Clip, Packed, pack_fields
 from clickwatch.store.set_aside import finish_setting_aside, prepare_replacement
@@ -203,7 +203,7 @@ class StoreWriter:
 
     def _add_events(self, events: list[Packed]) -> list[Packed]:
         left_out = () if self.keeps_detail else DETAIL_TOPICS
-        self._db.executemany(INSERT_EVENT, [event for event in events if event.topic not in left_out])
+        insert_events(self._db, [event for event in events if event.topic not in left_out])
         for topic in left_out:
             if seqs := [event.seq for event in events if event.topic == topic]:
                 add_gone(self._db, topic, seqs[0], seqs[-1])
@@ -279,6 +279,6 @@ def append_events(folder: str | Path, events: Iterable[Event]) -> list[Event]:
         with number_file.updating(sync=False) if number_file.exists() else nullcontext(Numbers()) as numbers:
             numbers.topics = Numbers.stored(db).caught_up(db, numbers).topics
             packed = numbers.assign(events, station)
-        db.executemany(INSERT_EVENT, packed)
+        insert_events(db, packed)
         numbers.store(db)
     return [event.unpack() for event in packed]
