@@ -13,6 +13,7 @@ MEDIAN_OVER_SIGMA = 0.6745  # of the magnitude of Gaussian noise
 MEDIAN_PRECISION = 1.01  # the ratio between the bounds at which the search for it ends
 LEAST_LIVE_SHARE = 0.04  # with fewer samples above silence than this, they are clicks and not a background
 GOLDEN = 0.6180339887  # the golden ratio: samples spaced by it cannot fall into step with a periodic sound
+SPREAD = np.arange(256) * GOLDEN % 1  # such places, from 0 to 1
 PROBES = 61  # samples tested before a frame's impulses are counted
 DENSE_SHARE = 0.08  # they are counted if this share of those samples fall on one
 IMPULSE_RATIO = 10  # an impulse is this many times the median: 7 standard deviations of Gaussian noise
@@ -60,7 +61,7 @@ def has_tones(fir: Record, x: np.ndarray, start: int, stop: int, scratch: np.nda
             run[i] -= run[i + 1]  # flattens the sea's sloping spectrum, which would correlate too
         window, total = run[:TONE_WINDOW], np.float32(0)
         for probe in range(LAGS):
-            total += dot(window, run[FIRST_LAG + int(probe * GOLDEN % 1 * LAG_SPAN) :]) ** 2
+            total += dot(window, run[FIRST_LAG + int(SPREAD[probe] * LAG_SPAN) :]) ** 2
         power = dot(run[:TONE_RUN], run) * TONE_WINDOW / TONE_RUN
         is_tonal = total > TONE_CORRELATION * LAGS * power**2 and power > TONE_WINDOW * DIGITAL_SILENCE**2
         tonal, number = (tonal + 1, number + 1) if is_tonal else (0, number + 2)  # a tone shows in the next run too
@@ -69,7 +70,7 @@ def has_tones(fir: Record, x: np.ndarray, start: int, stop: int, scratch: np.nda
 
 @helper
 def _run_start(number: int, room: int) -> int:
-    return int((number + number * GOLDEN % 1) / RUNS * room)
+    return int((number + SPREAD[number]) / RUNS * room)
 
 
 @helper
@@ -89,13 +90,13 @@ def count_impulses(raw: np.ndarray, least_step: float, scratch: np.ndarray) -> i
     """
     probes = scratch[:PROBES]
     for probe in range(PROBES):
-        at = 1 + int(probe * GOLDEN % 1 * (len(raw) - 2))
+        at = 1 + int(SPREAD[probe] * (len(raw) - 2))
         probes[probe] = abs(raw[at - 1] + raw[at + 1] - 2 * raw[at])
-    median = 0.0
-    for probe in range(PROBES):
-        if count_under(probes, probes[probe]) <= PROBES // 2:
-            median = max(median, probes[probe])
-    level = np.float32(IMPULSE_RATIO * max(median, 2 * least_step))
+    median, too_high = np.float32(0), np.float32(np.inf)
+    for value in probes:
+        if median < value < too_high:
+            median, too_high = (value, too_high) if count_under(probes, value) <= PROBES // 2 else (median, value)
+    level = np.float32(IMPULSE_RATIO * max(float(median), 2 * least_step))
     if PROBES - count_under(probes, level) < DENSE_SHARE * PROBES:
         return 0
     count, last = 0, -QUIET_SAMPLES

@@ -36,7 +36,7 @@ class Detector:
             self._bearings = [Bearings(array, self.rate, band.low_hz, band.high_hz) for band in self._scanner.bands]
         self._hydrophones = array.hydrophones
         bearing_reach = max((each.reach + segment_at(self.rate) for each in self._bearings), default=0)
-        self._look_ahead = max(self._scanner.tail, bearing_reach + features.snippet_reach)
+        self._look_ahead = max(self._scanner.tail, bearing_reach + features.slack)
         self._look_back = max(self._look_ahead, LONGEST_BUFFER + PATTERN)
         self._samples, self._timeline = Samples(first), Timeline(first)
         self._began = self._searched = first.index
@@ -71,13 +71,12 @@ class Detector:
         times = self._timeline.times(edges)
         frames = np.zeros(len(edges) - 1, FRAME)
         frames["start_us"], frames["end_us"] = times[:-1], times[1:]
-        done, parts = 0, []
+        done, parts, features = 0, [], self._features
         while done < len(frames):
-            done, picks, snippets, tonal = self._scanner.search(
-                source, edges, frames, done, self._features.snippet_reach
-            )
-            if len(picks):
-                clicks, frame = self._features.describe(picks, snippets), picks["frame"]
+            done, count, tonal = self._scanner.search(source, edges, frames, done, features.shapes, features.batch)
+            if count:
+                clicks, picks = features.describe(count), features.batch.picks[:count]
+                frame = picks["frame"]
                 clicks.table["time_us"] = self._timeline.times(picks["at"]).clip(times[frame], times[frame + 1] - 1)
                 parts.append(self._screen(clicks, picks, tonal[frame]))
         for due in np.flatnonzero((edges[:-1] % (REACH_EVERY_S * self.rate) == 0) | (edges[:-1] == self._began)):

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import int32
 
-from clickwatch.detect.background import GOLDEN, count_under
+from clickwatch.detect.background import SPREAD, count_under
 from clickwatch.values.audio import CLIPPED, TOO_CLIPPED
 from clickwatch.values.clicks import FAULTS
 from clickwatch.values.jit import helper
@@ -11,11 +11,11 @@ from clickwatch.values.lanes import LANES, equal, load
 
 SOUND, CLIPPING, DITHER, REPEATED = range(1 + len(FAULTS))
 FLAT_SHARE = 0.2  # of samples at the frame's own extremes, which is clipping at any level
-PROBES = 256  # samples in which the extremes and the different values are sought
+PROBES = len(SPREAD)  # samples in which the extremes and the different values are sought
 DITHER_VALUES = 5  # two steps either side of zero hold no sound
 LONGEST_BUFFER = 2**15  # samples; sound cards and recorders use buffers of 2**6 to 2**14
 PATTERN = 16  # samples that must recur exactly; the faintest noise does so once in a million searches
-AT_ONCE = 4  # of those, which are enough to rule out nearly every place
+AT_ONCE = 2  # of those, which are enough to rule out nearly every place
 
 
 @helper
@@ -55,8 +55,8 @@ def is_constant(values: np.ndarray) -> bool:
 @helper
 def _has_few_values(frame: np.ndarray, seen: np.ndarray) -> bool:
     count = 0
-    for probe in range(PROBES):
-        seen[count] = frame[int(probe * GOLDEN % 1 * len(frame))]
+    for place in SPREAD:
+        seen[count] = frame[int(place * len(frame))]
         count += _count_equal(seen[:count], seen[count]) == 0
         if count > DITHER_VALUES:
             return False

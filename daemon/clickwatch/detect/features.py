@@ -1,10 +1,12 @@
-"""From snippets of audio to clicks with levels and spectra."""
+"""Sets up the measuring of each click, and then gives a batch of them their spectra and calibrated levels."""
 
 from math import ceil
 
 import numpy as np
 
 from clickwatch.detect import filters, shape
+from clickwatch.detect.picks import PICK
+from clickwatch.detect.scan import FRAMES_PER_S
 from clickwatch.detect.spectrum import band_columns, spectra_in_bands, tukey
 from clickwatch.settings.calibration import CalibrationSettings
 from clickwatch.settings.detector import DetectorSettings
@@ -16,6 +18,7 @@ SLACK_S, EDGE_SPAN_S = 100e-6, 50e-6  # see `shape.SHAPE`
 LOBE_MARGIN = 8  # samples past the slack, in which a main lobe is sought first
 NARROWEST_BAND_HZ = 2_000
 LEAST_GAIN = 0.1  # of a filter, for which a spectrum is corrected
+BATCH_SAMPLES = 2**18  # transformed at once, while they are still in the processor's cache
 
 
 class Features:
@@ -34,15 +37,13 @@ class Features:
 
         transform = round(rate / HZ_PER_BIN)
         taper = 1.0 if settings.window == "hann" else settings.taper
-        self._window = tukey(min(round(settings.window_us * 1e-6 * rate), transform), taper)
+        window = tukey(min(round(settings.window_us * 1e-6 * rate), transform), taper)
         edge_db = settings.edge_db if calibration.calibrated else None
         # One spectrum over all bands lets any two clicks be compared, whichever bands reported them.
         smoothing = round(rate / low_hz / 2) if len(bands) > 1 and not edge_db else 0
         slack, edge_span = round(SLACK_S * rate), round(EDGE_SPAN_S * rate)
-        self._shapes, gains = np.zeros(len(bands), shape.SHAPE), []
-        for own_shape, band, scale_db in zip(
-            self._shapes.view(np.recarray), bands, self.band_full_scale_db, strict=True
-        ):
+        shapes, gains = np.zeros(len(bands), shape.SHAPE), []
+        for own_shape, band, scale_db in zip(shapes.view(np.recarray), bands, self.band_full_scale_db, strict=True):
             own_shape.band, own_shape.low_hz, own_shape.high_hz = band
             own_shape.band_pass = filters.band_pass(rate, band.low_hz, band.high_hz)
             own_shape.quadrature = filters.quadrature(rate, band.low_hz, band.high_hz)
@@ -52,28 +53,26 @@ class Features:
             gains.append(1 - mean_gain if smoothing else filters.gain(own_shape.band_pass, hz / rate))
         self._correction_db = (self._full_scale_db - 20 * np.log10(np.maximum(gains, LEAST_GAIN))).astype(np.float32)
 
-        length = max((transform if edge_db else len(self._window)) + edge_span, WAVE_SAMPLES) + 2 * slack + 2
+        length = max((transform if edge_db else len(window)) + edge_span, WAVE_SAMPLES) + 2 * slack + 2
         whole = _in_lanes(length / 2)
-        self._scratch = np.zeros((4, 2 * whole), np.float32)
-        lobe_reach = self._shapes["lobe_reach"] = min(_in_lanes(slack + LOBE_MARGIN), whole)
+        lobe_reach = shapes["lobe_reach"] = min(_in_lanes(slack + LOBE_MARGIN), whole)
         wave_reach = _in_lanes(max(WAVE_SAMPLES // 2, lobe_reach) + slack + 1)
-        self._shapes["wave_reach"] = min(wave_reach, whole) if smoothing else whole  # else its spectrum is of that too
-        self.snippet_reach = _in_lanes(whole + max(self._shapes["band_pass"]["reach"].max(), smoothing + LANES))
-        self._windowed = np.zeros((0, transform), np.float32)  # NumPy's FFT is slow if it must pad rows
+        shapes["wave_reach"] = min(wave_reach, whole) if smoothing else whole  # else its spectrum is of that too
+        self.slack, self.shapes = slack, shape.Shapes(shapes, window, np.zeros((4, 2 * whole), np.float32))
+        rows = settings.max_clicks_per_s // FRAMES_PER_S + BATCH_SAMPLES // transform
+        windowed = np.zeros((rows, transform), np.float32)  # NumPy's FFT is slow if it must pad rows
+        waves = np.empty((rows, WAVE_SAMPLES), np.int8)
+        self.batch = shape.Batch(np.zeros(rows, PICK), np.zeros(rows, CLICK), windowed, waves)
 
-    def describe(self, picks: np.ndarray, snippets: np.ndarray) -> Clicks:
-        """Clicks that lack their times. Each pick moves to its envelope's peak."""
-        table, waves = np.zeros(len(picks), CLICK), np.empty((len(picks), WAVE_SAMPLES), np.int8)
-        if len(self._windowed) < len(picks):
-            self._windowed = np.zeros((len(picks), self._windowed.shape[1]), np.float32)
-        windowed = self._windowed[: len(picks)]
-        shape.measure(self._shapes, self._window, picks, snippets, self._scratch, table, windowed, waves)
-        own = picks["trigger"].copy()
+    def describe(self, count: int) -> Clicks:
+        """The first clicks of the batch. They lack their times."""
+        picks, table, windowed, waves = (each[:count] for each in self.batch)
+        table, own = table.take(np.arange(count)), picks["trigger"].copy()  # `copy` would go field by field
         spectrum = spectra_in_bands(windowed, self._rate, self._heard, own, self._columns, self._correction_db)
         table["level_db"] += self._full_scale_db[spectrum.peak_column]
         table["peak_hz"], table["bandwidth_hz"] = spectrum.peak_column * HZ_PER_BIN, spectrum.bandwidth_hz
         table["spectrum_peak_db"] = spectrum.peak_db
-        return Clicks(table, spectrum.steps, waves)
+        return Clicks(table, spectrum.steps, waves.copy())
 
     def accepted(self, table: np.ndarray) -> np.ndarray:
         settings = self._settings

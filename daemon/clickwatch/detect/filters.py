@@ -9,6 +9,7 @@ from numba import uint64
 from clickwatch.values.jit import helper, summing_helper
 from clickwatch.values.lanes import (
     LANES,
+    add,
     add_scaled,
     first_lane,
     full,
@@ -18,6 +19,7 @@ from clickwatch.values.lanes import (
     pair_sums,
     reaching,
     store,
+    sums_of_four,
     zeros,
 )
 
@@ -30,6 +32,7 @@ MOST_TAPS = 4_096  # the longest is a bearing's window, of up to 2.3 ms at 1.25 
 REGISTER = 8  # floats in a vector register, or in two; taps this far apart share most of what they load
 DIGITAL_SILENCE = np.float32(1e-7)  # under any converter's noise, over a filter's rounding of a DC offset
 PREFILTER_PAIRS = 3  # of taps, beside the middle one
+ALTERNATE_REACH = 2 * PREFILTER_PAIRS  # of the one prefilter that `less_alternate_mean` works out
 PREFILTER_MARGIN = 0.92  # lowers its threshold, since its gain is worked out for steady tones and clicks are brief
 
 # y[i] is the sum of weight * x[i + offset] over the taps.
@@ -135,6 +138,16 @@ def filtered_lanes(fir: Record, x: np.ndarray, start: int) -> Any:
 
 
 @helper
+def less_alternate_mean(x: np.ndarray, start: int) -> Any:
+    """The prefilter that most bands get, over its outer weight. It takes half the steps that `filtered_lanes` does,
+    since the later three samples of one REGISTER are the earlier three of the next.
+    """
+    earlier = add(add(load(x, start - 6), load(x, start - 4)), load(x, start - 2))
+    later = add(add(load(x, start + 2), load(x, start + 4)), load(x, start + 6))
+    return add_scaled(add(earlier, later), -6, load(x, start))
+
+
+@helper
 def halve(x: np.ndarray, y: np.ndarray, length: int) -> None:
     """Fill that much of y, and up to whole LANES, with the means of pairs.
 
@@ -148,9 +161,8 @@ def halve(x: np.ndarray, y: np.ndarray, length: int) -> None:
 def quarter(x: np.ndarray, y: np.ndarray, length: int) -> None:
     """Halve twice, in one pass."""
     for i in range(0, length, LANES):
-        early = pair_sums(load(x, 4 * i), load(x, 4 * i + LANES))
-        late = pair_sums(load(x, 4 * i + 2 * LANES), load(x, 4 * i + 3 * LANES))
-        store(y, i, multiply(full(0.25), pair_sums(early, late)))
+        first, second, third = load(x, 4 * i), load(x, 4 * i + LANES), load(x, 4 * i + 2 * LANES)
+        store(y, i, multiply(full(0.25), sums_of_four(first, second, third, load(x, 4 * i + 3 * LANES))))
 
 
 @helper

@@ -6,7 +6,10 @@ import numpy as np
 from numba import uint64
 
 from clickwatch.values.audio import FULL_SCALE, Block
-from clickwatch.values.jit import helper, kernel
+from clickwatch.values.jit import helper, kernel, variable
+from clickwatch.values.lanes import LANES, full, load_alternate, multiply, store
+
+FIRST_CHANNEL = variable(0)  # in which clicks are sought
 
 
 class Source(NamedTuple):
@@ -88,14 +91,10 @@ def read(source: Source, start: int, out: np.ndarray, channel: int) -> None:
         if channels == 1:  # a step that is known when compiling lets the loop vectorise
             for i in range(run):
                 out[uint64(done + i)] = np.float32(part[uint64(at + i)]) * scale
-        elif channels == 2:  # and so does reading both, though one is weighted by 0
-            left, right = scale * np.float32(channel == 0), scale * np.float32(channel == 1)
-            for i in range(run):
-                pair = at - channel + 2 * i
-                out[uint64(done + i)] = (
-                    np.float32(part[uint64(pair)]) * left + np.float32(part[uint64(pair + 1)]) * right
-                )
         else:
-            for i in range(run):
+            whole = (run - 1) // LANES * LANES if channels == 2 else 0
+            for i in range(0, whole, LANES):
+                store(out, done + i, multiply(full(scale), load_alternate(part, at + 2 * i)))
+            for i in range(whole, run):
                 out[uint64(done + i)] = np.float32(part[uint64(at + channels * i)]) * scale
         done += run

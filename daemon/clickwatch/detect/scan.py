@@ -1,4 +1,4 @@
-"""The loop over frames: measure each one's background, pick its clicks in every band, and cut them out.
+"""The loop over frames: measure each one's background, pick its clicks in every band, and measure them.
 
 A frame's result depends only on its own second and a moment either side, so there is nothing to warm up.
 """
@@ -6,20 +6,19 @@ A frame's result depends only on its own second and a moment either side, so the
 from collections.abc import Sequence
 
 import numpy as np
-from numba import int64
 
 from clickwatch.detect import faults
 from clickwatch.detect.background import background, count_impulses, has_tones
 from clickwatch.detect.filters import DIGITAL_SILENCE, Record, halve, quarter
 from clickwatch.detect.picks import PICK, PRECURSOR_S, assign, drop_ripples, insert, keep_loudest, mark_repeats
-from clickwatch.detect.samples import Source, read
+from clickwatch.detect.samples import FIRST_CHANNEL, Source, read
+from clickwatch.detect.shape import Batch, Shapes, measure
 from clickwatch.detect.tones import without_tones
 from clickwatch.detect.trigger import HOLD_S, LONGEST, SETTLE_S, TRIGGER, pick, rms, set_up, survey
 from clickwatch.settings.detector import DetectorSettings, Passband
 from clickwatch.values.audio import FULL_SCALE, Block
 from clickwatch.values.clicks import LOW_BAND, MAIN_BAND
-from clickwatch.values.jit import helper, kernel
-from clickwatch.values.lanes import LANES, load, store
+from clickwatch.values.jit import helper, kernel, variable
 
 FRAMES_PER_S = 10
 LEAD_S, TAIL_S = 8e-3, 13e-3  # audio before and after a frame that its picks depend on
@@ -29,8 +28,8 @@ STEADY_DB = 0.6  # while the prefilter's level stays this close, the background 
 MOSTLY_IN_BAND_DB = 9  # provided it is at most this far over the background; noise in the band alone gives about 3
 DENSE_PER_S = 3_000  # more impulses than this are not the ringing of fewer clicks
 MOST_PICKS = 2_048  # in a frame: three bands' at the closest that their holds allow, and some to spare
+NO_PICKS = variable(0)
 MOST_HALVINGS = 5  # for a band that ends at 8 kHz, at a rate of 1 MHz
-SNIPPET_SAMPLES = 2**18  # cut out before they are described, so that they are still in the processor's cache
 
 # Lengths are in samples, and levels are amplitudes where full scale is 1.
 STREAM = np.dtype(
@@ -75,30 +74,27 @@ class Scanner:
         stream = self._stream.view(np.recarray)[0]
         self.lead, self.tail = stream.lead, stream.tail = round(LEAD_S * rate), round(TAIL_S * rate)
         self._rate = stream.rate = rate
-        self._most = stream.most_per_frame = settings.max_clicks_per_s // FRAMES_PER_S
+        stream.most_per_frame = settings.max_clicks_per_s // FRAMES_PER_S
         stream.sigmas, stream.remove_tones = settings.threshold_sigmas, settings.remove_tones
         stream.least_noise = max(0.5 / FULL_SCALE[dtype] if dtype.kind == "i" else 0, float(DIGITAL_SILENCE))
         stream.is_searched[self._triggers["halvings"]] = True
         room = self.lead + rate // FRAMES_PER_S + 2 * self.tail  # a tile may run past the end
         self._signals = np.zeros((self._triggers["halvings"].max() + 1, room), np.float32)
-        self._found, self._snippets = np.zeros(MOST_PICKS, PICK), np.empty((0, 0), np.float32)
+        self._found = np.zeros(MOST_PICKS, PICK)
 
     def search(
-        self, source: Source, edges: np.ndarray, frames: np.ndarray, first: int, reach: int
-    ) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
-        """Fill in the levels of `frames` from `first` on, as far as there is room for their clicks.
+        self, source: Source, edges: np.ndarray, frames: np.ndarray, first: int, shapes: Shapes, batch: Batch
+    ) -> tuple[int, int, np.ndarray]:
+        """Fill in the levels of `frames` from `first` on, as far as `batch` has room for their clicks.
 
-        Returns the next frame, the picks, the audio around each (until the next call), and which frames had tones.
-        Twice the `reach` must be a whole number of LANES.
+        Returns the next frame, the number of clicks, and which frames had tones.
         """
-        if not len(self._snippets):
-            self._snippets = np.empty((self._most + SNIPPET_SAMPLES // (2 * reach), 2 * reach), np.float32)
-        picks, count, tonal = np.empty(len(self._snippets), PICK), 0, np.zeros(len(frames), bool)
+        count, tonal = 0, np.zeros(len(frames), bool)
         work = self._stream, self._triggers, self._signals, self._found
         while True:
-            first, count = _scan(*work, source, edges, frames, first, picks, self._snippets, count)
+            first, count = _scan(*work, source, edges, frames, first, shapes, batch, count)
             if not self._stream["tonal"][0]:
-                return first, picks[:count], self._snippets[:count], tonal
+                return first, count, tonal
             buffer = self._signals[0, : self.lead + edges[first + 1] - edges[first] + self.tail]
             buffer[:], tonal[first] = without_tones(buffer, self._rate), True
 
@@ -113,25 +109,25 @@ def _scan(
     edges: np.ndarray,
     frames: np.ndarray,
     first: int,
-    picks: np.ndarray,
-    snippets: np.ndarray,
+    shapes: Shapes,
+    batch: Batch,
     count: int,
 ) -> tuple[int, int]:
     """Returns the next frame and the number of picks. It stops at a frame with tones, for NumPy's FFT to cut out."""
-    stream, reach = streams[0], snippets.shape[1] // 2
-    channel: int = int64(0)  # type: ignore[assignment]  # numba would compile `read` again for a literal 0
+    stream, picks = streams[0], batch.picks
     for frame in range(first, len(frames)):
         if count + stream.most_per_frame > len(picks):
             return frame, count
         cleaned, new_second = stream.tonal, edges[frame] % stream.rate == 0 or edges[frame] == source.first
         stream.origin, stream.size = edges[frame] - stream.lead, edges[frame + 1] - edges[frame]
         if not cleaned:
-            read(source, stream.origin, signals[0, : stream.lead + stream.size + stream.tail], channel)
+            read(source, stream.origin, signals[0, : stream.lead + stream.size + stream.tail], FIRST_CHANNEL)
             if new_second:
                 history = stream.scratch[: min(faults.LONGEST_BUFFER + faults.PATTERN, edges[frame + 1] - source.first)]
-                read(source, edges[frame + 1] - len(history), history, channel)
+                read(source, edges[frame + 1] - len(history), history, FIRST_CHANNEL)
                 stream.repeated = faults.repeats(history)
-        if _survey(stream, triggers, signals) or new_second:
+        upcoming = source.newest[max(edges[frame + 1] + stream.tail - source.middle, 0) * source.channels :]
+        if _survey(stream, triggers, signals, upcoming) or new_second:
             _measure(stream, triggers, signals, source.first - stream.origin, source.stop - stream.origin)
             if stream.tonal:
                 return frame, count
@@ -140,10 +136,9 @@ def _scan(
             click = found[row]
             if not stream.silent and _is_edge(stream, triggers[click.trigger], signals[0], source, click.at, cleaned):
                 continue
-            for i in range(0, 2 * reach, LANES):
-                store(snippets[count], i, load(signals[0], click.at - reach + i))
-            click.at, click.frame = click.at + stream.origin, frame
             picks[count] = click
+            measure(shapes, signals[0], batch, count)
+            picks[count].at, picks[count].frame = picks[count].at + stream.origin, frame
             count += 1
     return len(frames), count
 
@@ -156,7 +151,7 @@ def _searched(stream: Record, trigger: Record) -> tuple[int, int]:
 
 
 @helper
-def _survey(stream: Record, triggers: np.ndarray, signals: np.ndarray) -> bool:
+def _survey(stream: Record, triggers: np.ndarray, signals: np.ndarray, upcoming: np.ndarray) -> bool:
     """Whether the background may have changed since it was measured."""
     length, changed = stream.lead + stream.size + stream.tail, stream.tonal or stream.silent or stream.impulses > 0
     done = 0
@@ -169,7 +164,8 @@ def _survey(stream: Record, triggers: np.ndarray, signals: np.ndarray) -> bool:
             done += 2
     for trigger in triggers:
         start, stop = _searched(stream, trigger)
-        survey(trigger, signals[trigger.halvings], start, stop)
+        survey(trigger, signals[trigger.halvings], start, stop, upcoming)
+        upcoming = upcoming[stop - start :]
         changed |= abs(trigger.loudness_db - trigger.measured_db) > STEADY_DB
         changed |= trigger.loudness_db > 20 * np.log10(trigger.noise) + MOSTLY_IN_BAND_DB
     return changed
@@ -205,7 +201,7 @@ def _search(
     start, stop = stream.lead, stream.lead + stream.size
     if faults.is_constant(signals[0, start:stop]) and (stream.silent or stream.size > stream.lead):
         return 0
-    count: int = int64(0)  # type: ignore[assignment]  # as for `channel` above
+    count = NO_PICKS
     for number in range(len(triggers)):
         trigger = triggers[number]
         _note_levels(frame, trigger)

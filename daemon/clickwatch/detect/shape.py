@@ -1,13 +1,16 @@
 """What a click's waveform shows in its own band: its envelope, height and sweep."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import uint64
 
 from clickwatch.detect.filters import FIR, Record, apply, first_reaching, height
 from clickwatch.values.audio import CLIPPED
 from clickwatch.values.clicks import WAVE_SAMPLES
-from clickwatch.values.jit import helper, kernel, summing_helper
+from clickwatch.values.jit import helper, summing_helper
 from clickwatch.values.lanes import LANES, add, add_scaled, full, load, multiply, running_sums, store
+from clickwatch.values.logarithm import DB_PER_LOG, quick_log
 
 EDGE_PADDING = 20  # samples added either side of a window that follows the click
 
@@ -31,67 +34,79 @@ SHAPE = np.dtype(
 )
 
 
-@kernel
-def measure(
-    shapes: np.ndarray,
-    window: np.ndarray,
-    picks: np.ndarray,
-    snippets: np.ndarray,
-    scratch: np.ndarray,
-    table: np.ndarray,
-    windowed: np.ndarray,
-    waves: np.ndarray,
-) -> None:
-    """From raw snippets centred on their picks, fill in CLICK records, the tapered clicks and their waves.
+class Shapes(NamedTuple):
+    """What `measure` needs."""
 
-    Each pick moves to its envelope's peak. Levels are left in dB re full scale.
-    """
-    real, imaginary, power = scratch[0], scratch[1], scratch[2]
-    middle = len(real) // 2
-    first = snippets.shape[1] // 2 - middle
-    for row in range(len(picks)):
-        pick, click, raw = picks[row], table[row], snippets[row]
-        shape = shapes[pick.trigger]
-        lobe_reach, wave_reach = shape.lobe_reach, shape.wave_reach
-        while True:
-            early, late = middle - lobe_reach, middle + lobe_reach
-            apply(shape.band_pass, raw, first + middle - wave_reach, real[middle - wave_reach : middle + wave_reach])
-            apply(shape.quadrature, raw, first + early, imaginary[early:late])
-            for i in range(early, late, LANES):
-                along, across = load(real, i), load(imaginary, i)
-                store(power, i, add(multiply(along, along), multiply(across, across)))
-            start, peak, end = _main_lobe(power, middle, shape.slack, lobe_reach)
-            if lobe_reach == middle or (start > early + 1 and end < late - 1):
-                break
-            lobe_reach = wave_reach = middle  # a long click takes the whole snippet
-        highest, lowest = _extremes(real[max(start - shape.slack, 0) : end + shape.slack + 1])
-        click.wave_peak = max(highest, -lowest)
-        to_wave = np.float32(127) / click.wave_peak
-        for i in range(WAVE_SAMPLES):
-            value = real[uint64(peak - WAVE_SAMPLES // 2 + i)] * to_wave
-            waves[row, i] = np.int32(np.rint(min(max(value, np.float32(-127)), np.float32(127))))
-        if shape.edge_power > 0:
-            _window_to_edges(shape, real, peak, windowed[row])
-        elif shape.smoothing:
-            _window_all_bands(shape.smoothing, raw, first + peak - len(window) // 2, window, scratch[3], windowed[row])
-        else:
-            for i in range(len(window)):
-                windowed[row, i] = real[uint64(peak - len(window) // 2 + i)] * window[i]
+    bands: np.ndarray  # SHAPE
+    window: np.ndarray
+    scratch: np.ndarray  # four rows, each as long as the longest click
 
-        pick.at += peak - middle
-        click.level_db, click.snr_db = _decibels(highest - lowest), _decibels(np.sqrt(power[peak]) / pick.noise)
-        click.excess_db = _decibels(click.wave_peak / pick.level)
-        click.before_db, click.after_db = _decibels(pick.before / pick.height), _decibels(pick.after / pick.height)
-        click.duration_us = (end - start + 1) * 1e6 / shape.rate
-        click.sweep_khz_per_ms = _sweep(real, imaginary, start, end) * shape.rate**2 / 1e6
-        click.band, click.low_hz, click.high_hz, click.rate = shape.band, shape.low_hz, shape.high_hz, shape.rate
-        click.bearing_deg, click.echo = np.nan, pick.echo
-        click.clipped = height(raw, first + peak - shape.slack, first + peak + shape.slack) >= CLIPPED
+
+class Batch(NamedTuple):
+    """Clicks that lack their spectra and times, a row each. Levels are in dB re full scale."""
+
+    picks: np.ndarray  # PICK
+    table: np.ndarray  # CLICK
+    windowed: np.ndarray  # tapered, and padded to the length of the transform
+    waves: np.ndarray
 
 
 @helper
-def _decibels(amplitude: np.float32) -> float:
-    return 20 * np.log10(max(amplitude, np.float32(1e-10)))
+def measure(shapes: Shapes, raw: np.ndarray, batch: Batch, row: int) -> None:
+    """Fill in a row from its pick, which is a place in `raw`. The pick moves to its envelope's peak."""
+    pick, click, windowed, wave = batch.picks[row], batch.table[row], batch.windowed[row], batch.waves[row]
+    shape, window, scratch = shapes.bands[pick.trigger], shapes.window, shapes.scratch
+    real, imaginary, power = scratch[0], scratch[1], scratch[2]
+    middle = len(real) // 2
+    first = pick.at - middle
+    start, peak, end = _envelope(shape, raw, pick.at, real, imaginary, power)
+    highest, lowest = _extremes(real[max(start - shape.slack, 0) : end + shape.slack + 1])
+    click.wave_peak = max(highest, -lowest)
+    to_wave = np.float32(127) / click.wave_peak
+    for i in range(WAVE_SAMPLES):
+        value = real[uint64(peak - WAVE_SAMPLES // 2 + i)] * to_wave
+        wave[i] = np.int32(np.rint(min(max(value, np.float32(-127)), np.float32(127))))
+    if shape.edge_power > 0:
+        _window_to_edges(shape, real, peak, windowed)
+    elif shape.smoothing:
+        _window_all_bands(shape.smoothing, raw, first + peak - len(window) // 2, window, scratch[3], windowed)
+    else:
+        for i in range(len(window)):
+            windowed[i] = real[uint64(peak - len(window) // 2 + i)] * window[i]
+
+    pick.at = first + peak
+    click.level_db, click.snr_db = _decibels(highest - lowest), _decibels(np.sqrt(power[peak]) / pick.noise)
+    click.excess_db = _decibels(click.wave_peak / pick.level)
+    click.before_db, click.after_db = _decibels(pick.before / pick.height), _decibels(pick.after / pick.height)
+    click.duration_us = (end - start + 1) * 1e6 / shape.rate
+    click.sweep_khz_per_ms = _sweep(real, imaginary, start, end) * shape.rate**2 / 1e6
+    click.band, click.low_hz, click.high_hz, click.rate = shape.band, shape.low_hz, shape.high_hz, shape.rate
+    click.bearing_deg, click.echo = np.nan, pick.echo
+    click.clipped = height(raw, pick.at - shape.slack, pick.at + shape.slack) >= CLIPPED
+
+
+@helper
+def _envelope(
+    shape: Record, raw: np.ndarray, at: int, real: np.ndarray, imaginary: np.ndarray, power: np.ndarray
+) -> tuple[int, int, int]:
+    """Fill in as much of the last three as is needed, with `at` in the middle, and return the main lobe."""
+    middle, lobe_reach, wave_reach = len(real) // 2, shape.lobe_reach, shape.wave_reach
+    while True:
+        early, late = middle - lobe_reach, middle + lobe_reach
+        apply(shape.band_pass, raw, at - wave_reach, real[middle - wave_reach : middle + wave_reach])
+        apply(shape.quadrature, raw, at - lobe_reach, imaginary[early:late])
+        for i in range(early, late, LANES):
+            along, across = load(real, i), load(imaginary, i)
+            store(power, i, add(multiply(along, along), multiply(across, across)))
+        start, peak, end = _main_lobe(power, middle, shape.slack, lobe_reach)
+        if lobe_reach == middle or (start > early + 1 and end < late - 1):
+            return start, peak, end
+        lobe_reach = wave_reach = middle  # a long click takes all the room
+
+
+@helper
+def _decibels(amplitude: np.float32) -> np.float32:
+    return 2 * DB_PER_LOG * quick_log(max(amplitude, np.float32(1e-10)))
 
 
 @summing_helper

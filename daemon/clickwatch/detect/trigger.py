@@ -7,11 +7,11 @@ import numpy as np
 from numba import uint64
 
 from clickwatch.detect import filters
-from clickwatch.detect.filters import DIGITAL_SILENCE, Record, apply, dot, filtered_lanes, first_reaching, height
+from clickwatch.detect.filters import DIGITAL_SILENCE, Record, dot, filtered_lanes, first_reaching, height
 from clickwatch.settings.detector import DetectorSettings, Passband
 from clickwatch.values.clicks import HIGH_BAND, LOW_BAND, MAIN_BAND
 from clickwatch.values.jit import helper, summing_helper
-from clickwatch.values.lanes import LANES, first_lane, largest, load, reaching
+from clickwatch.values.lanes import LANES, first_lane, lanes_after_last, largest, load, prefetch, reaching, store
 from clickwatch.values.logarithm import DB_PER_LOG, quick_log
 
 TILE = LANES  # samples filtered at once
@@ -67,12 +67,21 @@ def set_up(trigger: Record, band: Passband, rate: int, settings: DetectorSetting
 
 
 @helper
-def survey(trigger: Record, x: np.ndarray, start: int, stop: int) -> None:
-    """Begin a frame. In quiet audio, this is the only pass over the samples."""
+def survey(trigger: Record, x: np.ndarray, start: int, stop: int, upcoming: np.ndarray) -> None:
+    """Begin a frame. In quiet audio, this is the only pass over the samples.
+
+    It leaves the memory idle, so as many `upcoming` samples are fetched meanwhile.
+    """
     first, end = start // TILE, (stop - 1) // TILE + 1
+    fir, peaks = trigger.prefilter, trigger.tile_peaks
+    is_alternate, weight = fir.reach == filters.ALTERNATE_REACH, abs(fir.weights[0])
     for tile in range(first, end):
-        trigger.tile_peaks[uint64(tile)] = largest(filtered_lanes(trigger.prefilter, x, tile * TILE), TILE)
-    trigger.loudness_db, trigger.earlier_noise = _loudness_db(trigger.tile_peaks[first:end]), trigger.noise
+        prefetch(upcoming, (tile - first) * TILE)
+        if is_alternate:
+            peaks[uint64(tile)] = weight * largest(filters.less_alternate_mean(x, tile * TILE), TILE)
+        else:
+            peaks[uint64(tile)] = largest(filtered_lanes(fir, x, tile * TILE), TILE)
+    trigger.loudness_db, trigger.earlier_noise = _loudness_db(peaks[first:end]), trigger.noise
     ready = trigger.ready
     for tile in range((len(x) >> trigger.halvings) // TILE + 1):
         ready[tile] = False
@@ -90,15 +99,10 @@ def _loudness_db(peaks: np.ndarray) -> np.float32:
 @helper
 def _filter(trigger: Record, x: np.ndarray, start: int, stop: int) -> None:
     """Fill in that part of `filtered`. Each tile is filtered once, when it is first asked for."""
-    tile, last = start // TILE, (stop - 1) // TILE
-    while tile <= last:
-        first = tile
-        while tile <= last and not trigger.ready[tile]:
-            trigger.ready[tile] = True
-            tile += 1
-        if tile > first:
-            apply(trigger.fir, x, first * TILE, trigger.filtered[first * TILE : tile * TILE])
-        tile += 1
+    for tile in range(start // TILE, (stop - 1) // TILE + 1):
+        if not trigger.ready[uint64(tile)]:
+            trigger.ready[uint64(tile)] = True
+            store(trigger.filtered, tile * TILE, filtered_lanes(trigger.fir, x, tile * TILE))
 
 
 @helper
@@ -132,12 +136,16 @@ def pick(trigger: Record, x: np.ndarray, start: int, stop: int, peaks: np.ndarra
         loud = reaching(load(trigger.filtered, tile * TILE), level)
         while loud:
             i = tile * TILE + first_lane(loud)
+            if start <= i < free:  # all that are held back are passed over at once
+                held = loud if free >= (tile + 1) * TILE else loud & ~(-1 << free % TILE)
+                loud, last_over = loud ^ held, (tile + 1) * TILE - 1 - lanes_after_last(held)
+                continue
             loud &= loud - 1  # clears the lowest bit
             if not start <= i < stop:
                 continue
             size = abs(trigger.filtered[uint64(i)])
             settled, last_over = i - last_over > trigger.settle, i
-            if i < free or (not settled and earlier >= i - moment and size < trigger.rise * earlier_height):
+            if not settled and earlier >= i - moment and size < trigger.rise * earlier_height:
                 continue
             earlier, earlier_height = -1, band_height(trigger, x, i - moment, i - trigger.attack)
             if size < trigger.rise * earlier_height and not (settled and _rose_slowly(trigger, x, i, size)):

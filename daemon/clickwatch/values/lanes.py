@@ -4,18 +4,23 @@ numba vectorises simple loops by itself, but it keeps a filter's running sums in
 on checks and remainders. LLVM splits these operations to fit any processor. None of them checks bounds.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numba.extending
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import get_or_insert_function
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.core.cgutils import get_or_insert_function, voidptr_t
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 LANES = 64
-FLOATS, INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
+CACHE_LINE = 64  # bytes
+TO_READ_SOON = (0, 2, 1)  # the options of LLVM's prefetch: to read, into the second-level cache, data
+INTEGER = ir.IntType(32)
+FLOATS, INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(INTEGER, LANES)
 intrinsic: Any = numba.extending.intrinsic  # each is given its arguments' types, and returns a signature and an emitter
 first_lane: Any = trailing_zeros  # of those whose bits are set
+lanes_after_last: Any = leading_zeros
 
 
 class _LanesType(types.Type):
@@ -44,6 +49,32 @@ def load(_: Any, array: Any, start: Any) -> Any:
         return builder.load(_address(context, builder, array, *values), align=4)
 
     return (Lanes(array, types.intp), emit) if _holds_lanes(array) else None
+
+
+@intrinsic
+def load_alternate(_: Any, array: Any, start: Any) -> Any:
+    """array[start : start + 2 * LANES : 2], of contiguous float32 or signed integers. The last item is read too."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        items = builder.load(_address(context, builder, array, values[0], values[1], 2 * LANES), align=1)
+        evens = _picked(builder, items, items, range(0, 2 * LANES, 2))
+        return evens if array.dtype == types.float32 else builder.sitofp(evens, FLOATS)
+
+    return (Lanes(array, types.intp), emit) if array.layout == "C" else None
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, start: Any) -> Any:
+    """Have array[start : start + LANES] brought into the cache, and do not wait. It may lie outside the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        first = builder.bitcast(_address(context, builder, array, *values), voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [voidptr_t, *[INTEGER] * 3])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [voidptr_t], kind)
+        for line in range(0, LANES * array.dtype.bitwidth // 8, CACHE_LINE):
+            builder.call(hint, [builder.gep(first, [INTEGER(line)]), *map(INTEGER, TO_READ_SOON)])
+
+    return types.void(array, types.intp), emit
 
 
 @intrinsic
@@ -105,6 +136,23 @@ def pair_sums(_: Any, early: Any, late: Any) -> Any:
 
 
 @intrinsic
+def sums_of_four(_: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
+    """concatenate([first, second, third, fourth]).reshape(LANES, 4).sum(axis=1)"""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        # AVX pairs items cheaply only within each half of a register, so the sums are put in order once, at the end.
+        def paired(early: Any, late: Any) -> Any:
+            return builder.fadd(*(_picked(builder, early, late, [at + odd for at in evens]) for odd in (0, 1)))
+
+        evens = [start + at for start in range(0, 2 * LANES, 16) for at in (0, 2, 8, 10, 4, 6, 12, 14)]
+        order = [start + at for start in range(0, LANES, 8) for at in (0, 4, 1, 5, 2, 6, 3, 7)]
+        sums = paired(paired(*values[:2]), paired(*values[2:]))
+        return _picked(builder, sums, sums, order)
+
+    return Lanes(Lanes, Lanes, Lanes, Lanes), emit
+
+
+@intrinsic
 def running_sums(_: Any, lanes: Any) -> Any:
     """cumsum(lanes)"""
 
@@ -125,7 +173,7 @@ def largest(_: Any, lanes: Any, count: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         counted = builder.icmp_signed("<", INTEGERS(list(range(LANES))), _repeated(builder, values[1]))
         sizes = builder.select(counted, _magnitudes(builder, values[0]), INTEGERS(None))
-        kind = ir.FunctionType(INTEGERS.element, [INTEGERS])
+        kind = ir.FunctionType(INTEGER, [INTEGERS])
         reduce = get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.smax.v{LANES}i32")
         return builder.bitcast(builder.call(reduce, [sizes]), FLOATS.element)
 
@@ -141,7 +189,7 @@ def summed(_: Any, lanes: Any) -> Any:
         while half:
             sums = builder.fadd(sums, _picked(builder, sums, sums, range(half, half + LANES)))
             half //= 2
-        return builder.extract_element(sums, INTEGERS.element(0))
+        return builder.extract_element(sums, INTEGER(0))
 
     return types.float32(Lanes), emit
 
@@ -177,17 +225,17 @@ def _holds_lanes(array: Any) -> bool:
     return array.dtype == types.float32 and array.layout == "C"
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, start: Any) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, array: Any, start: Any, count: int = LANES) -> Any:
     first = builder.gep(context.make_array(array_type)(context, builder, array).data, [start])
-    return builder.bitcast(first, FLOATS.as_pointer())
+    return builder.bitcast(first, ir.VectorType(context.get_data_type(array_type.dtype), count).as_pointer())
 
 
 def _repeated(builder: Any, value: Any) -> Any:
-    single = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, INTEGERS.element(0))
+    single = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, INTEGER(0))
     return builder.shuffle_vector(single, single, INTEGERS(None))
 
 
-def _picked(builder: Any, early: Any, late: Any, places: range) -> Any:
+def _picked(builder: Any, early: Any, late: Any, places: Iterable[int]) -> Any:
     return builder.shuffle_vector(early, late, INTEGERS(list(places)))
 
 
@@ -197,4 +245,4 @@ def _compared(builder: Any, lanes: Any, relation: str, others: Any) -> Any:
 
 def _magnitudes(builder: Any, lanes: Any) -> Any:
     """Without its sign, a float's bits sort as its magnitude does."""
-    return builder.and_(builder.bitcast(lanes, INTEGERS), _repeated(builder, INTEGERS.element(2**31 - 1)))
+    return builder.and_(builder.bitcast(lanes, INTEGERS), _repeated(builder, INTEGER(2**31 - 1)))
