@@ -4,12 +4,15 @@ import numba
 import numpy as np
 import pytest
 
-from clickwatch.detect import background, faults, filters, resample
+from clickwatch.detect import background, faults, filters, resample, trigger
+from clickwatch.detect.samples import Samples
+from clickwatch.settings.detector import DetectorSettings
 from clickwatch.values import lanes
+from clickwatch.values.audio import FULL_SCALE, Block
 from clickwatch.values.lanes import LANES
 from clickwatch.values.logarithm import quick_log
 
-compiled_resample = numba.njit(resample.resample)
+compiled_resample, compiled_survey = numba.njit(resample.resample), numba.njit(trigger.survey)
 
 
 def test_lanes_agree_with_numpy():
@@ -28,6 +31,35 @@ def test_lanes_agree_with_numpy():
     assert np.array_equal(out, [early * late + 3, early.clip(2), x.reshape(LANES, 2).sum(axis=1), early.cumsum()])
     assert total == early.sum()
     assert [bool(bits >> lane & 1) for lane in range(LANES)] == list(early > late)
+
+
+@pytest.mark.parametrize("dtype", FULL_SCALE)
+@pytest.mark.parametrize("channels", [1, 2, 3])
+def test_any_channel_is_read_across_blocks_and_past_the_ends(dtype, channels):
+    audio = np.random.default_rng(0).integers(-30_000, 30_000, (700, channels)).astype(dtype)
+    samples = Samples(Block(audio, 200_000, 0, 0))
+    for part in np.split(audio, [2 * LANES]):
+        samples.add(part)
+    expected = np.pad(audio.T, ((0, 0), (50, 50)), "edge") / FULL_SCALE[dtype]
+    assert np.array_equal(samples.around(np.array([350]), 400, channels)[0], expected)
+
+
+def test_quartering_takes_the_mean_of_each_four():
+    x, y = np.random.default_rng(0).integers(-99, 99, 8 * LANES).astype(np.float32), np.empty(2 * LANES, np.float32)
+    numba.njit(filters.quarter)(x, y, len(y))
+    assert np.array_equal(y, x.reshape(-1, 4).mean(axis=1))
+
+
+@pytest.mark.parametrize("rate", [48_000, 96_000, 192_000, 200_000, 384_000, 500_000])
+def test_a_survey_gives_the_prefilters_height_in_each_tile(rate):
+    x, settings = np.random.default_rng(0).normal(size=9 * LANES).astype(np.float32), DetectorSettings()
+    for band in settings.bands_at(rate):
+        own = np.zeros(1, trigger.TRIGGER).view(np.recarray)[0]
+        trigger.set_up(own, band, rate, settings)
+        compiled_survey(own, x, LANES, 8 * LANES, x)
+        fir, places = own.prefilter, np.arange(LANES, 8 * LANES)
+        filtered = x[places[:, None] + fir["offsets"][: fir["taps"]]] @ fir["weights"][: fir["taps"]]
+        assert own.tile_peaks[1:8] == pytest.approx(np.abs(filtered).reshape(-1, LANES).max(axis=1), rel=1e-5)
 
 
 def test_a_filter_with_any_taps_agrees_with_numpy():
@@ -71,14 +103,18 @@ def test_quick_log_is_as_exact_as_a_float32():
     assert [compiled(value) for value in values] == pytest.approx(np.log(values.astype(float)), rel=2e-7, abs=2e-7)
 
 
-@pytest.mark.parametrize(("rate", "quarters"), [(96_000, 8), (200_000, 8), (384_000, 4), (500_000, 3), (1_000_000, 2)])
-def test_resampling_keeps_a_tone_in_the_band_in_place_and_stops_rumble(rate, quarters):
+@pytest.mark.parametrize(
+    ("rate", "quarters"), [(96_000, 6), (200_000, 5), (384_000, 4), (384_000, 3), (500_000, 2), (1_000_000, 1)]
+)
+def test_resampling_keeps_a_tone_in_the_band_in_place_and_stops_rumble_and_aliases(rate, quarters):
     reach = 301
     resampler = resample.resampler(rate, 10_000, min(90_000, rate / 2), quarters, reach)
-    raw_reach = resample.raw_reach(resampler.guard, quarters, reach)
+    raw_reach = resample.raw_reach(resampler, reach)
     seconds = np.arange(-raw_reach, raw_reach) / rate
     raw = np.sin(2 * np.pi * 30_000 * seconds + 1) + np.sin(2 * np.pi * 300 * seconds) + 10
-    out = np.empty(2 * reach + 1, np.float32)
-    compiled_resample(resampler, raw.astype(np.float32), out)
-    new_seconds = np.arange(-reach, reach + 1) / (rate * quarters / resample.GROUP)
+    if rate >= 500_000:
+        raw += np.sin(2 * np.pi * 170_000 * seconds)  # which would come out at 80 kHz
+    out = np.empty(2 * reach + 1 + LANES, np.float32)[:-LANES]
+    compiled_resample(resampler, np.pad(raw, (0, 2 * LANES)).astype(np.float32)[: len(raw)], out)
+    new_seconds = np.arange(-reach, reach + 1) / (rate * quarters / 4)
     assert out == pytest.approx(np.sin(2 * np.pi * 30_000 * new_seconds + 1), abs=0.01)

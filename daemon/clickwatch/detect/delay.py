@@ -8,11 +8,11 @@ from math import ceil
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64, uint64
+from numba import uint64
 
 from clickwatch.detect.filters import FIR, apply, dot, packed
-from clickwatch.detect.resample import GROUP, Resampler, raw_reach, resample, resampler
-from clickwatch.detect.samples import Excerpts, read
+from clickwatch.detect.resample import Resampler, raw_reach, resample, resampler
+from clickwatch.detect.samples import FIRST_CHANNEL, Excerpts, read
 from clickwatch.detect.spectrum import tukey
 from clickwatch.values.jit import helper, kernel, summing_helper
 from clickwatch.values.lanes import LANES, above, add, first_lane, full, load, multiply, summed, zeros
@@ -48,14 +48,14 @@ class Search(NamedTuple):
 
 class Delays:
     def __init__(self, rate: int, low_hz: float, high_hz: float, longest_s: float, window_s: float) -> None:
-        quarters = ceil(GROUP * SAMPLES_PER_CYCLE * high_hz / rate)  # the new sample rate, in quarters of the old
-        self._rate = rate * quarters / GROUP
+        quarters = ceil(4 * SAMPLES_PER_CYCLE * high_hz / rate)  # the new sample rate, in quarters of the old
+        self._rate = rate * quarters / 4
         half, longest = round(window_s / 2 * self._rate), ceil(longest_s * self._rate) + 1
         resampling, window = resampler(rate, low_hz, high_hz, quarters, half + 2 * longest), tukey(2 * half + 1, TAPER)
         template = np.array([packed(np.arange(len(window)), window)], FIR)
         audio = np.zeros((4, len(window) + 4 * longest + 2 * LANES), np.float32)
-        self.reach = raw_reach(resampling.guard, quarters, half + 2 * longest)
-        padded, raw = np.pad(window, (0, -len(window) % LANES)), np.zeros(2 * self.reach, np.float32)
+        self.reach = raw_reach(resampling, half + 2 * longest)
+        padded, raw = np.pad(window, (0, -len(window) % LANES)), np.zeros(2 * self.reach + 2 * LANES, np.float32)
         work = raw, audio, np.empty((2 * longest, 2)), np.empty((2, ARRIVALS, 3))
         self._search = Search(resampling, len(window), padded, template, longest, ONE_ARRIVAL_S * self._rate, *work)
 
@@ -78,7 +78,6 @@ def _measure(
     errors: np.ndarray,
     lasting: np.ndarray,
 ) -> None:
-    first: int = int64(0)  # type: ignore[assignment]  # numba would compile `_listen` again for a literal 0
     audio, found, width = search.audio, search.arrivals[0], search.width
     click, heard, others = (
         audio[0, :width],
@@ -86,11 +85,11 @@ def _measure(
         audio[2, : width + 4 * search.longest],
     )
     for row in range(len(rows)):
-        _listen(search, excerpts, rows[row], first, click)
+        _listen(search, excerpts, rows[row], FIRST_CHANNEL, click)
         _listen(search, excerpts, rows[row], channel, heard)
         count = _find_arrivals(search, click, heard, found)
         if count > 1 and found[0, SCORE] - found[1, SCORE] < SAFE_LEAD:
-            _listen(search, excerpts, rows[row], first, others)
+            _listen(search, excerpts, rows[row], FIRST_CHANNEL, others)
             for rank in range(count):
                 found[rank, SCORE] -= _rival_score(search, heard, others, found[rank, LAG])
         delays[row] = errors[row] = np.nan
@@ -108,7 +107,7 @@ def _measure(
 @helper
 def _listen(search: Search, excerpts: Excerpts, row: int, channel: int, out: np.ndarray) -> None:
     """Fill `out` with one hydrophone's audio round a click, at the new rate."""
-    raw = search.raw[: 2 * raw_reach(search.resampler.guard, len(search.resampler.phases), len(out) // 2)]
+    raw = search.raw[: 2 * raw_reach(search.resampler, len(out) // 2)]
     if len(excerpts.altered):
         raw = excerpts.altered[row, channel]
     else:
