@@ -22,12 +22,15 @@ def fill_shape(shape: np.ndarray, spectrum: np.ndarray, low_hz: float, high_hz: 
     top = min(high_hz / HZ_PER_BIN, len(spectrum) - 1.0)
     bottom = min(low_hz / HZ_PER_BIN, top)
     width, total = (top - bottom) / BANDS, np.float32(0)
-    for band in range(len(shape)):
-        column, last, power = np.uint64(bottom + band * width), np.uint64(bottom + (band + 1) * width), np.float32(0)
+    column = np.uint64(bottom)
+    latest = POWER_OF_STEP[spectrum[column]]
+    for band in range(len(shape)):  # each shares its first column with the one below
+        last, power = np.uint64(bottom + (band + 1) * width), latest
         columns = np.float32(last - column + 1)
-        while column <= last:
-            power += POWER_OF_STEP[spectrum[column]]
+        while column < last:
             column += np.uint64(1)
+            latest = POWER_OF_STEP[spectrum[column]]
+            power += latest
         shape[band] = power / columns
     for band in range(len(shape)):
         shape[band] = np.sqrt(shape[band] + np.float32(POWER_FLOOR))
