@@ -95,7 +95,10 @@ def count_impulses(raw: np.ndarray, least_step: float, scratch: np.ndarray) -> i
     median, too_high = np.float32(0), np.float32(np.inf)
     for value in probes:
         if median < value < too_high:
-            median, too_high = (value, too_high) if count_under(probes, value) <= PROBES // 2 else (median, value)
+            if count_under(probes, value) <= PROBES // 2:
+                median = value
+            else:
+                too_high = value
     level = np.float32(IMPULSE_RATIO * max(float(median), 2 * least_step))
     if PROBES - count_under(probes, level) < DENSE_SHARE * PROBES:
         return 0

@@ -139,8 +139,9 @@ def filtered_lanes(fir: Record, x: np.ndarray, start: int) -> Any:
 
 @helper
 def less_alternate_mean(x: np.ndarray, start: int) -> Any:
-    """The prefilter that most bands get, over its outer weight. It takes half the steps that `filtered_lanes` does,
-    since the later three samples of one REGISTER are the earlier three of the next.
+    """The output of the usual prefilter, divided by the weight of its six outer taps.
+
+    This is quicker than `filtered_lanes`: one REGISTER's `later` is the next one's `earlier`, and is summed once.
     """
     earlier = add(add(load(x, start - 6), load(x, start - 4)), load(x, start - 2))
     later = add(add(load(x, start + 2), load(x, start + 4)), load(x, start + 6))

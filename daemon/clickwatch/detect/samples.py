@@ -92,6 +92,7 @@ def read(source: Source, start: int, out: np.ndarray, channel: int) -> None:
             for i in range(run):
                 out[uint64(done + i)] = np.float32(part[uint64(at + i)]) * scale
         else:
+            # Two channels are read LANES at a time, but not their last sample, since the item after it is read too.
             whole = (run - 1) // LANES * LANES if channels == 2 else 0
             for i in range(0, whole, LANES):
                 store(out, done + i, multiply(full(scale), load_alternate(part, at + 2 * i)))

@@ -70,7 +70,7 @@ def set_up(trigger: Record, band: Passband, rate: int, settings: DetectorSetting
 def survey(trigger: Record, x: np.ndarray, start: int, stop: int, upcoming: np.ndarray) -> None:
     """Begin a frame. In quiet audio, this is the only pass over the samples.
 
-    It leaves the memory idle, so as many `upcoming` samples are fetched meanwhile.
+    Meanwhile it has the next frame's samples, `upcoming`, brought into the cache, so that reading them need not wait.
     """
     first, end = start // TILE, (stop - 1) // TILE + 1
     fir, peaks = trigger.prefilter, trigger.tile_peaks
@@ -136,7 +136,7 @@ def pick(trigger: Record, x: np.ndarray, start: int, stop: int, peaks: np.ndarra
         loud = reaching(load(trigger.filtered, tile * TILE), level)
         while loud:
             i = tile * TILE + first_lane(loud)
-            if start <= i < free:  # all that are held back are passed over at once
+            if start <= i < free:  # skip every loud sample within the last click's hold
                 held = loud if free >= (tile + 1) * TILE else loud & ~(-1 << free % TILE)
                 loud, last_over = loud ^ held, (tile + 1) * TILE - 1 - lanes_after_last(held)
                 continue

@@ -53,7 +53,7 @@ def load(_: Any, array: Any, start: Any) -> Any:
 
 @intrinsic
 def load_alternate(_: Any, array: Any, start: Any) -> Any:
-    """array[start : start + 2 * LANES : 2], of contiguous float32 or signed integers. The last item is read too."""
+    """array[start : start + 2 * LANES : 2], of contiguous float32 or signed integers. One more item is read."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         items = builder.load(_address(context, builder, array, values[0], values[1], 2 * LANES), align=1)
@@ -141,11 +141,12 @@ def sums_of_four(_: Any, first: Any, second: Any, third: Any, fourth: Any) -> An
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         # AVX pairs items cheaply only within each half of a register, so the sums are put in order once, at the end.
+        evens = [start + at for start in range(0, 2 * LANES, 16) for at in (0, 2, 8, 10, 4, 6, 12, 14)]
+        order = [start + at for start in range(0, LANES, 8) for at in (0, 4, 1, 5, 2, 6, 3, 7)]
+
         def paired(early: Any, late: Any) -> Any:
             return builder.fadd(*(_picked(builder, early, late, [at + odd for at in evens]) for odd in (0, 1)))
 
-        evens = [start + at for start in range(0, 2 * LANES, 16) for at in (0, 2, 8, 10, 4, 6, 12, 14)]
-        order = [start + at for start in range(0, LANES, 8) for at in (0, 4, 1, 5, 2, 6, 3, 7)]
         sums = paired(paired(*values[:2]), paired(*values[2:]))
         return _picked(builder, sums, sums, order)
 
