@@ -48,7 +48,7 @@ def _key(row: int, node: Record) -> int:
 def _offer(choices: np.ndarray, size: int, odds: float, key: int, parent: int, taker: int) -> int:
     """Insert a hypothesis among the best BEAM, best first and one for each key. Returns how many there are."""
     place = size
-    for other in range(size):
+    for other in range(size if taker != NOBODY else 0):  # without the click, keys stay as unlike as they were
         place = other if choices[other].key == key else place
     if place == BEAM:
         place -= 1

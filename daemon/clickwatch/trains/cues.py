@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numba import uint64
 
 from clickwatch.settings.detector import MAIN_HZ
 from clickwatch.settings.trains import TrainSettings
@@ -165,19 +166,19 @@ def measure_clutter(cues: np.ndarray, new: int, now: float) -> None:
     The most similar click on each side is left out, as probably the same animal's.
     """
     for row in range(new, len(cues)):
-        click, nearest = cues[row], 0.0
-        for step in range(1, min(NEIGHBOURS, row) + 1):
-            other = cues[row - step]
-            if click.time - other.time > REACH_S:
-                break
+        click, nearest, total, first = cues[row], 0.0, 0.0, max(row - NEIGHBOURS, 0)
+        while click.time - cues[first].time > REACH_S:
+            first += 1
+        for earlier in range(row - 1, first - 1, -1):
+            other = cues[uint64(earlier)]
             alike = back = similarity(click, other)
             if np.isnan(click.bearing) != np.isnan(other.bearing):
                 back = alike / ANY_BEARING if np.isnan(other.bearing) else alike * ANY_BEARING
-            click.alike += min(alike, nearest)
+            total += min(alike, nearest)
             other.alike += min(back, other.most_alike)
             nearest, other.most_alike = max(alike, nearest), max(back, np.float64(other.most_alike))
-            click.neighbours += 1
             other.neighbours += 1
+        click.alike, click.neighbours = total, row - first
     for row in range(max(new - NEIGHBOURS, 0), len(cues)):
         click = cues[row]
         before = click.time - cues[row - NEIGHBOURS].time if row >= NEIGHBOURS else REACH_S

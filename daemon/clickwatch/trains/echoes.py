@@ -1,6 +1,7 @@
 """Finds the clicks that only repeat a track's: echoes, and a sperm whale's later pulses. No track may take them."""
 
 import numpy as np
+from numba import uint64
 
 from clickwatch.trains.paths import BLURRED_S, FIRST_DRIFT, GATE, could_repeat, follow_path, mark_path
 from clickwatch.trains.slots import BACKWARD, FORWARD, FREE, SLOTS, clicks_by_slot, clicks_of, count_before
@@ -68,16 +69,16 @@ def mark_echoes(
                 start = second = start - 1
             reach = min(GATE * BLURRED_S, CHANCE_HITS / source.rate) + FIRST_DRIFT * (following.time - source.time)
             for other in range(start, min(row + (FAR_CLICKS if far else NEAR_CLICKS), len(cues))):
-                lag, loss = cues[other].time - source.time, source.loudness - cues[other].loudness
+                lag, loss = cues[uint64(other)].time - source.time, source.loudness - cues[uint64(other)].loudness
                 if lag > most_lag or source.source:
                     break
-                least_loss = PRECURSOR_DB if lag < 0 else -PRECURSOR_DB if lag < PRECURSOR_S else -np.inf
-                if loss < least_loss or not could_repeat(cues, owners, row, other, loss > PRECURSOR_DB):
-                    continue
                 due = following.time + lag
-                while second < len(cues) and cues[second].time < due - reach:
+                while second < len(cues) and cues[uint64(second)].time < due - reach:
                     second += 1
-                if slow or _is_repeated(cues, second, due + reach, following.loudness - loss):
+                if not (slow or _is_repeated(cues, second, due + reach, following.loudness - loss)):
+                    continue
+                least_loss = PRECURSOR_DB if lag < 0 else -PRECURSOR_DB if lag < PRECURSOR_S else -np.inf
+                if loss >= least_loss and could_repeat(cues, owners, row, other, loss > PRECURSOR_DB):
                     echoes[place] = other
                     high, after = follow_path(states, cues, owners, own, echoes, place, FORWARD)
                     if slow or after > PROMISING:
