@@ -82,3 +82,29 @@ def test_a_fishs_runs_of_knocks_are_no_codas(seed):
     scene.seal_scarer()
     scene.fish_knocks(every_s=0.105)
     assert not announced(scene)
+
+
+def among_dolphins(kind, seed):
+    scene = Scene(16, 96_000, seed=seed, rig=RIGS[("seafloor", "moored", "towed")[seed % 3]], noise_db=88)
+    for range_m in (200, 450):
+        scene.swimmer(kind, range_m=range_m)
+    return scene
+
+
+@pytest.mark.parametrize(("kind", "seed"), [("killer_whale", 2), ("pilot_whale", 2), ("pilot_whale", 3)])
+def test_louder_dolphins_at_another_pitch_do_not_hide_a_sperm_whale(kind, seed):
+    scene = among_dolphins(kind, seed)
+    scene.swimmer("sperm_whale", range_m=5000, start_s=4)
+    assert announced(scene)["sperm"] <= 13
+
+
+@pytest.mark.parametrize(("kind", "seed"), [("killer_whale", 1), ("killer_whale", 2), ("pilot_whale", 1)])
+def test_faint_codas_are_not_taken_for_dolphins_echoes(kind, seed):
+    scene = among_dolphins(kind, seed)
+    scene.codas(level_db=132, start_s=4)
+    assert "sperm" in announced(scene)
+
+
+@pytest.mark.parametrize(("kind", "seed"), [("killer_whale", 27), ("killer_whale", 1), ("pilot_whale", 1)])
+def test_pieces_of_a_big_dolphins_train_are_no_sperm_whale(kind, seed):
+    assert list(announced(among_dolphins(kind, seed))) == ["dolphin"]

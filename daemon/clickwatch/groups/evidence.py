@@ -14,8 +14,8 @@ from clickwatch.groups.cues import LIKELY, POSSIBLE, SURE, alike
 from clickwatch.groups.echoes import first_arrivals, possible
 from clickwatch.groups.habits import Habits
 from clickwatch.groups.machines import LEAST_CLICKS, keeps_slow_time, machine_of, sounds_like
-from clickwatch.groups.odds import ENOUGH, excess
-from clickwatch.groups.quick_trains import LONGEST_CODA, in_quick_trains, is_quick
+from clickwatch.groups.odds import CLEAR, ENOUGH, excess
+from clickwatch.groups.quick_trains import in_quick_trains, is_too_quick, unlike_school
 from clickwatch.groups.reasons import KNOWN
 from clickwatch.groups.runs import Run, take_run
 from clickwatch.groups.statistics import middle
@@ -31,9 +31,6 @@ MISTAKEN = 0.1  # the share of such a source's clicks that may take on the look 
 UNLIKE_MISTAKEN = 0.03  # and of other noise, up to one click in a window
 PURITY = 2.5  # without a rhythm, lookalikes must outnumber such a source's other clicks this many times
 SAND_PITCH, SAND_SHARE = 0.1, 1.5  # nor may its doubtful ones of any level, this near in pitch, outnumber them so
-# A whale can show though dolphins at its pitch outnumber it, if its run has this many sure clicks, and this many for
-# each doubtful one. Dolphins alone reach half of that ratio.
-APART_CLICKS, APART_RATIO = 8, 3
 SLOWNESS = 9  # evidence lost by a run that is e times as slow as the group's usual ones
 
 IsKnown = Callable[[np.ndarray], bool]  # whether the clicks at these times are from a known false source
@@ -45,17 +42,18 @@ class Finding:
     machines: list[tuple[str, np.ndarray]] = field(default_factory=list)  # what each is, and its clicks
 
 
-def weigh(cues: np.ndarray, habits: Habits, now_us: int, is_known: IsKnown) -> Finding:
+def weigh(cues: np.ndarray, habits: Habits, now_us: int, is_known: IsKnown, among_dolphins: bool) -> Finding:
     """`cues` are those of every click in the window, whatever it looks like."""
     if np.count_nonzero(cues["chance"] >= LIKELY) >= max(SCHOOL_CLICKS, SCHOOL_SHARE * len(cues)):
-        finding = _weigh_runs(cues[len(cues) // 2 :], FIRST_TRIED, habits, now_us, is_known, rhythm=-ENOUGH)
+        later = cues[len(cues) // 2 :]
+        finding = _weigh_runs(later, FIRST_TRIED, habits, now_us, is_known, among_dolphins, rhythm=-ENOUGH)
         if finding.animal_us is not None and not finding.machines:
             return finding
-    return _weigh_runs(cues, MOST_CLICKS, habits, now_us, is_known)
+    return _weigh_runs(cues, MOST_CLICKS, habits, now_us, is_known, among_dolphins)
 
 
 def _weigh_runs(
-    cues: np.ndarray, most: int, habits: Habits, now_us: int, is_known: IsKnown, rhythm: float = 0
+    cues: np.ndarray, most: int, habits: Habits, now_us: int, is_known: IsKnown, among_dolphins: bool, rhythm: float = 0
 ) -> Finding:
     """Runs are taken out of the `most` loudest one after another, and their evidence is added to `rhythm`.
 
@@ -75,7 +73,10 @@ def _weigh_runs(
             left = left.compress(~run.echoes)
             continue
         left = run.rest
-        if not machine and not _too_fast(run, habits, now_us):
+        if not machine and is_too_quick(run, habits, now_us, among_dolphins):
+            if run.evidence >= CLEAR:
+                left, among_dolphins = unlike_school(run), True
+        elif not machine:
             evidence = run.evidence + _prior(run, habits)
             if len(runs) and evidence <= 0:
                 break
@@ -111,14 +112,6 @@ def _without(cues: np.ndarray, times_us: np.ndarray) -> np.ndarray:
     return cues.compress(~are_among(cues["time_us"], times_us))
 
 
-def _too_fast(run: Run, habits: Habits, now_us: int) -> bool:
-    """A quick run may be a sperm whale's coda only if it has ended soon, and its clicks have later pulses."""
-    cues = run.cues
-    if len(cues) < LEAST_CLICKS or not habits.usual_s[0] or not is_quick(run, habits):
-        return False
-    return len(cues) > LONGEST_CODA or now_us - cues["time_us"][-1] < SECOND_US or not sperm.paired(cues)
-
-
 def _prior(run: Run, habits: Habits) -> float:
     """Any click that is as loud could have begun the run, and a slow run is rare for the group."""
     if not len(run.cues):
@@ -137,7 +130,7 @@ def _shown(
     if rhythm + pairs + habits.most_look < ENOUGH and max(rhythm, 0) + habits.most_look_alone < ENOUGH:
         return None
     rest = join_records([others, window.compress(window["chance"] < POSSIBLE)])
-    if len(runs) and rhythm + pairs + min(_look(runs, rest, habits), habits.most_look) >= ENOUGH:
+    if len(runs) and rhythm + pairs + min(_look(runs, rest, habits, rhythm), habits.most_look) >= ENOUGH:
         return np.sort(runs["time_us"])
     rhythm = max(rhythm, 0)
     if rhythm + habits.most_look_alone < ENOUGH:
@@ -152,31 +145,24 @@ def _shown(
     same_pitch = np.abs(rest["pitch"] - middle(own["pitch"])) < SAND_PITCH
     if SAND_SHARE * len(own) < np.count_nonzero(same_pitch & (rest["chance"] >= POSSIBLE)):
         return None
-    if rhythm + min(_look(own, rest, habits), habits.most_look_alone) < ENOUGH:
+    if rhythm + min(_look(own, rest, habits, 0), habits.most_look_alone) < ENOUGH:
         return None
     pings_us = first_arrivals(own, 0.0, longest_us)["time_us"]
     return None if keeps_slow_time(pings_us, longest_us) else own["time_us"].copy()
 
 
-def _look(own: np.ndarray, rest: np.ndarray, habits: Habits) -> float:
+def _look(own: np.ndarray, rest: np.ndarray, habits: Habits, rhythm: float) -> float:
     """The evidence of some clicks' look, against the lookalikes that the rest of the window would give by chance."""
     loud, like = alike(own, rest)
-    # Some clicks of any animal look like another group's, and they keep its rhythm.
-    both = join_records([own, like])
-    votes = np.count_nonzero(both["chance"] >= both["rival"].clip(min=PLAUSIBLE))
-    if votes < np.count_nonzero(both["rival"] > LIKELY) and not _stands_apart(own, both, habits):
-        return -inf
-    chances = np.sort(own["chance"])
+    both, chances = join_records([own, like]), np.sort(own["chance"])
+    # Some clicks of any animal look like another group's, and they keep its rhythm. So the others at their pitch vote,
+    # unless these are a train of their own, in which two thirds have the look.
+    if not (habits.needs_look and rhythm >= CLEAR and chances[len(own) // 3] >= habits.least_chance):
+        votes = np.count_nonzero(both["chance"] >= both["rival"].clip(min=PLAUSIBLE))
+        if votes < np.count_nonzero(both["rival"] > LIKELY):
+            return -inf
     if (best := chances[3 * len(own) // 4]) < habits.least_chance:
         return habits.doubt * log(best / habits.least_chance) if best >= PLAUSIBLE else -inf
     mistaken = MISTAKEN * (len(like) - like["chance"].sum()) + min(UNLIKE_MISTAKEN * len(loud), 1)
     evidence = excess(float(chances.sum()), float(habits.strays + loud["chance"].sum() + mistaken))
     return sperm.in_company(evidence, own, both) if habits.has_pulses else evidence
-
-
-def _stands_apart(own: np.ndarray, with_others: np.ndarray, habits: Habits) -> bool:
-    """Whether they are a second kind of animal. One kind's odd clicks come with many doubtful ones."""
-    if not habits.needs_look or (sure := np.count_nonzero(own["chance"] >= habits.least_chance)) < APART_CLICKS:
-        return False
-    chances = with_others["chance"]
-    return bool(sure >= APART_RATIO * np.count_nonzero((chances >= PLAUSIBLE) & (chances < habits.least_chance)))

@@ -3,6 +3,7 @@
 from math import log
 
 ENOUGH = 12.5  # odds of about 270,000 to one, since every second of a deployment is tested
+CLEAR = ENOUGH / 2  # about 500 to one, which shows no group but suffices to tell whose a run is
 
 
 def excess(count: float, expected: float) -> float:

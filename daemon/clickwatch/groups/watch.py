@@ -60,7 +60,7 @@ class Watch:
         if self.group == "dolphin" and "sperm" in showing:
             cues = join_records([cues])  # a copy
             cues["chance"] *= cues["chance"] >= LIKELY
-        finding = weigh(cues, self._habits, now_us, is_known)
+        finding = weigh(cues, self._habits, now_us, is_known, among_dolphins="dolphin" in showing)
         for reason, times_us in finding.machines:
             self.reason = reason
             self.machines.add(times_us)
