@@ -14,8 +14,8 @@ from clickwatch.types.summary import BinClicks, Cluster
 from clickwatch.values.clicks import GROUP_CODES, GROUPS, Clicks
 from clickwatch.values.events.sounds import DetectionEvent
 from clickwatch.values.nodes import Node, without_clicks
-from clickwatch.values.time import MINUTE_US, floor_to
-from clickwatch.values.trains import Train
+from clickwatch.values.time import MINUTE_US, SECOND_US, floor_to
+from clickwatch.values.trains import PART_US, Train
 
 SHORT_PASS = 3  # clicks; the least that give a porpoise or a whale a type
 # A dolphin's faint clicks and those far off its beam can look like noise, or like a group that was not detected. They
@@ -24,7 +24,10 @@ MOST_MISJUDGED = 1.5  # for each of those
 NEAR, NEAR_WITH_RHYTHM = 0.5, 1.2  # distances
 RHYTHMIC = 0.2  # the share in trains; snaps stay under a tenth
 GROWTH = 4  # of the click count between clusterings, so that the earlier ones together cost less than the last
-NEW_PACE = 1.5  # a train whose interval is this many times off every cluster's may be of another type
+AMPLE_CLICKS = 5_000  # after a clustering of this many, more of the same would change no mean
+NEW_PACE = 1.5  # a train whose interval is this many times off every cluster's may be of another type,
+PACE_S = 5  # unless it ends within this time: in a school, that is an approach to prey or a mix of animals
+MISSED_CLICKS = 4  # in a row, before a train counts as ended
 QUICK_TRIES = 1  # further clusterings after which the wait for the next starts to grow
 
 
@@ -133,7 +136,7 @@ class Schedule:
         self._trains = self._tries = self._looks = 0
 
     def is_due(self, click_count: int, evidence: Evidence) -> bool:
-        """When it has grown, unless all is noise; when a group comes; and, ever more seldom, while animals fit none."""
+        """When it has grown to its `due_count`; when a group comes; and, ever more seldom, while animals fit none."""
         known, self._groups = self._groups, {detection["group"] for detection in evidence.detections}
         self._looks += 1
         if click_count >= self.due_count or self._groups != known:
@@ -148,6 +151,9 @@ class Schedule:
     def _has_new_pace(self, train: Train) -> bool:
         if train.group != "dolphin" or len(train.clicks) < LONG_TRAIN or train.ici_s < APPROACH_S:
             return False
+        goes_on = -train.end_us % PART_US < MISSED_CLICKS * train.ici_s * SECOND_US  # it was only cut by the grid
+        if not goes_on and train.end_us - train.start_us < PACE_S * SECOND_US:
+            return False
         ratios = (
             train.ici_s / node.modal_ici_s for node in self._nodes if node.group == train.group and node.modal_ici_s
         )
@@ -157,4 +163,4 @@ class Schedule:
         """The bin has been clustered."""
         self._nodes, self._looks = [each.node for each in clusters], 0
         is_all_noise = bool(clusters) and not self._groups and not any(node.group for node in self._nodes)
-        self.due_count = inf if is_all_noise else GROWTH * click_count
+        self.due_count = inf if is_all_noise or click_count >= AMPLE_CLICKS else GROWTH * click_count
