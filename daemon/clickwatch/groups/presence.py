@@ -10,7 +10,7 @@ from clickwatch.groups.watch import Watch
 from clickwatch.values.click_times import Times, are_among, without
 from clickwatch.values.clicks import GROUP_CODES, GROUPS, LOW_BAND, Clicks, join_records
 from clickwatch.values.events.sounds import DetectionEvent
-from clickwatch.values.time import MINUTE_US, SECOND_US
+from clickwatch.values.time import MINUTE_US, SECOND_US, floor_to
 from clickwatch.values.trains import MEMORY_US, Train
 
 MOSTLY = 0.8  # the share of some clicks that a machine must have made for them all to count as its own
@@ -39,8 +39,9 @@ class Presence:
 
     def _add(self, clicks: Clicks) -> None:
         last_us, groups = self._cues.add(clicks)
-        if last_us:
-            self._recent.append(clicks)
+        if not last_us:
+            return
+        self._recent.append(clicks)
         for row, watch in enumerate(self._watches.values()):
             if groups >> row & 1:
                 watch.wake(last_us)
@@ -100,7 +101,8 @@ class Presence:
 
     def _announce(self, watch: Watch, shown_us: np.ndarray) -> list[DetectionEvent]:
         events = []
-        for minute_us in sorted(set((shown_us // MINUTE_US * MINUTE_US).tolist()) - watch.announced.keys()):
+        ends_us = shown_us[:1].tolist() + shown_us[-1:].tolist()  # they span less than a minute
+        for minute_us in sorted({floor_to(time_us, MINUTE_US) for time_us in ends_us} - watch.announced.keys()):
             times_us = watch.clicks(max(minute_us, self.closed_until_us), minute_us + MINUTE_US)
             watch.announced[minute_us] = _event(watch.group, times_us, final=False)
             events.append(watch.announced[minute_us].copy())

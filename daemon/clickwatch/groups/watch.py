@@ -50,9 +50,7 @@ class Watch:
     def test(self, now_us: int, is_known: IsKnown, showing: set[str]) -> np.ndarray | None:
         """The clicks that show the group now, if any do, beside the groups that are `showing`."""
         cues, self._has_untested = self._recent.between(self._row, now_us - self._window_us, now_us), False
-        is_crowded = (
-            self._window_us >= LONG_WINDOW_US and len(cues) > CROWD and len(cues) - _count(cues, LIKELY) > CROWD
-        )
+        is_crowded = self._window_us >= LONG_WINDOW_US and len(cues) - _count(cues, LIKELY) > CROWD
         if is_crowded and self._habits.needs_look and _count(cues, SURE) < SURE_IN_CROWD:
             self._rest(now_us, long=False)
             return None
@@ -81,7 +79,8 @@ class Watch:
         return now_us <= self._shows_until_us
 
     def is_near(self, start_us: int, end_us: int) -> bool:
-        return any(part[0] - NEAR_US < end_us and start_us <= part[-1] + NEAR_US for part in self.shown.parts[::-1])
+        parts, first_us, stop_us = self.shown.parts, start_us - NEAR_US, end_us + NEAR_US
+        return bool(parts) and any(part[0] < stop_us and first_us <= part[-1] for part in reversed(parts))
 
     def clicks(self, start_us: int, end_us: int, echoes_us: np.ndarray = NONE) -> np.ndarray:
         """The times of the group's clicks: those that showed it, those in its trains, and the likely ones beside."""
