@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from clickwatch.groups.presence import Presence
-from clickwatch.values.time import SECOND_US
+from clickwatch.groups.presence import Presence, presence_in
+from clickwatch.values.time import MINUTE_US, SECOND_US
 from clickwatch_replay.simulate import RIGS, Scene
 from listening import detect
 
@@ -108,3 +108,11 @@ def test_faint_codas_are_not_taken_for_dolphins_echoes(kind, seed):
 @pytest.mark.parametrize(("kind", "seed"), [("killer_whale", 27), ("killer_whale", 1), ("pilot_whale", 1)])
 def test_pieces_of_a_big_dolphins_train_are_no_sperm_whale(kind, seed):
     assert list(announced(among_dolphins(kind, seed))) == ["dolphin"]
+
+
+def test_killer_whales_clicks_are_not_counted_as_a_sperm_whales():
+    scene = among_dolphins("killer_whale", 2)
+    whale = scene.swimmer("sperm_whale", range_m=5000, start_s=4)
+    events = presence_in(detect(scene.blocks())).close(scene.start_us + MINUTE_US)
+    (count,) = (event["click_count"] for event in events if event["group"] == "sperm")
+    assert count <= 2 * len(whale.times_us)  # with no tracker, the surface's echo counts too

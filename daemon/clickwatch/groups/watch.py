@@ -4,13 +4,13 @@ from math import inf, log
 
 import numpy as np
 
-from clickwatch.groups.cues import LIKELY, SURE
+from clickwatch.groups.cues import ALIKE_PITCH, LIKELY, SURE
 from clickwatch.groups.echoes import possible
 from clickwatch.groups.evidence import IsKnown, weigh
 from clickwatch.groups.habits import HABITS
 from clickwatch.groups.recent import RecentCues
 from clickwatch.settings.detector import MAIN_HZ
-from clickwatch.values.click_times import NONE, Times, union, without
+from clickwatch.values.click_times import NONE, Times, are_among, union, without
 from clickwatch.values.clicks import GROUPS, join_records
 from clickwatch.values.events.sounds import DetectionEvent
 from clickwatch.values.time import SECOND_US, floor_to
@@ -85,13 +85,16 @@ class Watch:
     def clicks(self, start_us: int, end_us: int, echoes_us: np.ndarray = NONE) -> np.ndarray:
         """The times of the group's clicks: those that showed it, those in its trains, and the likely ones beside."""
         cues = possible(self._recent.between(self._row, start_us, end_us), self._habits)
-        likely_us = cues["time_us"][cues["chance"] >= LIKELY]
+        shown_us, is_likely = self.shown.between(start_us, end_us), cues["chance"] >= LIKELY
+        if self._habits.has_pulses and len(pitches := cues["pitch"][are_among(cues["time_us"], shown_us)]):
+            # Dolphins' far clicks look like a sperm whale's too, but are mostly higher than those that showed it.
+            is_likely &= cues["pitch"] < pitches.max() + ALIKE_PITCH
+        likely_us = cues["time_us"][is_likely]
         near = np.zeros(len(likely_us), bool)
         for part in self.shown.parts:
             near[slice(*likely_us.searchsorted((part[0] - self._window_us, part[-1] + self._window_us)))] = True
         likely_us = without(likely_us[near], self.machines.between(start_us, end_us))
-        others = self.shown.between(start_us, end_us), self.in_trains.between(start_us, end_us)
-        times_us = without(union([likely_us, *others]), echoes_us)
+        times_us = without(union([likely_us, shown_us, self.in_trains.between(start_us, end_us)]), echoes_us)
         # A train may hold another pulse of the same click.
         return times_us[np.diff(times_us, prepend=-np.inf) >= self._habits.repeat_s * SECOND_US]
 
