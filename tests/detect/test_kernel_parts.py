@@ -23,12 +23,14 @@ def test_lanes_agree_with_numpy():
         lanes.store(out[1], 0, lanes.at_least(early, 2))
         lanes.store(out[2], 0, lanes.pair_sums(early, late))
         lanes.store(out[3], 0, lanes.running_sums(early))
+        lanes.store(out[4], 0, lanes.eight_on(early, late))
         return lanes.summed(early), lanes.above(early, late)
 
-    x, out = np.random.default_rng(0).integers(-9, 9, 2 * LANES).astype(np.float32), np.empty((4, LANES), np.float32)
+    x, out = np.random.default_rng(0).integers(-9, 9, 2 * LANES).astype(np.float32), np.empty((5, LANES), np.float32)
     total, bits = work(x, out)
     early, late = x.reshape(2, LANES)
-    assert np.array_equal(out, [early * late + 3, early.clip(2), x.reshape(LANES, 2).sum(axis=1), early.cumsum()])
+    assert np.array_equal(out[:4], [early * late + 3, early.clip(2), x.reshape(LANES, 2).sum(axis=1), early.cumsum()])
+    assert np.array_equal(out[4], x[8 : 8 + LANES])
     assert total == early.sum()
     assert [bool(bits >> lane & 1) for lane in range(LANES)] == list(early > late)
 

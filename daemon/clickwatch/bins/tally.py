@@ -1,8 +1,7 @@
 """Five-minute bins while they are open: what was heard in each, and how well."""
 
-from bisect import bisect_left
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -43,7 +42,8 @@ class Tally:
     @property
     def noise_reason(self) -> str:
         """Why most of its other clicks are noise. A machine counts double, for its echoes, which are in no train."""
-        by_look = reasons(self.clicks().table, {detection["group"] for detection in self.detections})
+        table = join_records([part.table for part in self._clicks])
+        by_look = reasons(table, {detection["group"] for detection in self.detections})
         return (by_look | self.machine_clicks + self.machine_clicks or Counter([NO_SIGN])).most_common(1)[0][0]
 
     def add_detection(self, detection: DetectionEvent) -> None:
@@ -64,17 +64,13 @@ class Tally:
 
     def add_train(self, train: Train) -> None:
         if self.typed_count < WHOLE_CLICKS:  # so all its clicks were kept
-            self.trains.append(train)
+            self.trains.append(replace(train, clicks=train.clicks.without_spectra()))
 
     def add_count(self, animals: AnimalsEvent) -> None:
         self.max_animals, self.at_least = max((self.max_animals, self.at_least), count_of(animals))
 
-    def clicks(self, since_us: int = 0) -> Clicks:
-        first = bisect_left(self._clicks, since_us, key=lambda part: part.time_us[-1])
-        joined = Clicks.join(self._clicks[first:])
-        if first == 0 and len(joined):
-            self._clicks = [joined]
-        return joined.between(since_us, self.end_us)
+    def clicks(self) -> Clicks:
+        return Clicks.join(self._clicks)
 
     def event(self, settings: BinSettings, calibration: CalibrationSettings) -> BinEvent:
         """`Audibility` has yet to say how much of it was masked."""

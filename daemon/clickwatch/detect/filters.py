@@ -11,6 +11,7 @@ from clickwatch.values.lanes import (
     LANES,
     add,
     add_scaled,
+    eight_on,
     first_lane,
     full,
     largest,
@@ -29,7 +30,7 @@ KAISER_BETA = 4.5  # 50 dB down in the stop band
 REACH_CYCLES = 1.2  # of the band's lowest frequency; the stop band then ends at 0.4 of it
 WIDEST_EDGE_HZ = 20_000  # a band that starts higher still gets edges as steep as one that starts here
 MOST_TAPS = 4_096  # the longest is a bearing's window, of up to 2.3 ms at 1.25 MHz
-REGISTER = 8  # floats in a vector register, or in two; taps this far apart share most of what they load
+REGISTER = 16  # floats in a vector register, or in several; taps this far apart share most of what they load
 DIGITAL_SILENCE = np.float32(1e-7)  # under any converter's noise, over a filter's rounding of a DC offset
 PREFILTER_PAIRS = 3  # of taps, beside the middle one
 ALTERNATE_REACH = 2 * PREFILTER_PAIRS  # of the one prefilter that `less_alternate_mean` works out
@@ -141,11 +142,11 @@ def filtered_lanes(fir: Record, x: np.ndarray, start: int) -> Any:
 def less_alternate_mean(x: np.ndarray, start: int) -> Any:
     """The output of the usual prefilter, divided by the weight of its six outer taps.
 
-    This is quicker than `filtered_lanes`: one REGISTER's `later` is the next one's `earlier`, and is summed once.
+    This is quicker than `filtered_lanes`: a sample's three later taps are the earlier ones of the sample eight on.
     """
     earlier = add(add(load(x, start - 6), load(x, start - 4)), load(x, start - 2))
-    later = add(add(load(x, start + 2), load(x, start + 4)), load(x, start + 6))
-    return add_scaled(add(earlier, later), -6, load(x, start))
+    beyond = add(add(load(x, start + LANES - 6), load(x, start + LANES - 4)), load(x, start + LANES - 2))
+    return add_scaled(add(earlier, eight_on(earlier, beyond)), -6, load(x, start))
 
 
 @helper

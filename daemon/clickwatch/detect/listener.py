@@ -10,12 +10,14 @@ from clickwatch.settings import Settings
 from clickwatch.values.audio import FULL_SCALE, HIGHEST_RATE, LOWEST_RATE, Block, Break
 from clickwatch.values.clicks import Heard
 from clickwatch.values.errors import InputError
+from clickwatch.values.memory import reuse_freed_memory
 
 LOUDEST_FLOAT = 1e4  # times full scale
 
 
 class Listener:
     def __init__(self, settings: Settings) -> None:
+        reuse_freed_memory()
         self._settings = settings
         self._detector: Detector | None = None
 

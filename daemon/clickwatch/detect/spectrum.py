@@ -11,6 +11,7 @@ from clickwatch.values.logarithm import DB_PER_LOG, quick_log
 
 BANDWIDTH_DB = np.float32(10)
 LEAST_POWER = np.float32(2e-30)  # keeps the logarithm of silence finite
+LIFT_DB = np.float32(400)  # makes every level positive
 
 
 class Spectra(NamedTuple):
@@ -73,20 +74,22 @@ def _describe(
         band = bands[click]
         for k in range(len(levels)):
             power = lines[click, uint64(2 * k)] ** 2 + lines[click, uint64(2 * k + 1)] ** 2
-            levels[k] = DB_PER_LOG * quick_log(power + power + LEAST_POWER) + corrections_db[band, k]
+            levels[k] = DB_PER_LOG * quick_log(power + power + LEAST_POWER) + corrections_db[band, k] + LIFT_DB
         top, peak, width = _peak(levels[columns[band, 0] : columns[band, 1]])
         for k in range(len(levels) - first):
             step = (top - levels[uint64(first + k)]) * np.float32(1 / DB_PER_STEP) + np.float32(0.5)
             steps[click, uint64(first + k)] = np.int32(min(max(step, np.float32(0)), np.float32(255)))
-        peak_db[click], peak_column[click], bandwidth_hz[click] = top, columns[band, 0] + peak, width * HZ_PER_BIN
+        peak_db[click], peak_column[click] = top - LIFT_DB, columns[band, 0] + peak
+        bandwidth_hz[click] = width * HZ_PER_BIN
 
 
 @summing_helper
 def _peak(levels: np.ndarray) -> tuple[np.float32, int, int]:
     """Its level, its column, and the span of columns within BANDWIDTH_DB. Loops that never end early vectorise."""
-    top, none = levels[0], int32(len(levels))
-    for k in range(len(levels)):
-        top = max(top, levels[k])
+    top_bits, none = int32(0), int32(len(levels))
+    for k in range(len(levels)):  # positive floats sort as their bits do, and only a loop over integers vectorises
+        top_bits = max(top_bits, np.float32(levels[k]).view(np.int32))
+    top = np.int32(top_bits).view(np.float32)
     peak, low, high = none, none, int32(0)
     for k in range(len(levels)):
         is_near = levels[k] >= top - BANDWIDTH_DB

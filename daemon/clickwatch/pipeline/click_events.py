@@ -28,7 +28,7 @@ class ClickQueue:
 
     def add(self, clicks: Clicks) -> None:
         if len(clicks):
-            self._added.append(clicks)
+            self._added.append(clicks.without_waves())  # only the store needs them
             self._unpacked.append(clicks.table)
 
     def events(self, until_us: int) -> list[PackedEvent]:

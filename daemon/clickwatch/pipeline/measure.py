@@ -4,7 +4,7 @@ A bin and the MEMORY_US before it determine its measurements, so any process can
 for each whole second of stream time, so no result depends on how the audio was cut.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +19,7 @@ from clickwatch.pipeline.noise import NoiseFilter
 from clickwatch.trains.stream import NO_CLICKS, NOTHING, Separator
 from clickwatch.types.clusterer import Clusterer, Evidence
 from clickwatch.values.audio import Break
-from clickwatch.values.clicks import Clicks, Heard, join_records, unbroken_runs
+from clickwatch.values.clicks import Heard, join_records, unbroken_runs
 from clickwatch.values.events.sounds import DetectionEvent
 from clickwatch.values.output import Checkpoint
 from clickwatch.values.time import MINUTE_US, SEAM_US, SECOND_US, floor_to
@@ -81,11 +81,10 @@ class Measurer:
         return self._held[-1].end_us - self._held[0].start_us if self._held else 0
 
     def catch_up(self) -> Stream:
-        """A minute at once is quicker than its seconds in turn. Only the store needs the waves."""
+        """A minute at once is quicker than its seconds in turn."""
         held, self._held = self._held, []
         for run in unbroken_runs(held):
-            clicks = Clicks.join([each.clicks.without_waves() for each in run if len(each.clicks)])
-            yield from self._hear(Heard(join_records([each.frames for each in run]), clicks))
+            yield from self._hear(run)
 
     def take(self, item: Heard | Break) -> Stream:
         if isinstance(item, Heard):
@@ -116,16 +115,18 @@ class Measurer:
         if self.bins.tallies:
             yield from self._close_bins(self.bins.tallies[-1].end_us)
 
-    def _hear(self, heard: Heard) -> Stream:
-        if self.heard_until_us and heard.start_us > self.heard_until_us + SEAM_US:
+    def _hear(self, run: Sequence[Heard]) -> Stream:
+        start_us = run[0].start_us
+        if self.heard_until_us and start_us > self.heard_until_us + SEAM_US:
             yield from self._interrupt("no audio")
         if self.stopped:
-            yield from self._close_bins(heard.start_us)
-            yield m.AudioResumed(heard.start_us)
-            self.stopped, self._next_second_us = False, floor_to(heard.start_us, SECOND_US) + SECOND_US
-        self.heard_until_us = heard.end_us
-        self.bins.add_frames(heard.frames)
-        self._queue.add(heard.clicks)
+            yield from self._close_bins(start_us)
+            yield m.AudioResumed(start_us)
+            self.stopped, self._next_second_us = False, floor_to(start_us, SECOND_US) + SECOND_US
+        self.heard_until_us = run[-1].end_us
+        self.bins.add_frames(join_records([heard.frames for heard in run]))
+        for heard in run:
+            self._queue.add(heard.clicks)
         while self._next_second_us <= self.heard_until_us:
             yield from self._step(self._next_second_us)
             self._next_second_us += SECOND_US

@@ -17,6 +17,7 @@ from clickwatch.values.time import SECOND_US
 
 REAL_TIME_S, FAST_S = 0.04, 0.4  # the least time between commits: for audio in real time, and for faster audio
 FAST_US = 2 * SECOND_US  # more audio than this between two checks is not arriving in real time
+BULKY_CLICKS = 10_000  # with so many waiting, a bin is stored as it closes, when its noise can be left out
 QUIET_S = 60  # listening that brings no event is stored this often
 # Every commit syncs the disk, which wears out an SD card. While no animal is heard, noise is stored this often,
 # beyond a burst that lets the first clicks after a silence through at once.
@@ -89,7 +90,8 @@ class Commits:
     def poll(self, gather: Callable[[], None], is_watched: bool) -> None:
         """Commit if it is time. `gather` must `add` the latest output, and is called only now and then."""
         now, fast = self._clock.monotonic(), self._unchecked_us > FAST_US
-        if now - self._checked_at >= (FAST_S if fast else REAL_TIME_S):
+        is_bulky = self._pending.nodes and self._pending.click_count >= BULKY_CLICKS
+        if is_bulky or now - self._checked_at >= (FAST_S if fast else REAL_TIME_S):
             gather()
             if now - self._stored_at >= (self._hold_s if fast else self._wait_s(now, is_watched)):
                 self.commit()

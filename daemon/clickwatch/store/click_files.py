@@ -8,6 +8,7 @@ just before it stores the row. Workers leave the samples of evidence clips in th
 import os
 import shutil
 import sqlite3
+import sys
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -100,6 +101,8 @@ class ClickFiles:
                 file.writelines(data)
                 file.flush()
                 os.fsync(file.fileno())
+                if sys.platform == "linux":  # It is seldom read again, so the next file may as well reuse its memory.
+                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         except OSError:
             with suppress(OSError):
                 path.unlink()

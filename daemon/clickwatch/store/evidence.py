@@ -22,7 +22,7 @@ from clickwatch.values.time import BIN_US, MINUTE_US, SECOND_US, floor_to
 BAND_HZ = 5_000
 PART_US = 30 * SECOND_US
 BETTER = 1.25  # a window must beat the one it replaces by this factor, which keeps copying rare
-AUDIO_BYTES = 34_000_000  # held, and looked through together when the oldest must go
+AUDIO_BYTES = 17_000_000  # held, and looked through together when the oldest must go
 BIN_BYTES = 24_000_000  # of windows
 LAG_US = SECOND_US  # the detector is less than this behind its audio
 DETECTION_SHARE = 0.5  # of the clip length; a bin has five detections for each cluster, and disks are small

@@ -28,6 +28,7 @@ FIRST_LOOK_S = 30  # the same after a start, and shorter, since a station on a t
 RECONSIDER_S = 60  # counting what could be dropped reads much of a small store
 DETAIL_SHARE, RESULTS_SHARE = 0.5, 0.002  # of the reserve: what must be free to store clicks, and to store the rest
 LOG_BYTES = 4 * MB  # the write-ahead log is folded into the database at this size
+KEPT_LOG_BYTES = 32 * MB  # and is then cut back to this, which holds a worker's task: growing it again is slow
 STEP_US = 60 * SECOND_US  # of click detail, dropped in one transaction
 VACUUM_PAGES = 256
 
@@ -55,7 +56,8 @@ class Space:
         reserve = min(self._disk_reserve, self._quota_reserve or self._disk_reserve)
         size = min(LOG_BYTES, max(64_000, reserve // 4))
         pages = size // _pragma(db, "page_size")
-        db.executescript(f"PRAGMA wal_autocheckpoint = {pages}; PRAGMA journal_size_limit = {size * 3 // 2}")
+        kept = min(KEPT_LOG_BYTES, max(size * 3 // 2, reserve // 4))
+        db.executescript(f"PRAGMA wal_autocheckpoint = {pages}; PRAGMA journal_size_limit = {kept}")
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self._folder).free

@@ -88,7 +88,7 @@ class GroupClicks:
         return filled(points_of(np.array(means)[:, self.band.columns], icis_s, self.band, self.group))
 
     def _shapes(self, rows: np.ndarray) -> np.ndarray:
-        return click_shapes(self._heard.clicks.spectra.take(rows, axis=0), self.band, self.group)
+        return click_shapes(self._heard.clicks.spectra, rows, self.band, self.group)
 
     def _beating(self, loose: np.ndarray) -> list[tuple[np.ndarray, float]]:
         """The clicks and interval of animals that no train follows, as before their trains have ended."""
@@ -114,7 +114,7 @@ class GroupClicks:
             owner[rows] = number
         rest = self.rows[owner[self.rows] < 0]
         centres = unit(np.array([self._shapes(spread_over(rows, SHAPE_CLICKS)).sum(axis=0) for rows in cores]))
-        owner[rest] = nearest_shapes(self._heard.clicks.spectra.take(rest, axis=0), centres, self.band, self.group)
+        owner[rest] = nearest_shapes(self._heard.clicks.spectra, rest, centres, self.band, self.group)
         return members_of(owner)
 
 

@@ -26,6 +26,7 @@ BENDS = ((3.0, 7.5), (1.2, 3.0))
 RIPPLE_DB, CLICK_RIPPLE_DB = 0.7, 3.0  # deviation of each step by itself, in a mean spectrum and in one click's
 LEVEL_DB = 100  # deviation of the overall level, which so counts for nothing
 SCATTER = "scatter"  # the trait of a node that holds the scatter of its clicks
+BATCH_CLICKS = 512  # so many spectra stay in the processor's cache as floats, and a whole bin's would take 40 MB
 NEPERS_PER_DB = np.float32(np.log(10) / 10)
 
 
@@ -60,27 +61,31 @@ def points_of(spectra_db: np.ndarray, icis_s: Sequence[float | None], band: Band
     return found
 
 
-def click_shapes(spectra: np.ndarray, band: Band, group: str) -> np.ndarray:
-    """Of `Clicks.spectra`: unit vectors whose dot products say how alike single clicks are."""
-    return unit(_floored_steps(spectra, band) @ _whitening(band, SCALES[group], CLICK_RIPPLE_DB))
+def click_shapes(spectra: np.ndarray, rows: np.ndarray, band: Band, group: str) -> np.ndarray:
+    """Of some rows of `Clicks.spectra`: unit vectors whose dot products say how alike single clicks are."""
+    return unit(_floored_times(_whitening(band, SCALES[group], CLICK_RIPPLE_DB), spectra, rows, band))
 
 
-def nearest_shapes(spectra: np.ndarray, shapes: np.ndarray, band: Band, group: str) -> np.ndarray:
-    """For each of `Clicks.spectra`, which of a few shapes it is most like. Its own shape is never made."""
-    return (_floored_steps(spectra, band) @ (_whitening(band, SCALES[group], CLICK_RIPPLE_DB) @ shapes.T)).argmax(
-        axis=1
-    )
+def nearest_shapes(spectra: np.ndarray, rows: np.ndarray, shapes: np.ndarray, band: Band, group: str) -> np.ndarray:
+    """For each of those rows, which of a few shapes it is most like. Its own shape is never made."""
+    to_shapes = _whitening(band, SCALES[group], CLICK_RIPPLE_DB) @ shapes.T
+    return _floored_times(to_shapes, spectra, rows, band).argmax(axis=1)
 
 
-def _floored_steps(spectra: np.ndarray, band: Band) -> np.ndarray:
-    steps = spectra[:, band.columns].astype(np.float32)
-    return np.minimum(steps, np.float32(CLICK_FLOOR_DB / DB_PER_STEP), out=steps)
+def _floored_times(matrix: np.ndarray, spectra: np.ndarray, rows: np.ndarray, band: Band) -> np.ndarray:
+    """Each of those spectra, raised to the floor, times the matrix."""
+    found = np.empty((len(rows), matrix.shape[1]), np.float32)
+    for first in range(0, len(rows), BATCH_CLICKS):
+        batch = slice(first, first + BATCH_CLICKS)
+        steps = spectra.take(rows[batch], axis=0)[:, band.columns].astype(np.float32)
+        np.matmul(np.minimum(steps, np.float32(CLICK_FLOOR_DB / DB_PER_STEP), out=steps), matrix, out=found[batch])
+    return found
 
 
 def scatters(spectra: np.ndarray, parts: Sequence[np.ndarray], band: Band, group: str) -> np.ndarray:
     """For some rows each, their shapes' mean distance from their centre: 0.1 on the beam, and 0.4 to 0.8 at sea."""
     sizes = np.array(list(map(len, parts)))
-    shapes = click_shapes(spectra.take(np.concatenate(parts), axis=0), band, group)
+    shapes = click_shapes(spectra, np.concatenate(parts), band, group)
     totals = np.add.reduceat(shapes, sizes.cumsum() - sizes)
     return (1 - np.einsum("ij,ij->i", totals, totals) / np.square(sizes)).round(3)
 

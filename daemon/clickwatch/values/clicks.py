@@ -108,6 +108,9 @@ class Clicks:
         """Far less to hold and to copy."""
         return Clicks(self.table, self.spectra, np.empty((len(self), 0), np.int8))
 
+    def without_spectra(self) -> "Clicks":
+        return Clicks(self.table, np.empty((len(self), 0), np.uint8), self.waves)
+
     def relative_spectra_db(self) -> np.ndarray:
         """Each spectrum with its peak at 0 dB."""
         return self.spectra * np.float32(-DB_PER_STEP)

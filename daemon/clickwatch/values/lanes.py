@@ -126,6 +126,16 @@ def at_least(_: Any, lanes: Any, least: Any) -> Any:
 
 
 @intrinsic
+def eight_on(_: Any, early: Any, late: Any) -> Any:
+    """concatenate([early, late])[8 : 8 + LANES]. The rest of `late` is never worked out."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _picked(builder, values[0], values[1], range(8, 8 + LANES))
+
+    return Lanes(Lanes, Lanes), emit
+
+
+@intrinsic
 def pair_sums(_: Any, early: Any, late: Any) -> Any:
     """concatenate([early, late]).reshape(LANES, 2).sum(axis=1)"""
 
