@@ -33,7 +33,15 @@ def test_growth_brings_a_clustering_unless_all_is_noise(group, detections, grows
 def test_among_ample_clicks_only_a_lasting_new_pace_brings_a_clustering(ici_s, seconds, due):
     train = Train(0, made(np.arange(*seconds, ici_s)), ici_s, group="dolphin")
     schedule = clustered("dolphin", DOLPHINS, AMPLE_CLICKS)
-    assert schedule.is_due(GROWTH * AMPLE_CLICKS, Evidence([train], DOLPHINS)) == due
+    assert schedule.is_due(2 * AMPLE_CLICKS, Evidence([train], DOLPHINS)) == due
+
+
+def test_in_a_large_school_clicks_at_a_new_pace_add_up_until_they_bring_a_clustering():
+    schedule, evidence, due = clustered("dolphin", DOLPHINS, AMPLE_CLICKS), Evidence([], DOLPHINS), []
+    for start_s in (0, 15):
+        evidence.trains.append(Train(0, made(start_s + np.arange(0, 6, 0.04)), 0.04, group="dolphin"))
+        due.append(schedule.is_due(40_000, evidence))
+    assert due == [False, True]
 
 
 def test_clicks_after_a_provisional_detection_was_sent_are_not_noise():

@@ -1,7 +1,7 @@
 """Five-minute bins while they are open: what was heard in each, and how well."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -64,7 +64,7 @@ class Tally:
 
     def add_train(self, train: Train) -> None:
         if self.typed_count < WHOLE_CLICKS:  # so all its clicks were kept
-            self.trains.append(replace(train, clicks=train.clicks.without_spectra()))
+            self.trains.append(train)
 
     def add_count(self, animals: AnimalsEvent) -> None:
         self.max_animals, self.at_least = max((self.max_animals, self.at_least), count_of(animals))

@@ -177,7 +177,8 @@ class Measurer:
             self.presence.add_train(group, times_us)
         bearings = steady_bearings(times_us, table["bearing_deg"])
         if tally := self.bins.at(train.start_us):
-            tally.add_train(replace(train, machine=machine, group=group, tracked=bool(bearings) and not noise))
+            clicks, tracked = train.clicks.without_spectra(), bool(bearings) and not noise  # the bin has its own
+            tally.add_train(replace(train, clicks=clicks, machine=machine, group=group, tracked=tracked))
             if noise and machine:
                 tally.machine_clicks[noise] += len(times_us)
         level_db = float(np.sort(table["level_db"])[len(table) // 2])

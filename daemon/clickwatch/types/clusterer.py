@@ -27,6 +27,7 @@ GROWTH = 4  # of the click count between clusterings, so that the earlier ones t
 AMPLE_CLICKS = 5_000  # after a clustering of this many, more of the same would change no mean
 NEW_PACE = 1.5  # a train whose interval is this many times off every cluster's may be of another type,
 PACE_S = 5  # unless it ends within this time: in a school, that is an approach to prey or a mix of animals
+NEW_PACE_SHARE = 0.005  # of the bin's clicks must be in such trains, since a large school makes a few by chance
 MISSED_CLICKS = 4  # in a row, before a train counts as ended
 QUICK_TRIES = 1  # further clusterings after which the wait for the next starts to grow
 
@@ -133,7 +134,7 @@ class Schedule:
         self.start_us, self.due_count = start_us, 0.0
         self._nodes: Sequence[Node] = ()
         self._groups = set[str]()
-        self._trains = self._tries = self._looks = 0
+        self._trains = self._tries = self._looks = self._new_pace_clicks = 0
 
     def is_due(self, click_count: int, evidence: Evidence) -> bool:
         """When it has grown to its `due_count`; when a group comes; and, ever more seldom, while animals fit none."""
@@ -144,7 +145,9 @@ class Schedule:
         if self._looks < GROWTH ** (self._tries - QUICK_TRIES):
             return False
         trains, self._trains = evidence.trains[self._trains :], len(evidence.trains)
-        due = bool(self._groups - {node.group for node in self._nodes}) or any(map(self._has_new_pace, trains))
+        self._new_pace_clicks += sum(len(train.clicks) for train in trains if self._has_new_pace(train))
+        is_untyped = bool(self._groups - {node.group for node in self._nodes})
+        due = is_untyped or self._new_pace_clicks > NEW_PACE_SHARE * click_count
         self._tries += due
         return due
 
@@ -161,6 +164,6 @@ class Schedule:
 
     def note(self, click_count: int, clusters: Sequence[Cluster]) -> None:
         """The bin has been clustered."""
-        self._nodes, self._looks = [each.node for each in clusters], 0
+        self._nodes, self._looks, self._new_pace_clicks = [each.node for each in clusters], 0, 0
         is_all_noise = bool(clusters) and not self._groups and not any(node.group for node in self._nodes)
         self.due_count = inf if is_all_noise or click_count >= AMPLE_CLICKS else GROWTH * click_count
