@@ -37,7 +37,7 @@ def test_a_worker_killed_while_answering_costs_only_its_own_task(tmp_path):
 
     with closing(LocalWorkers(2)) as workers:
         other = workers.submit(bystander)
-        assert workers.submit(dying).result(20) == bytes(10**6)
+        assert workers.result(workers.submit(dying)) == bytes(10**6)
         other.result(20)
     assert len(list(tmp_path.glob("bystander*"))) == 1
 
@@ -47,7 +47,7 @@ def test_a_task_that_always_kills_its_worker_is_given_up(tmp_path):
         with pytest.raises(BrokenExecutor):
             workers.submit(lambda: ((tmp_path / str(os.getpid())).touch(), os._exit(9))).result(20)
         assert len(list(tmp_path.iterdir())) == ATTEMPTS
-        assert workers.submit(lambda: 7).result(20) == 7
+        assert workers.result(workers.submit(lambda: 7)) == 7
 
 
 @pytest.mark.parametrize("ctrl_c", [True, False])

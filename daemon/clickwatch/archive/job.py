@@ -90,6 +90,7 @@ def _replay_unheard(
                 station.rewind()
                 continues = True
             station.take_measured(step) if isinstance(step, Measured) else station.take(step)
+            del step  # a worker's result is large, and the next should take its memory
         plan.report(part.problems, part.notes)
     if new_files:
         station.store.add_files(new_files)

@@ -44,12 +44,15 @@ def measure_on(
             first, stop, future = submitted.popleft()
             while not wait([future], POLL_S).done:
                 station.poll()
-            if (measured := future.result()) is None:  # none of the next task's audio could be read, so join the two
+            if (
+                measured := workers.result(future)
+            ) is None:  # none of the next task's audio could be read, so join the two
                 submitted.appendleft(submit(first, (submitted or waiting).popleft()[1]))
                 continue
             plan.report(measured.problems, measured.notes)
             advance(plan.between(cuts[first] or whole.start_us, cuts[stop] or whole.end_us).seconds)
             yield measured
+            del measured  # so that the next takes its memory: fresh memory is slow
     except workers.failures as error:
         cause = type(error).__name__
         raise InputError(f"the workers were lost ({cause}); run the same command again to resume") from None

@@ -72,7 +72,7 @@ class _Run:
             if has_begun:
                 self._keep(measurement)
             elif isinstance(measurement, m.TrainSummary):
-                result.lead_in_trains.append((measurement.times_us[-1], measurement.id))
+                result.lead_in_trains.append((int(measurement.times_us[-1]), measurement.id))
             if isinstance(measurement, m.Tick):
                 progress = self._measurer.progress
                 now_us = min(progress.heard_until_us, measurement.time_us)

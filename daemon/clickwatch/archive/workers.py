@@ -1,6 +1,7 @@
 """Local processes or a Dask cluster behind one interface. On either, a lost worker's task is run again."""
 
 import gc
+import itertools
 import multiprocessing
 import os
 import pickle
@@ -28,6 +29,7 @@ class LocalWorkers:
     """Each of `count` threads drives a loky pool of one process, since a pool fails as a whole when any process dies.
 
     Results come back in files: a pool waits for ever on a long message whose sender was killed half-way through it.
+    Each is read only when it is wanted, so those that are early take no memory.
 
     With `forks`, one process loads the pipeline, and the workers are copies of it. That is quicker, but each runs the
     main script again, so it is for our own command and not for a user's program.
@@ -43,10 +45,16 @@ class LocalWorkers:
             self._start["context"].set_forkserver_preload(["loky", "clickwatch.archive.task"])
         self._threads, self._pools = ThreadPoolExecutor(count), dict[int, Any]()  # the pools by thread
         self._lock, self._closed = threading.Lock(), False
-        self._folder = Path(tempfile.mkdtemp(prefix="clickwatch-"))
+        self._folder, self._numbers = Path(tempfile.mkdtemp(prefix="clickwatch-")), itertools.count()
 
     def submit(self, task: Callable[[], Any]) -> Future:
-        return self._threads.submit(self._run, task, ATTEMPTS)
+        return self._threads.submit(self._run, task, self._folder / str(next(self._numbers)), ATTEMPTS)
+
+    def result(self, future: Future) -> Any:
+        """Waits for it. It can be had only once."""
+        with (path := future.result()).open("rb") as file:
+            path.unlink()
+            return pickle.load(file)
 
     def close(self) -> None:
         """Does not wait for running tasks, so that Ctrl-C acts at once."""
@@ -57,11 +65,10 @@ class LocalWorkers:
         self._threads.shutdown(cancel_futures=True)
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _run(self, task: Callable[[], Any], attempts: int) -> Any:
+    def _run(self, task: Callable[[], Any], result_file: Path, attempts: int) -> Path:
         from loky import ProcessPoolExecutor
 
         thread = threading.get_ident()
-        result_file = self._folder / str(thread)
         try:
             with self._lock:
                 if self._closed:
@@ -77,9 +84,8 @@ class LocalWorkers:
             del self._pools[thread]
             if attempts == 1:
                 raise
-            return self._run(task, attempts - 1)
-        with result_file.open("rb") as file:
-            return pickle.load(file)
+            return self._run(task, result_file, attempts - 1)
+        return result_file
 
 
 class DaskWorkers:
@@ -95,14 +101,14 @@ class DaskWorkers:
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler at {scheduler}: {error}") from None
         self.submit, self.close = self._client.get_executor(pure=False).submit, self._client.close
-        self.failures = (KilledWorker, CancelledError, OSError)
+        self.result, self.failures = Future.result, (KilledWorker, CancelledError, OSError)
 
     @property
     def count(self) -> int:
         return max(1, sum(self._client.nthreads().values()))
 
 
-Workers = LocalWorkers | DaskWorkers  # `failures` are what a future raises once its task has been given up
+Workers = LocalWorkers | DaskWorkers  # `failures` are what `result` raises once a task has been given up
 
 
 @contextmanager
@@ -121,7 +127,6 @@ def open_workers(workers: int | None, scheduler: str | None, forks: bool = False
 
 def _save_result(task: Callable[[], Any], path: Path) -> None:
     result = task()
-    path.unlink(missing_ok=True)  # ext4 would write a file that is overwritten to the disk at once
     with path.open("wb") as file:
         pickle.dump(result, file, pickle.HIGHEST_PROTOCOL)
 

@@ -92,14 +92,14 @@ class Interpreter:
 
     def _train(self, train: m.TrainSummary, verdict: Verdict | None) -> TrainEvent:
         label, type_id = (verdict.label, verdict.type_id) if verdict else (NOISE if train.noise else None, None)
-        tracked = train.bearings and not train.noise
+        tracked, times_us = train.bearings and not train.noise, train.times_us.tolist()
         return TrainEvent(
             topic="train",
-            id=self._train_id(train),
-            start_us=train.times_us[0],
-            end_us=train.times_us[-1],
-            click_times_us=train.times_us,
-            echo_times_us=train.echo_times_us,
+            id=self._train_id(train.id, times_us[-1]),
+            start_us=times_us[0],
+            end_us=times_us[-1],
+            click_times_us=times_us,
+            echo_times_us=train.echo_times_us.tolist(),
             ici_s=round(train.ici_s, 5),
             level_db=round(train.level_db, 2),
             label=label,
@@ -108,16 +108,15 @@ class Interpreter:
             reason=train.noise,
             buzzes=train.buzzes,
             bearing_deg=round(median(bearing for _, bearing in train.bearings), 2) if train.bearings else None,
-            track_id=self.survey.link(train.times_us, train.bearings, label) if tracked else None,
-            **self.survey.place(train.times_us[0]),
+            track_id=self.survey.link(times_us, train.bearings, label) if tracked else None,
+            **self.survey.place(times_us[0]),
         )
 
-    def _train_id(self, train: m.TrainSummary) -> int:
+    def _train_id(self, own_id: int, end_us: int) -> int:
         """A restart hears only the last seconds of a long train, and knows it again by where one of its parts ends."""
-        end_us = train.times_us[-1]
         if end_us in self._id_by_end:
-            self._earlier_ids[train.id] = self._id_by_end[end_us]
-        train_id = self._earlier_ids.get(train.id, train.id)
+            self._earlier_ids[own_id] = self._id_by_end[end_us]
+        train_id = self._earlier_ids.get(own_id, own_id)
         self._recent_ids.append((end_us, train_id))
         while self._recent_ids[0][0] <= end_us - MEMORY_US:
             self._recent_ids.popleft()

@@ -182,7 +182,7 @@ class Measurer:
             if noise and machine:
                 tally.machine_clicks[noise] += len(times_us)
         level_db = float(np.sort(table["level_db"])[len(table) // 2])
-        measures = train.id, times_us.tolist(), train.echo_times_us.tolist(), train.ici_s, level_db, train.buzzes
+        measures = train.id, times_us.copy(), train.echo_times_us, train.ici_s, level_db, train.buzzes
         return m.TrainSummary(*measures, group, noise, sketch, bearings)
 
     def _close_bins(self, until_us: int) -> Stream:

@@ -20,8 +20,8 @@ class Detection(NamedTuple):
 
 class TrainSummary(NamedTuple):
     id: int  # its first click that this run heard, so the one value here that depends on where the run began
-    times_us: list[int]
-    echo_times_us: list[int]
+    times_us: np.ndarray
+    echo_times_us: np.ndarray
     ici_s: float
     level_db: float
     buzzes: list[list[int]]
