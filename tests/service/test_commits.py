@@ -1,6 +1,6 @@
 """Noise waits for its commit, and animals do not."""
 
-from clickwatch.service.commits import BURST_COMMITS, NOISE_S
+from clickwatch.service.commits import BULKY_CLICKS, BURST_COMMITS, NOISE_S
 from clickwatch.service.station import Station
 from clickwatch_replay.simulate import Scene
 from stations import Clock, at, settings
@@ -37,3 +37,13 @@ def test_a_reef_is_synced_rarely_and_a_dolphin_on_it_at_once(tmp_path, monkeypat
     for topic in ("detection", "alarm"):
         assert next(at_s for at_s, topics in commits if topic in topics) == made_s[topic] < 95
     assert between(95, 100) >= 20
+
+
+def test_a_replay_stores_a_bin_of_many_clicks_as_it_closes_however_little_time_has_passed(tmp_path):
+    scene = Scene(seconds=400, rate=96_000)
+    scene.shrimp(per_s=100)
+    with Station(settings(), tmp_path, clock=Clock()) as station:
+        for block in scene.blocks(10):
+            station.feed(block)
+        (stored,) = station.reader.events("bin")
+    assert stored["click_count"] >= BULKY_CLICKS

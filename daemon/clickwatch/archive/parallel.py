@@ -17,8 +17,8 @@ from clickwatch_replay.recordings.plan import Plan
 
 # Seconds of audio in a task. Long ones waste less on their lead-in; towards the end they shrink, so that no worker
 # is left to finish alone.
-SHORTEST_TASK_S, LONGEST_TASK_S = 240, 1800
-MOST_WAITING = 16  # tasks beyond one for each worker. More keep them busy behind a slow one; fewer bound the memory.
+SHORTEST_TASK_S, LONGEST_TASK_S = 240, 2400
+MOST_WAITING = 16  # tasks beyond one for each worker. More keep them busy behind a slow one; fewer take less room.
 POLL_S = 0.2  # the station sends its heartbeat when polled
 
 
@@ -66,7 +66,7 @@ def _cuts(plan: Plan, whole: Span, workers: int) -> Iterator[int]:
             seconds[edge_us] += (min(piece.end_us, edge_us + BIN_US) - max(piece.start_us, edge_us)) // SECOND_US + 1
     left_s, taken_s = seconds.total(), 0
     for edge_us, its_seconds in seconds.items():
-        due_s = min(max(left_s / (2 * workers), SHORTEST_TASK_S), LONGEST_TASK_S)
+        due_s = min(max(left_s / (1.5 * workers), SHORTEST_TASK_S), LONGEST_TASK_S)
         if taken_s >= due_s and edge_us - MEMORY_US >= whole.start_us:
             yield edge_us + SETTLE_US
             left_s, taken_s = left_s - taken_s, 0

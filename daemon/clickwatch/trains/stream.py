@@ -179,11 +179,7 @@ class Separator:
 
     def _part(self, name: int, members: np.ndarray, rows: np.ndarray, echoes_us: np.ndarray, machine: bool) -> Train:
         """Some rows of a train, whose `members` reach to either side of them."""
-        held, times_us, buzz_ici_s = (
-            self._window.latest(len(self._times)),
-            self._times[members],
-            self._settings.buzz_ici_s,
-        )
+        times_us, buzz_ici_s = self._times[members], self._settings.buzz_ici_s
         first, last = members.searchsorted((rows[0], rows[-1])).tolist()
         buzzes = buzzes_of(times_us, name, buzz_ici_s)
         ici_s = usual_interval_s(times_us[max(first - 1, 0) : last + 2], buzzes)
@@ -197,6 +193,7 @@ class Separator:
             for buzz in distinct_buzzes(buzzes, buzz_ici_s)
             if buzz.name == name and times_us[first] <= buzz.start_us <= times_us[last]
         ]
+        held = self._window.latest(len(self._times))
         looks = np.bincount(held.table["group"][members], minlength=2)[1:].tolist()
         group = GROUPS[looks.index(max(looks))] if max(looks) > GROUP_SHARE * len(members) else None
         return Train(self._ids[name], held[rows], ici_s, machine, spans, group=group, echo_times_us=echoes_us)

@@ -1,7 +1,5 @@
 """Follows the animals of one group by rhythm, level, spectrum and bearing together, revising recent decisions."""
 
-from bisect import bisect_left
-
 import numpy as np
 
 from clickwatch.settings.trains import TrainSettings
@@ -64,7 +62,7 @@ class Tracker:
         return animals & (self._grouped > 0) if detected else animals
 
     def rows_before(self, time_us: int) -> int:
-        return bisect_left(self.cues["time_us"], time_us)  # `searchsorted` would first copy the column
+        return int(self.cues["time_us"].searchsorted(time_us))
 
     def _slide(self, clicks: Clicks, rows: np.ndarray, from_us: int) -> None:
         """Forget the clicks before a time, and add the new ones."""
