@@ -23,6 +23,12 @@ with contextlib.suppress(KeyboardInterrupt), contextlib.closing(LocalWorkers(2))
 """
 
 
+def answer(workers, task):
+    future = workers.submit(task)
+    future.result(20)  # so that a hang fails the test
+    return workers.result(future)
+
+
 def test_a_worker_killed_while_answering_costs_only_its_own_task(tmp_path):
     def dying():
         if not (tmp_path / "died").exists():
@@ -37,7 +43,7 @@ def test_a_worker_killed_while_answering_costs_only_its_own_task(tmp_path):
 
     with closing(LocalWorkers(2)) as workers:
         other = workers.submit(bystander)
-        assert workers.result(workers.submit(dying)) == bytes(10**6)
+        assert answer(workers, dying) == bytes(10**6)
         other.result(20)
     assert len(list(tmp_path.glob("bystander*"))) == 1
 
@@ -47,7 +53,7 @@ def test_a_task_that_always_kills_its_worker_is_given_up(tmp_path):
         with pytest.raises(BrokenExecutor):
             workers.submit(lambda: ((tmp_path / str(os.getpid())).touch(), os._exit(9))).result(20)
         assert len(list(tmp_path.iterdir())) == ATTEMPTS
-        assert workers.result(workers.submit(lambda: 7)) == 7
+        assert answer(workers, lambda: 7) == 7
 
 
 @pytest.mark.parametrize("ctrl_c", [True, False])

@@ -26,6 +26,11 @@ def test_growth_brings_a_clustering_unless_all_is_noise(group, detections, grows
     assert schedule.is_due(GROWTH * 100, Evidence(detections=[*detections, {"group": "sperm"}]))
 
 
+def test_growth_brings_no_clustering_after_one_of_ample_clicks():
+    schedule = clustered("dolphin", DOLPHINS, AMPLE_CLICKS)
+    assert not schedule.is_due(GROWTH * AMPLE_CLICKS, Evidence([], DOLPHINS))
+
+
 @pytest.mark.parametrize(
     ("ici_s", "seconds", "due"),
     [(0.1, (0, 10), False), (0.04, (0, 3), False), (0.04, (0, 10), True), (0.04, (12, 15), True)],
