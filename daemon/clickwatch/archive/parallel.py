@@ -44,9 +44,8 @@ def measure_on(
             first, stop, future = submitted.popleft()
             while not wait([future], POLL_S).done:
                 station.poll()
-            if (
-                measured := workers.result(future)
-            ) is None:  # none of the next task's audio could be read, so join the two
+            measured = workers.result(future)
+            if measured is None:  # none of the next task's audio could be read, so join the two
                 submitted.appendleft(submit(first, (submitted or waiting).popleft()[1]))
                 continue
             plan.report(measured.problems, measured.notes)
